@@ -1,0 +1,108 @@
+"""The node's parameters, declared once. Importable without ROS, for launch files and tests."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+Value = bool | int | float | str
+
+
+class ParameterError(ValueError):
+    """A parameter has a value that the node cannot use."""
+
+
+def _declare(default: Value, text: str, *, live: bool = False, choices: str = "") -> Any:
+    metadata = {"description": text, "live": live, "choices": tuple(choices.split())}
+    return field(default=default, metadata=metadata)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The value of every parameter. Numbers are finite and not negative."""
+
+    scenario: str = _declare("sample", "A scenario file, or the name of a sample.")
+    backend: str = _declare("auto", "Where the kernels run.", choices="auto cpu cuda")
+    threads: int = _declare(0, "CPU threads for the kernels; 0 chooses by itself.")
+    real_time_factor: float = _declare(
+        1.0, "Simulated seconds per real second; 0 is as fast as possible.", live=True
+    )
+    start_paused: bool = _declare(False, "Start with time standing still.")
+    command_timeout: float = _declare(
+        1.0, "Simulated seconds after which a command lapses; 0 is never.", live=True
+    )
+    stamped_cmd_vel: bool = _declare(False, "Velocity topics carry TwistStamped, not Twist.")
+    publish_clock: bool = _declare(True, "Publish simulated time on /clock.")
+    publish_map: bool = _declare(True, "Publish the scenario's map on the topic map.")
+    publish_map_to_odom: bool = _declare(
+        True, "Publish the transform from map to odom; turn it off to run your own localisation."
+    )
+    tf_layout: str = _declare(
+        "namespaced",
+        "A tf topic per agent with plain frame names, or one /tf with prefixed frames.",
+        choices="namespaced shared",
+    )
+    lockstep: str = _declare(
+        "", "Agents, separated by commas, whose planners must answer each state before a step."
+    )
+    lockstep_timeout: float = _declare(
+        30.0, "Real seconds after which a silent planner fails the run; 0 is never.", live=True
+    )
+
+    def changed(self, values: Mapping[str, object]) -> Settings:
+        """These settings with `values` in force. Raises ParameterError if any one is wrong."""
+        checked: dict[str, Any] = {
+            name: PARAMETERS[name].check(value) for name, value in values.items()
+        }
+        return replace(self, **checked)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One row of the table. The type of the default is the type of the parameter."""
+
+    name: str
+    default: Value
+    description: str
+    live: bool  # may change while the node runs
+    choices: tuple[str, ...]
+
+    @property
+    def constraint(self) -> str:
+        """The values that are allowed, in words that follow "must be"."""
+        if self.choices:
+            return "one of " + ", ".join(self.choices)
+        return {
+            bool: "true or false",
+            int: "a whole number, 0 or more",
+            float: "a finite number, 0 or more",
+            str: "text",
+        }[type(self.default)]
+
+    def check(self, value: object) -> Value:
+        """`value` in this parameter's type. Raises ParameterError if it is not allowed."""
+        kind = type(self.default)
+        if kind is float and type(value) is int:
+            value = float(value)
+        # The command line reads `[a, b]` as a list, which is a natural way to write names.
+        if kind is str and isinstance(value, list) and all(isinstance(v, str) for v in value):
+            value = ",".join(value)
+        if isinstance(value, str):
+            if kind is str and (not self.choices or value in self.choices):
+                return value
+        elif isinstance(value, int | float) and type(value) is kind and 0 <= value < math.inf:
+            return value
+        raise ParameterError(f"parameter {self.name} must be {self.constraint}, got {value!r}")
+
+
+PARAMETERS: dict[str, Parameter] = {
+    row.name: Parameter(row.name, getattr(Settings, row.name), **row.metadata)
+    for row in fields(Settings)
+}
+
+
+def split_names(text: str) -> list[str]:
+    """The names in a parameter that lists them, separated by commas or spaces."""
+    return list(dict.fromkeys(text.replace(",", " ").split()))
