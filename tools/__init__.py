@@ -1,0 +1,1 @@
+"""What `./dev` runs. Standard library only, since it starts before anything is installed."""

@@ -1,0 +1,135 @@
+"""usage: ./dev COMMAND [ARGS...]
+
+  demo           start the node with a small ROS client, and show what it publishes
+  test [ARGS]    run ruff, mypy and pytest; ARGS go to pytest
+  exec CMD...    run a command with ROS, the built package and its extras
+  bench [ARGS]   run the benchmark beside its peers
+  gpu [ARGS]     run the backend tests and the benchmark on a real GPU, offline and without ROS;
+                 ARGS go to the benchmark
+
+Each first sets up whatever is out of date. A sourced ROS 2 is used where there is one;
+otherwise ROS is installed into .venv. Delete that folder to start afresh.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from typing import NoReturn
+
+from tools.builds import Build, build_all, build_kernels, with_checkout
+from tools.environment import Environment
+from tools.steps import ROOT, SetupError, locked, say
+
+GPU_PROBE = """
+import sys
+try:
+    import cupy, pytest
+    if cupy.cuda.runtime.getDeviceCount() == 0:
+        sys.exit("CuPy counts no devices")
+except Exception as error:
+    sys.exit(f"{type(error).__name__}: {error}")
+"""
+
+
+def set_up(peers: bool = False) -> dict[str, str]:
+    environment = Environment.detect()
+    with locked(environment.venv):
+        environment.install()
+        if peers:
+            environment.install_peers()
+        return build_all(environment)
+
+
+def become(command: list[str], env: Mapping[str, str]) -> NoReturn:
+    """Replaces this process, so that signals and the exit status are the command's own."""
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    try:
+        os.execvpe(command[0], command, env)
+    except OSError as error:
+        say(f"cannot run {command[0]}: {error.strerror}")
+        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
+
+
+def demo(arguments: list[str]) -> int:
+    become(["python", str(ROOT / "examples" / "demo.py"), *arguments], set_up())
+
+
+def test(arguments: list[str]) -> int:
+    env = set_up()
+    checks = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["pytest", *arguments]]
+    failed = []
+    for check in checks:
+        say(" ".join(check))
+        if subprocess.call(["python", "-m", *check], env=env, cwd=ROOT) != 0:
+            failed.append(" ".join(check))
+    say(f"failed: {', '.join(failed)}" if failed else "all checks passed")
+    return 1 if failed else 0
+
+
+def execute(arguments: list[str]) -> int:
+    if not arguments:
+        say("exec needs a command, such as: ./dev exec unisim run head_on")
+        return 2
+    become(arguments, set_up())
+
+
+def bench(arguments: list[str]) -> int:
+    become(["python", "-m", "bench", *arguments], set_up(peers=True))
+
+
+def python_with_gpu() -> str:
+    """The caller's Python if it can reach a GPU, else the one that another command has set up."""
+    made = Environment.detect().python
+    causes = []
+    for python in dict.fromkeys([sys.executable, *([str(made)] if made.exists() else [])]):
+        probe = subprocess.run([python, "-c", GPU_PROBE], capture_output=True, text=True)
+        if probe.returncode == 0:
+            return python
+        causes.append(f"  {python}: {probe.stderr.strip()}")
+    raise SetupError(
+        "no usable GPU. This check needs an NVIDIA GPU with its driver, and a Python with CuPy "
+        "and pytest (./dev exec true installs both).\n" + "\n".join(causes)
+    )
+
+
+def gpu(arguments: list[str]) -> int:
+    python = python_with_gpu()
+    build = Build(ROOT, ROOT / "build" / "gpu", dict(os.environ, UNISIM_REQUIRE_GPU="1"))
+    with locked(build.folder):
+        build_kernels(build, ["-DUNISIM_KERNELS_ONLY=ON"], [])
+    env = with_checkout(build.env, [build])
+    tests = [python, "-m", "pytest", "test/backends", "test/engine"]
+    if status := subprocess.call(tests, env=env, cwd=ROOT):
+        return status
+    become([python, "-m", "bench", "--gpu", *arguments], env)
+
+
+COMMANDS: dict[str, Callable[[list[str]], int]] = {
+    "demo": demo,
+    "test": test,
+    "exec": execute,
+    "bench": bench,
+    "gpu": gpu,
+}
+
+
+def main(arguments: list[str]) -> int:
+    name = arguments[0] if arguments else ""
+    if name in ("-h", "--help", "help"):
+        print(__doc__, end="")
+        return 0
+    if name not in COMMANDS:
+        if name:
+            say(f'unknown command "{name}"')
+        print(__doc__, end="", file=sys.stderr)
+        return 2
+    try:
+        return COMMANDS[name](arguments[1:])
+    except SetupError as error:
+        say(str(error))
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,143 @@
+"""The Python environment: a sourced ROS 2 where there is one, and otherwise ROS from wheels."""
+
+import os
+import platform
+import re
+import shutil
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.steps import ROOT, SetupError, refresh, run, say
+
+REQUIREMENTS = ROOT / "tools" / "requirements"
+# Without this variable, the wheels start every Python twice, to set LD_LIBRARY_PATH.
+WHEELS_READY = "_ROS_WHEELS_BOOTSTRAP_COMPLETE"
+
+
+def has_package(prefixes: Iterable[Path], package: str) -> bool:
+    index = "share/ament_index/resource_index/packages"
+    return any((prefix / index / package).exists() for prefix in prefixes)
+
+
+def sourced_prefixes() -> list[Path]:
+    """The ROS installs that the caller has sourced, without those that a ./dev has made."""
+    prefixes = [Path(p) for p in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if p]
+    return [p for p in prefixes if not any((q / "pyvenv.cfg").exists() for q in (p, *p.parents))]
+
+
+def prepend(env: dict[str, str], name: str, *folders: Path) -> None:
+    entries = [*map(str, folders), *env.get(name, "").split(os.pathsep)]
+    env[name] = os.pathsep.join(dict.fromkeys(filter(None, entries)))
+
+
+@dataclass(frozen=True)
+class Environment:
+    """A virtual environment, and where its ROS comes from. With neither source it has none."""
+
+    venv: Path
+    sourced: bool
+    wheels: bool
+
+    @classmethod
+    def detect(cls) -> "Environment":
+        if has_package(sourced_prefixes(), "rclpy"):
+            distribution = os.environ.get("ROS_DISTRO", "ros")
+            return cls(ROOT / f".venv-{distribution}", sourced=True, wheels=False)
+        wheels = sys.platform == "linux" and platform.machine() == "x86_64"
+        return cls(ROOT / ".venv", sourced=False, wheels=wheels)
+
+    @property
+    def has_ros(self) -> bool:
+        return self.sourced or self.wheels
+
+    @property
+    def python(self) -> Path:
+        return self.venv / "bin" / "python"
+
+    @property
+    def work(self) -> Path:
+        """Builds and their stamps, inside the environment so that one deletion starts afresh."""
+        return self.venv / "work"
+
+    def abi(self) -> list[str]:
+        """Names that change when compiled messages have to be built again."""
+        patterns = (f"lib/*/site-packages/{name}-*.dist-info" for name in ("numpy", "ros_rclpy"))
+        return [str(path) for pattern in patterns for path in self.venv.glob(pattern)]
+
+    def variables(self) -> dict[str, str]:
+        """The process environment in which this Python and its ROS run."""
+        env = dict(os.environ, VIRTUAL_ENV=str(self.venv))
+        env.pop("PYTHONHOME", None)
+        prepend(env, "PATH", self.venv / "bin")
+        if self.wheels:
+            bundled = sorted(self.venv.glob("lib/*/site-packages/ros_*.libs"))
+            prepend(env, "LD_LIBRARY_PATH", self.venv / "lib", *bundled)
+            prepend(env, "AMENT_PREFIX_PATH", self.venv)
+            prepend(env, "CMAKE_PREFIX_PATH", self.venv)
+            env[WHEELS_READY] = "1"
+            env.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+        return env
+
+    def install(self) -> None:
+        """Brings the environment up to date with the requirements."""
+        if not self.python.exists():  # also when the Python that it links to has gone
+            (self.work / "venv.stamp").unlink(missing_ok=True)
+        # A virtual environment holds its own path, so a moved checkout needs a new one.
+        refresh(self.work / "venv.stamp", [str(self.venv)], self._create)
+        files = [REQUIREMENTS / "dev.txt", *([REQUIREMENTS / "ros.txt"] if self.wheels else [])]
+        self._require("packages", files)
+
+    def install_peers(self) -> None:
+        self._require("peers", [REQUIREMENTS / "bench.txt"])
+
+    def _create(self) -> None:
+        for folder in self.venv.iterdir():
+            if folder.is_dir() and not folder.is_symlink():
+                shutil.rmtree(folder)
+        (self.venv / "COLCON_IGNORE").touch()
+        options = ["--system-site-packages"] if self.sourced else []
+        # This script may itself be running in the environment that was just emptied.
+        base = getattr(sys, "_base_executable", sys.executable)
+        try:
+            run(base, "-m", "venv", *options, self.venv, env=os.environ)
+        except SetupError as error:
+            hint = "On Debian and Ubuntu, install python3-venv."
+            raise SetupError(f"{error}\n{hint}") from None
+
+    def _require(self, what: str, files: list[Path]) -> None:
+        def pip_install() -> None:
+            say(f"installing {what} into {self.venv.name}")
+            env = self.variables()
+            if not self.sourced:
+                env.pop("PYTHONPATH", None)  # or pip takes what it finds there as installed
+            lists = [f"--requirement={file}" for file in files]
+            run(
+                self.python, "-m", "pip", "install", f"--constraint={self._pins()}", *lists, env=env
+            )
+            if self.wheels:
+                self._relocate_wheels()
+
+        refresh(self.work / f"{what}.stamp", [*files, REQUIREMENTS / "pins.txt"], pip_install)
+
+    def _pins(self) -> Path:
+        if not self.sourced:
+            return REQUIREMENTS / "pins.txt"
+        # ROS's compiled messages work only with the NumPy that they were built for.
+        pins = self.work / "pins.txt"
+        pins.write_text("numpy==" + self._ask("numpy.__version__"))
+        return pins
+
+    def _relocate_wheels(self) -> None:
+        """The wheels' CMake files name the headers of the machine that built them."""
+        headers = self._ask("sysconfig.get_path('include') + ';' + numpy.get_include()")
+        foreign = re.compile(r'(INTERFACE_INCLUDE_DIRECTORIES ")/opt/python/[^"]*')
+        for file in self.venv.glob("share/*/cmake/*.cmake"):
+            text, count = foreign.subn(lambda match: match[1] + headers, file.read_text())
+            if count:
+                file.write_text(text)
+
+    def _ask(self, expression: str) -> str:
+        script = f"import numpy, sysconfig; print({expression})"
+        return run(self.python, "-c", script, env=self.variables()).splitlines()[-1]
