@@ -1,0 +1,147 @@
+"""An agent's keys, and how they combine with the scenario's defaults."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .errors import Fault
+from .footprint import Footprint, Points, cover
+from .keys import Section, key, keys_of, read_keys, write_keys
+from .names import AgentName, FrameName
+from .values import (
+    ANY_NUMBER,
+    NOT_NEGATIVE,
+    POINT,
+    POSITIVE,
+    Choice,
+    Flag,
+    Integer,
+    Limit,
+    Number,
+    Vector,
+    numeral,
+    truth,
+)
+
+
+class _FieldOfView(Number):
+    """An angle up to a full turn, which people type as 6.28 or 6.2832 alike."""
+
+    def read(self, value: Any) -> Any:
+        angle = POSITIVE.read(value)
+        if angle > 6.3:
+            raise Fault(f"is in radians and must be at most 2 pi, got {numeral(angle)}")
+        return math.tau if angle >= 6.28 else angle
+
+    def describe(self) -> str:
+        return "above 0, up to 2 pi"
+
+
+@dataclass(frozen=True)
+class Lidar:
+    """A planar laser scanner. Its pose is in the body frame."""
+
+    beams: int = key(Integer(1, 100_000), 360, "Beams in a scan.")
+    range: float = key(POSITIVE, 10.0, "Farthest return, m.")
+    min_range: float = key(NOT_NEGATIVE, 0.0, "Nearest return, m.")
+    rate: float = key(POSITIVE, 10.0, "Scans per simulated second.")
+    fov: float = key(_FieldOfView(), math.tau, "Field of view, rad; 6.28 is a full turn.", "2 pi")
+    x: float = key(ANY_NUMBER, 0.0, "Mounting position ahead of the centre, m.")
+    y: float = key(ANY_NUMBER, 0.0, "Mounting position left of the centre, m.")
+    theta: float = key(ANY_NUMBER, 0.0, "Mounting angle, rad.")
+    noise: float = key(NOT_NEGATIVE, 0.0, "Standard deviation of a range, m.")
+    frame: str = key(FrameName(), "base_scan", "The scan's frame.")
+
+
+@dataclass(frozen=True)
+class Odometry:
+    """How odometry drifts from the true pose."""
+
+    linear_drift: float = key(NOT_NEGATIVE, 0.0, "Standard deviation, m per sqrt(m driven).")
+    angular_drift: float = key(
+        NOT_NEGATIVE, 0.0, "Standard deviation, rad per sqrt(rad turned + m driven)."
+    )
+
+
+class _Equipment(Section):
+    """A section that `true` switches on with its defaults, and `false` off."""
+
+    def read(self, value: Any) -> dict[str, Any] | None:
+        fitted = truth(value)
+        if fitted is None:
+            return super().read(value)
+        return {} if fitted else None
+
+    def describe(self) -> str:
+        return "mapping, `true`, `false`"
+
+
+@dataclass(frozen=True)
+class AgentSpec:
+    """One agent, or what the agents of a crowd share. Poses are in the frame `map`."""
+
+    name: str | None = key(AgentName(), None, "Its name and topic namespace.", "`agent_<id>`")
+    x: float = key(ANY_NUMBER, 0.0, "Start position, m.")
+    y: float = key(ANY_NUMBER, 0.0, "Start position, m.")
+    z: float = key(ANY_NUMBER, 0.0, "Height, m.")
+    theta: float = key(ANY_NUMBER, 0.0, "Start heading, rad, counter-clockwise from +x.")
+    model: str = key(Choice("unicycle"), "unicycle", "Motion model.")
+    radius: float = key(POSITIVE, 0.25, "Radius of its disc, m.")
+    footprint: Points | None = key(
+        Footprint(), None, "Convex outline in the body frame, m, in place of the disc."
+    )
+    max_speed: float = key(NOT_NEGATIVE, 1.0, "Speed limit, m/s.")
+    max_ang_vel: float = key(NOT_NEGATIVE, 3.0, "Turn rate limit, rad/s.")
+    max_accel: float = key(Limit(0, above=True), math.inf, "Acceleration limit, m/s^2.", "no limit")
+    max_ang_accel: float = key(
+        Limit(0, above=True), math.inf, "Angular acceleration limit, rad/s^2.", "no limit"
+    )
+    driver: str = key(
+        Choice("command", "filter", "suggestion"),
+        "command",
+        "Who moves it.",
+        "`command`; in a crowd `suggestion`",
+    )
+    goal: tuple[float, float] | None = key(POINT, None, "Where it wants to go, m.")
+    goal_tolerance: float = key(NOT_NEGATIVE, 0.25, "It has arrived this near, m.", "its radius")
+    command: tuple[float, float] | None = key(
+        Vector("v", "omega"), None, "A standing command that holds until replaced, m/s and rad/s."
+    )
+    yields: bool = key(Flag(), False, "Tells others that its planner follows the suggestions.")
+    brake_only: bool = key(Flag(), False, "The `filter` driver may slow it, but not steer it.")
+    command_latency: float = key(NOT_NEGATIVE, 0.0, "Command delay that avoidance allows for, s.")
+    topics: bool = key(Flag(), True, "It gets its own ROS topics.", "`true`; in a crowd `false`")
+    lidar: Lidar | None = key(_Equipment(Lidar), None, "Its laser scanner.")
+    odometry: Odometry = key(Section(Odometry), Odometry(), "Its odometry's drift.", "no drift")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every key as JSON data."""
+        return write_keys(self)
+
+
+def read_agent(value: Any, defaults: Mapping[str, Any]) -> AgentSpec:
+    """One agent, from its mapping and the checked keys of `defaults`."""
+    return combine(defaults, read_keys(keys_of(AgentSpec), value), value)
+
+
+def combine(defaults: Mapping[str, Any], own: Mapping[str, Any], written: Any) -> AgentSpec:
+    """An agent's own checked keys on top of the defaults. `written` locates a fault."""
+    given = {**defaults, **own}
+    if "radius" in own and "footprint" not in own:
+        given["footprint"] = None
+    if given.get("footprint"):
+        given["radius"] = cover(given["footprint"])
+    given.setdefault("goal_tolerance", given.get("radius", AgentSpec.radius))
+    if "odometry" in given:
+        given["odometry"] = Odometry(**{**defaults.get("odometry", {}), **given["odometry"]})
+    if given.get("lidar") is not None:
+        lidar = given["lidar"] = Lidar(**{**(defaults.get("lidar") or {}), **given["lidar"]})
+        if lidar.min_range >= lidar.range:
+            raise Fault(
+                f"must have min_range below range, got {numeral(lidar.min_range)} "
+                f"and {numeral(lidar.range)}"
+            ).under(written, "lidar")
+    return AgentSpec(**given)

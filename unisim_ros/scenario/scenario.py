@@ -1,0 +1,232 @@
+"""The scenario as a whole: its top-level keys, and the checks that span several of them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .agents import AgentSpec, combine, read_agent
+from .clearance import Obstacles
+from .crowds import MAX_AGENTS, Crowd, read_crowd
+from .document import parse_yaml, read_text
+from .errors import Fault, inside, line_of, position, quoted, reading, shown
+from .keys import Deferred, Section, key, keys_of, read_keys, write_keys
+from .names import DEFAULT_PREFIX, split_numbered
+from .occupancy import OccupancyMap
+from .options import Avoidance, Contacts
+from .samples import find_scenario
+from .values import Choice, Integer, Number, as_list
+from .world import MAX_WALL_POINTS, Wall, read_map, read_wall
+
+FORMAT_VERSION = 1
+MAX_CROWDS = 1000
+
+_LIST = Deferred("list")
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A checked description of a world. Make one with `load` or `from_dict`."""
+
+    version: int = key(Integer(1, FORMAT_VERSION), FORMAT_VERSION, "The format's version.")
+    dt: float = key(Number(1e-6, 3600), 0.05, "Length of a step, s.")
+    seed: int = key(Integer(0, 2**63 - 1), 0, "Decides everything that is random.")
+    integrator: str = key(
+        Choice("euler", "semi_implicit", "rk2", "rk4", "exact"), "euler", "How poses advance."
+    )
+    avoidance: Avoidance = key(Section(Avoidance), Avoidance(), "Suggested velocities.", "below")
+    contacts: Contacts = key(Section(Contacts), Contacts(), "Detection and response.", "below")
+    map: OccupancyMap | None = key(Deferred("path, mapping"), None, "An occupancy map.")
+    walls: tuple[Wall, ...] = key(_LIST, (), "Lines and solid polygons.")
+    defaults: AgentSpec = key(Section(AgentSpec), AgentSpec(), "Agent keys for everyone.", "none")
+    agents: tuple[AgentSpec, ...] = key(_LIST, (), "Agents, one by one.")
+    crowds: tuple[Crowd, ...] = key(_LIST, (), "Agents, many at a time.")
+    source: str = field(default="scenario", compare=False)
+    # The keys that `defaults` gave, since what they leave out depends on each agent.
+    _given_defaults: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Scenario:
+        """Reads a YAML or JSON file, or the sample of that name. Raises `ScenarioError`."""
+        file = find_scenario(path)
+        return cls.from_dict(parse_yaml(read_text(file), str(file)), file.parent, source=str(file))
+
+    @classmethod
+    def from_dict(
+        cls,
+        mapping: Mapping[str, Any],
+        base: str | os.PathLike[str] | None = None,
+        *,
+        source: str = "scenario",
+    ) -> Scenario:
+        """Reads the keys of a file from Python data. Paths are relative to the folder `base`."""
+        with reading(source):
+            scenario = cls(**_read_sections(mapping, Path(base or ""), source), source=source)
+            _check_count(scenario, mapping)
+            _check_names(scenario, mapping)
+            _check_starts(scenario, mapping)
+        return scenario
+
+    def to_dict(self) -> dict[str, Any]:
+        """JSON data that needs no other file and relies on no default, for `from_dict`."""
+        data = write_keys(self)
+        if "goal_tolerance" not in self._given_defaults:
+            del data["defaults"]["goal_tolerance"]
+        return data
+
+    @property
+    def agent_count(self) -> int:
+        """Listed agents and those of the crowds."""
+        return len(self.agents) + sum(crowd.count for crowd in self.crowds)
+
+    def parse_agent(self, agent: Mapping[str, Any] | str, source: str = "agent") -> AgentSpec:
+        """One more agent, from a mapping or YAML text, with this scenario's defaults."""
+        written = parse_yaml(agent, source) if isinstance(agent, str) else agent
+        with reading(source):
+            return read_agent({} if written is None else written, self._given_defaults)
+
+    def touches_wall(self, agent: AgentSpec, x: float, y: float, theta: float) -> bool:
+        """Whether the agent's disc or footprint would touch the map or a wall at that pose."""
+        return self._obstacles.touch_body(agent, x, y, theta)
+
+    @cached_property
+    def _obstacles(self) -> Obstacles:
+        return Obstacles(self.map, self.walls)
+
+
+def _read_sections(written: Any, folder: Path, source: str) -> dict[str, Any]:
+    if not isinstance(written, Mapping):
+        got = "is empty" if written is None else f"holds {shown(written)}"
+        raise Fault(f'{got}; a scenario is a mapping with "agents" or "crowds"')
+    # First, because a newer file's unknown keys are not the user's mistake.
+    with inside(written, "version"):
+        version = Integer(1, 10**9).read(written.get("version", FORMAT_VERSION))
+        if version > FORMAT_VERSION:
+            raise Fault(f"{version} needs a newer unisim_ros; this one reads {FORMAT_VERSION}")
+    given = read_keys(keys_of(Scenario), written)
+    if "agents" not in given and "crowds" not in given:
+        raise Fault('needs "agents" or "crowds"; for an empty world, write "agents: []"')
+
+    given["avoidance"] = Avoidance(**given.get("avoidance", {}))
+    contacts = given.get("contacts", {})
+    if contacts.get("response") == "slide":
+        contacts.setdefault("wall_response", "slide")
+    given["contacts"] = Contacts(**contacts)
+    defaults = given["_given_defaults"] = given.get("defaults", {})
+    with inside(written, "defaults"):
+        given["defaults"] = combine({}, defaults, written.get("defaults"))
+    if given.get("map") is not None:
+        with inside(written, "map"):
+            given["map"] = read_map(given["map"], folder)
+
+    def crowd(index: int, value: Any) -> Crowd:
+        return read_crowd(
+            value,
+            defaults,
+            where=f"{position(source, line_of(written['crowds'], index))}: crowds[{index}]",
+            folder=folder,
+            occupancy=given.get("map"),
+            walled=bool(given.get("map") or given["walls"]),
+        )
+
+    given["walls"] = _read_list(written, "walls", MAX_WALL_POINTS, lambda _, v: read_wall(v))
+    given["crowds"] = _read_list(written, "crowds", MAX_CROWDS, crowd)
+    given["agents"] = _read_list(
+        written, "agents", MAX_AGENTS, lambda _, v: read_agent(v, defaults)
+    )
+    return given
+
+
+def _read_list(written: Mapping[str, Any], name: str, most: int, read: Any) -> tuple[Any, ...]:
+    done: list[Any] = []
+    with inside(written, name):
+        value = written.get(name)
+        items = () if value is None else as_list(value, 'a list, with "- " before each entry')
+        if len(items) > most:
+            raise Fault(f"has {len(items):,} entries, above the limit of {most:,}")
+        try:
+            for index, item in enumerate(items):
+                done.append(read(index, item))
+        except Fault as fault:
+            raise fault.under(items, len(done)) from None
+    return tuple(done)
+
+
+def _fault_at(written: Any, path: Sequence[str | int], cause: str) -> Fault:
+    """A fault in `written[path[0]][path[1]]...`, whose last key may be absent."""
+    head, *rest = path
+    fault = _fault_at(written[head], rest, cause) if rest else Fault(cause)
+    return fault.under(written, head)
+
+
+def _check_count(scenario: Scenario, written: Any) -> None:
+    if scenario.agent_count > MAX_AGENTS:
+        cause = f"bring the agents to {scenario.agent_count:,}, above the limit of {MAX_AGENTS:,}"
+        raise _fault_at(written, ["crowds"], cause)
+    points = sum(len(wall.points) for wall in scenario.walls)
+    if points > MAX_WALL_POINTS:
+        cause = f"have {points:,} points, above the limit of {MAX_WALL_POINTS:,}"
+        raise _fault_at(written, ["walls"], cause)
+
+
+def _check_names(scenario: Scenario, written: Any) -> None:
+    prefixes: dict[str, int] = {}
+    unnamed = [np.array([agent.name is None for agent in scenario.agents], bool)]
+    for index, crowd in enumerate(scenario.crowds):
+        prefix = crowd.agent.name
+        unnamed.append(np.full(crowd.count, prefix is None))
+        if prefix is not None and prefixes.setdefault(prefix, index) != index:
+            cause = f"{quoted(prefix)} is already the name of crowds[{prefixes[prefix]}]"
+            raise _fault_at(written, ["crowds", index, "name"], cause)
+    has_default_name = np.concatenate(unnamed)
+
+    listed: dict[str, int] = {}
+    for index, agent in enumerate(scenario.agents):
+        if agent.name is None:
+            continue
+        prefix, number = split_numbered(agent.name)
+        if listed.setdefault(agent.name, index) != index:
+            owner = f"the name of agents[{listed[agent.name]}]"
+        elif prefix in prefixes and number < scenario.crowds[prefixes[prefix]].count:
+            owner = f"the name of an agent of crowds[{prefixes[prefix]}]"
+        elif prefix == DEFAULT_PREFIX and has_default_name[number : number + 1].any():
+            owner = f"the default name of the agent with id {number}"
+        else:
+            continue
+        cause = f"{quoted(agent.name)} is already {owner}"
+        raise _fault_at(written, ["agents", index, "name"], cause)
+
+
+def _check_starts(scenario: Scenario, written: Any) -> None:
+    if not scenario._obstacles or not scenario.agents:
+        return
+    x, y, radius = np.array([(agent.x, agent.y, agent.radius) for agent in scenario.agents]).T
+    for index in np.flatnonzero(scenario._obstacles.touch_discs(x, y, radius)).tolist():
+        agent = scenario.agents[index]
+        if scenario.touches_wall(agent, agent.x, agent.y, agent.theta):
+            name = f"({agent.name}) " if agent.name else ""
+            cause = f"{name}at ({agent.x:g}, {agent.y:g}) is inside a wall, or touches one"
+            raise _fault_at(written, ["agents", index], cause + _remedy(scenario, agent))
+
+
+def _remedy(scenario: Scenario, agent: AgentSpec) -> str:
+    """Advice on the two kinds of wall that users do not expect."""
+
+    def touches(occupancy: OccupancyMap | None, walls: Sequence[Wall]) -> bool:
+        return Obstacles(occupancy, walls).touch_body(agent, agent.x, agent.y, agent.theta)
+
+    known = scenario.map and OccupancyMap(
+        scenario.map.grid, scenario.map.resolution, scenario.map.origin, unknown_blocks=False
+    )
+    if not touches(known, scenario.walls):
+        return '; unknown cells count as walls unless the map has "unknown: free"'
+    outlines = [Wall(w.points + w.points[:1]) if w.closed else w for w in scenario.walls]
+    if not touches(scenario.map, outlines):
+        return "; a closed wall is solid, so draw a room as a line that ends where it starts"
+    return "; move it to free space"
