@@ -1,0 +1,66 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  without-ros:
+    name: No ROS installed (${{ matrix.runner }})
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: .ci/run
+
+  ros:
+    name: ROS 2 ${{ matrix.distribution }}
+    strategy:
+      fail-fast: false
+      matrix:
+        distribution: [humble, jazzy, kilted]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    container:
+      image: ros:${{ matrix.distribution }}-ros-base
+      options: --shm-size=1g
+    defaults:
+      run:
+        shell: bash
+    env:
+      DEBIAN_FRONTEND: noninteractive
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          path: src/unisim_ros
+      - name: Install the dependencies, and Nav2
+        env:
+          PIP_BREAK_SYSTEM_PACKAGES: "1"
+        run: |
+          apt-get update
+          apt-get install -y python3-pip python3-venv "ros-$ROS_DISTRO-navigation2"
+          rosdep update --rosdistro "$ROS_DISTRO"
+          rosdep install --from-paths src --ignore-src -y
+      - name: Build with colcon, and run a sample
+        run: |
+          # shellcheck source=/dev/null
+          source "/opt/ros/$ROS_DISTRO/setup.bash"
+          colcon build
+          source install/setup.bash
+          unisim run head_on --steps 100 --json
+      - name: Test
+        run: |
+          # shellcheck source=/dev/null
+          source "/opt/ros/$ROS_DISTRO/setup.bash"
+          src/unisim_ros/.ci/run

@@ -1,0 +1,17 @@
+# The node's parameters, at their built-in values. Copy this file, change what you need, and pass it
+# as params_file:=FILE. Launch arguments override it. `ros2 launch -s` describes each parameter.
+/**:
+  ros__parameters:
+    scenario: sample
+    backend: auto
+    threads: 0
+    real_time_factor: 1.0
+    start_paused: false
+    command_timeout: 1.0
+    stamped_cmd_vel: false
+    publish_clock: true
+    publish_map: true
+    publish_map_to_odom: true
+    tf_layout: namespaced
+    lockstep: ""
+    lockstep_timeout: 30.0

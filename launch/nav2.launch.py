@@ -1,0 +1,65 @@
+"""Starts the simulator, and Nav2 for one robot or several. It takes sim.launch.py's arguments."""
+
+import json
+
+from ament_index_python import get_package_share_path
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import (
+    DeclareLaunchArgument,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+)
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+
+from unisim_ros.ros.parameters import split_names
+from unisim_ros.scenario import Scenario
+
+SHARE = get_package_share_path("unisim_ros")
+
+
+def include(file: str, **arguments: str) -> IncludeLaunchDescription:
+    source = PythonLaunchDescriptionSource(str(SHARE / "launch" / file))
+    return IncludeLaunchDescription(source, launch_arguments=arguments.items())
+
+
+def start(context: LaunchContext) -> list[Action]:
+    arguments = context.launch_configurations
+    scenario = Scenario.load(arguments["scenario"])
+    able = {
+        agent.name or f"agent_{number}": agent
+        for number, agent in enumerate(scenario.agents)
+        if agent.lidar and agent.topics and agent.driver != "suggestion"
+    }
+    names = split_names(arguments["robots"]) or list(able)
+    if not names or not able.keys() >= set(names):
+        raise ValueError(
+            f"robots: Nav2 drives listed agents that have a lidar and take commands. Asked for: "
+            f"{', '.join(names) or 'all'}; {scenario.source} has: {', '.join(able) or 'none'}"
+        )
+    if arguments.get("tf_layout") == "shared":
+        raise ValueError("tf_layout: Nav2 reads a tf topic per robot, so it needs namespaced")
+    stacks = [
+        include(
+            "nav2_robot.launch.py",
+            robot=name,
+            robot_radius=str(able[name].radius),
+            footprint=json.dumps(able[name].footprint or []),
+        )
+        for name in names
+    ]
+    shown = arguments.get("rviz_agent") or names[0]
+    return [*stacks, include("sim.launch.py", tf_layout="namespaced", rviz_agent=shown)]
+
+
+def generate_launch_description() -> LaunchDescription:
+    arguments = [
+        ("scenario", "warehouse", "A scenario file with a map, or the name of a sample."),
+        ("robots", "", "The agents that get Nav2, separated by commas; else all with a lidar."),
+        ("nav2_params_file", str(SHARE / "config" / "nav2.yaml"), "Nav2's parameters."),
+        ("stamped_cmd_vel", "false", "Both sides use TwistStamped. Nav2 has it from Jazzy on."),
+    ]
+    declarations = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, default, description in arguments
+    ]
+    return LaunchDescription([*declarations, OpaqueFunction(function=start)])
