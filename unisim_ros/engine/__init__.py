@@ -1,0 +1,1 @@
+"""The deterministic simulation: its data, the stages of a step, and queries."""
