@@ -1,0 +1,89 @@
+"""CDR, the wire format of ROS 2 messages, written straight from NumPy arrays.
+
+A publisher takes these bytes in place of a message object, which costs a hundred times more
+to build for a fleet.
+"""
+
+from __future__ import annotations
+
+import struct
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+LITTLE_ENDIAN = b"\x00\x01\x00\x00"
+NANOSECONDS = 1_000_000_000
+
+
+def stamp(time_ns: int) -> bytes:
+    """A builtin_interfaces/Time."""
+    return struct.pack("<iI", *divmod(time_ns, NANOSECONDS))
+
+
+class Writer:
+    """Appends fields in the order of the message definition. Each method returns the writer."""
+
+    def __init__(self) -> None:
+        self._data = bytearray(LITTLE_ENDIAN)
+
+    def align(self, size: int) -> Writer:
+        """Pad to a multiple of `size`, counted from the end of the four-byte preamble."""
+        self._data += bytes((len(LITTLE_ENDIAN) - len(self._data)) % size)
+        return self
+
+    def append(self, packed: bytes) -> Writer:
+        self._data += packed
+        return self
+
+    def values(self, codes: str, *values: float) -> Writer:
+        """Numbers by their `struct` codes, which must not grow in size from left to right."""
+        self.align(struct.calcsize("<" + codes.lstrip("0123456789")[0]))
+        self._data += struct.pack("<" + codes, *values)
+        return self
+
+    def string(self, text: str) -> Writer:
+        encoded = text.encode()
+        self.values("I", len(encoded) + 1)
+        self._data += encoded + b"\0"
+        return self
+
+    def strings(self, texts: list[str]) -> Writer:
+        self.values("I", len(texts))
+        for text in texts:
+            self.string(text)
+        return self
+
+    def header(self, time: bytes, frame: str) -> Writer:
+        """A std_msgs/Header; `time` comes from `stamp`."""
+        return self.align(4).append(time).string(frame)
+
+    def sequence(self, items: ArrayLike, dtype: str = "<f8") -> Writer:
+        """A sequence of numbers (n,), or of messages that are k such numbers each (n, k)."""
+        array = np.ascontiguousarray(items, dtype=dtype)
+        self.values("I", len(array))
+        if len(array):
+            self.align(array.itemsize)
+            self._data += array.data
+        return self
+
+    def finish(self) -> bytes:
+        return bytes(self._data)
+
+
+def after_stamp(*frames: str, alignment: int = 8) -> bytes:
+    """What follows the stamp of a message that starts with a header: frame names and padding."""
+    writer = Writer().values("q", 0)
+    for frame in frames:
+        writer.string(frame)
+    return writer.align(alignment).finish()[len(LITTLE_ENDIAN) + 8 :]
+
+
+def read_twist(data: bytes, stamped: bool) -> tuple[int | None, tuple[float, ...]]:
+    """The stamp in ns (None for a plain Twist), then linear x, y, z and angular x, y, z."""
+    order = "<" if data[1] & 1 else ">"
+    start = len(LITTLE_ENDIAN)
+    if not stamped:
+        return None, struct.unpack_from(order + "6d", data, start)
+    seconds, nanoseconds, frame_length = struct.unpack_from(order + "iII", data, start)
+    start += (12 + frame_length + 7) // 8 * 8
+    return seconds * NANOSECONDS + nanoseconds, struct.unpack_from(order + "6d", data, start)

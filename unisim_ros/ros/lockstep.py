@@ -1,0 +1,92 @@
+"""Holds time until the planner of every named agent has answered the latest state."""
+
+from __future__ import annotations
+
+import time
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unisim_ros.ros.messages import Floats
+from unisim_ros.ros.parameters import ParameterError, split_names
+from unisim_ros.ros.world import Part, World
+
+PATIENCE = 2.0  # s of real time before a silent planner is named
+
+
+class Lockstep(Part):
+    """Keeps the first answer per agent until the step, so that arrival order leaves no trace."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self.names = set(split_names(world.settings.lockstep))
+        if unknown := self.names - set(world.sim.agents.names):
+            raise ParameterError(
+                f"parameter lockstep names {', '.join(sorted(unknown))}, "
+                f"but {world.settings.scenario} has no such agent"
+            )
+        self.awaited: dict[int, str] = {}
+        self._answers: dict[int, tuple[float, float]] = {}
+        self._since = time.monotonic()
+
+    def agents_changed(self) -> None:
+        agents = self._world.sim.agents
+        everyone = zip(agents.ids.tolist(), agents.names, strict=True)
+        self.awaited = {agent: name for agent, name in everyone if name in self.names}
+        self._awaited_ids = np.array(list(self.awaited), np.int64)
+        self._answers = {a: answer for a, answer in self._answers.items() if a in self.awaited}
+
+    def was_reset(self) -> None:
+        self._answers = {}
+        self._since = time.monotonic()
+
+    def answer_by_stamp(self, agent: int, stamp: int | None, v: float, omega: float) -> None:
+        if stamp == self._world.sim.time_ns:
+            self._answers.setdefault(agent, (v, omega))
+        elif stamp is None:
+            self._world.warn(
+                "lockstep",
+                agent,
+                f"Dropped a cmd_vel for {self.awaited[agent]}: in lockstep a command must say "
+                "which state it answers. Use stamped_cmd_vel:=true or unisim/commands.",
+            )
+
+    def answer_by_step(
+        self, ids: NDArray[np.int64], step: int, v: Floats, omega: Floats
+    ) -> NDArray[np.bool_]:
+        """Take the entries that are for awaited agents, and return a mask of the others."""
+        ours = np.isin(ids, self._awaited_ids)
+        if step == self._world.sim.steps:
+            velocities = zip(v[ours].tolist(), omega[ours].tolist(), strict=True)
+            self._answers = dict(zip(ids[ours].tolist(), velocities, strict=True)) | self._answers
+        return ~ours
+
+    def take_answers(self) -> tuple[NDArray[np.int64], Floats, Floats]:
+        """Ids, v and omega in id order. The wait for the next answers begins."""
+        ids = sorted(self._answers)
+        v, omega = np.reshape([self._answers[agent] for agent in ids], (-1, 2)).T
+        self.was_reset()
+        return np.array(ids, np.int64), v, omega
+
+    def holds_time(self) -> bool:
+        return len(self._answers) < len(self.awaited)
+
+    def tick(self, now: float) -> None:
+        world = self._world
+        if world.paused or not self.holds_time():
+            self._since = now
+            return
+        waited, timeout = now - self._since, world.settings.lockstep_timeout
+        expired = 0 < timeout <= waited
+        if waited < PATIENCE and not expired:
+            return
+        silent = [name for agent, name in self.awaited.items() if agent not in self._answers]
+        text = (
+            f"No answer from the planner of {', '.join(silent)} to step {world.sim.steps} "
+            f"(stamp {world.sim.time_ns / 1e9:.9f}) after {waited:.1f} s"
+        )
+        if expired:
+            world.log.error(f"{text}: the run has failed.")
+            world.exit(1)
+        else:
+            world.warn("silent", None, f"{text}: still waiting.")

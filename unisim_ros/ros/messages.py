@@ -1,0 +1,104 @@
+"""The messages that carry a whole fleet, packed as CDR."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from unisim_ros.engine import Simulation
+from unisim_ros.ros.cdr import Writer, stamp
+
+MAP_FRAME = "map"
+NOBODY = -2
+Floats = NDArray[np.float64]
+
+
+def pose_table(x: ArrayLike, y: ArrayLike, z: ArrayLike, theta: ArrayLike) -> Floats:
+    """(n, 7) positions and quaternions: the layout of a Pose, and of a Transform."""
+    half = 0.5 * np.asarray(theta)
+    table = np.zeros((len(half), 7), "<f8")
+    table[:, 0], table[:, 1], table[:, 2] = x, y, z
+    table[:, 5], table[:, 6] = np.sin(half), np.cos(half)
+    return table
+
+
+def _begin(sim: Simulation) -> Writer:
+    return Writer().header(stamp(sim.time_ns), MAP_FRAME)
+
+
+def pose_array(sim: Simulation) -> bytes:
+    state = sim.state
+    return _begin(sim).sequence(pose_table(state.x, state.y, state.z, state.theta)).finish()
+
+
+def fleet_state(sim: Simulation, resets: int) -> bytes:
+    state = sim.state
+    writer = _begin(sim).values("QQI", sim.steps, sim.collision_count, resets)
+    writer.sequence(state.id, "<i8")
+    for column in (state.x, state.y, state.z, state.theta, state.v, state.omega, state.lateral):
+        writer.sequence(column)
+    return writer.finish()
+
+
+def fleet_command(sim: Simulation, velocities: Floats) -> bytes:
+    """`velocities` is (agents, 2): v and omega in id order."""
+    writer = Writer().values("Q", sim.steps).sequence(sim.agents.ids, "<i8")
+    writer.sequence(velocities[:, 0]).sequence(velocities[:, 1])
+    return writer.sequence(()).sequence(()).finish()
+
+
+def fleet_proximity(sim: Simulation) -> bytes:
+    near = sim.proximity()
+    writer = _begin(sim).values("Q", sim.steps).sequence(near["id"], "<i8")
+    writer.sequence(near["clearance"]).sequence(near["nearest"], "<i8")
+    return writer.sequence(near["time_to_collision"]).sequence(near["threat"], "<i8").finish()
+
+
+def fleet_info(sim: Simulation) -> bytes:
+    agents = sim.agents
+    ids = agents.ids.tolist()
+    specs = [agents.spec(agent) for agent in ids]
+    writer = _begin(sim).values("d", sim.dt).sequence(ids, "<i8").strings(agents.names)
+    writer.strings([spec.model for spec in specs]).strings([spec.driver for spec in specs])
+    writer.sequence(agents.radius).sequence(agents.max_speed).sequence(agents.max_ang_vel)
+    writer.sequence([spec.topics for spec in specs], "u1")
+    outlines = [(i, spec.footprint) for i, spec in zip(ids, specs, strict=True) if spec.footprint]
+    writer.values("I", len(outlines))
+    for agent, points in outlines:
+        x, y = np.transpose(points)
+        writer.values("q", agent).sequence(x).sequence(y)
+    return writer.finish()
+
+
+def _begin_list(sim: Simulation, sequence: int, resets: int, length: int) -> Writer:
+    return _begin(sim).values("QQII", sim.steps, sequence, resets, length)
+
+
+def _rows(records: NDArray[Any], columns: str) -> zip[tuple[Any, ...]]:
+    return zip(*(records[column].tolist() for column in columns.split()), strict=True)
+
+
+def _name(sim: Simulation, agent: int) -> str:
+    return "" if agent == NOBODY else sim.agents.name_of(agent)
+
+
+def collision_array(sim: Simulation, records: NDArray[Any], sequence: int, resets: int) -> bytes:
+    """`records` are collisions as `Simulation.step` returns them."""
+    writer = _begin_list(sim, sequence, resets, len(records))
+    for a, b, time, step, x, y, nx, ny, speed in _rows(records, "a b time step x y nx ny speed"):
+        writer.values("qqdQ7d", a, b, time, step, x, y, 0.0, nx, ny, 0.0, speed)
+        writer.string(_name(sim, a)).string(_name(sim, b))
+    return writer.finish()
+
+
+def event_array(sim: Simulation, records: NDArray[Any], sequence: int, resets: int) -> bytes:
+    """`records` are events as `Simulation.step` returns them."""
+    writer = _begin_list(sim, sequence, resets, len(records))
+    for a, b, time, step, x, y, value, kind, cause in _rows(
+        records, "a b time step x y value kind cause"
+    ):
+        writer.values("qqdQ4d", a, b, time, step, x, y, 0.0, value)
+        writer.string(kind).string(cause).string(_name(sim, a)).string(_name(sim, b))
+    return writer.finish()

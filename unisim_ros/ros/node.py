@@ -1,0 +1,119 @@
+"""The node `unisim`: parameters, a simulation, and the parts that serve it."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from importlib.util import find_spec
+
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from unisim_ros.engine import Simulation
+from unisim_ros.engine.inputs import SetTimeout
+from unisim_ros.ros.agent_topics import AgentTopics, ScanTopics
+from unisim_ros.ros.clock import ClockTopic
+from unisim_ros.ros.commands import Commands
+from unisim_ros.ros.diagnostics import Diagnostics
+from unisim_ros.ros.first_collision import FirstCollisionService
+from unisim_ros.ros.fleet_topics import EventTopics, FleetTopics
+from unisim_ros.ros.frames import Frames
+from unisim_ros.ros.map_topic import MapTopic
+from unisim_ros.ros.markers import Markers
+from unisim_ros.ros.parameters import PARAMETERS, Settings
+from unisim_ros.ros.stepping import SteppingServices
+from unisim_ros.ros.world import Part, World
+from unisim_ros.scenario import Scenario
+
+
+def create_parts(world: World) -> list[Part]:
+    """The parts in the order of their hooks: the clock first, and the fleet's state last."""
+    parts: list[Part] = [ClockTopic(world)] if world.settings.publish_clock else []
+    commands = Commands(world)
+    parts += [commands, commands.lockstep] if commands.lockstep else [commands]
+    if world.settings.publish_map:
+        parts.append(MapTopic(world))
+    parts += [
+        EventTopics(world),
+        Frames(world),
+        ScanTopics(world),
+        AgentTopics(world),
+        FleetTopics(world),
+        Markers(world),
+        Diagnostics(world),
+        SteppingServices(world),
+    ]
+    if find_spec("simulation_interfaces"):
+        from unisim_ros.ros.standard.control import ControlServices
+        from unisim_ros.ros.standard.entities import EntityServices
+        from unisim_ros.ros.standard.spawning import SpawnServices
+
+        parts += [ControlServices(world), EntityServices(world), SpawnServices(world)]
+    else:
+        world.log.info(
+            "The package simulation_interfaces is not installed, so its services "
+            "(reset, spawn, delete and others) are not offered."
+        )
+    # Last, because it starts a thread that only `close` ends.
+    parts.append(FirstCollisionService(world))
+    return parts
+
+
+class SimulatorNode(Node):
+    def __init__(self) -> None:
+        super().__init__("unisim")
+        self.world: World | None = None
+
+    def load(self) -> World:
+        """Build the world that the parameters ask for. Raises ValueError on bad input."""
+        settings = self._declare_settings()
+        sim = Simulation(
+            Scenario.load(settings.scenario),
+            backend=settings.backend,
+            threads=settings.threads or None,
+            command_timeout=settings.command_timeout,
+        )
+        world = self.world = World(self, sim, settings)
+        if sim.backend.note_is_warning:
+            world.log.warning(sim.backend.note)
+        elif sim.backend.note:
+            world.log.info(sim.backend.note)
+        world.start(create_parts(world))
+        self.add_on_set_parameters_callback(lambda changes: self._change_settings(world, changes))
+        world.log.info(
+            f"Simulating {len(sim.agents)} agents from {settings.scenario} on "
+            f"{sim.backend.name} ({sim.backend.description}), {sim.dt:g} s a step"
+            f"{', paused' if world.paused else ''}."
+        )
+        return world
+
+    def close(self) -> None:
+        """Close every part, even if one of them fails to."""
+        with ExitStack() as stack:
+            for part in reversed(self.world.parts if self.world else []):
+                stack.callback(part.close)
+
+    def _declare_settings(self) -> Settings:
+        values = {}
+        for row in PARAMETERS.values():
+            # The table checks the types, so that an integer can stand for a float.
+            descriptor = ParameterDescriptor(
+                description=row.description,
+                additional_constraints=row.constraint,
+                read_only=not row.live,
+                dynamic_typing=True,
+            )
+            values[row.name] = self.declare_parameter(row.name, row.default, descriptor).value
+        return Settings().changed(values)
+
+    def _change_settings(self, world: World, changes: list[Parameter]) -> SetParametersResult:
+        try:
+            settings = world.settings.changed(
+                {change.name: change.value for change in changes if change.name in PARAMETERS}
+            )
+            if settings.command_timeout != world.settings.command_timeout:
+                world.apply(SetTimeout(settings.command_timeout))
+        except ValueError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        world.settings = settings
+        return SetParametersResult(successful=True)

@@ -1,0 +1,74 @@
+"""The node's loop: serve ROS, and step when the time has come."""
+
+from __future__ import annotations
+
+import time
+
+from rclpy.executors import Executor, SingleThreadedExecutor
+
+from unisim_ros.ros.world import TICK, World
+
+MAX_CATCH_UP = 0.25  # s of real time that late steps may win back; the rest is lost for good
+MAX_DRAIN = 0.02  # s of real time for waiting messages, so that a flood cannot stop the steps
+
+
+def fastest_executor() -> Executor:
+    try:
+        from rclpy.experimental import EventsExecutor
+    except ImportError:
+        return SingleThreadedExecutor()
+    return EventsExecutor()
+
+
+def spin_once(executor: Executor, timeout: float) -> None:
+    """Like the executor's own, but a client that left before its answer is no error."""
+    try:
+        executor.spin_once(timeout_sec=timeout)
+    except RuntimeError as error:
+        if "failed to send response" not in str(error).lower():
+            raise
+
+
+def _serve(world: World, executor: Executor, timeout: float) -> None:
+    """Wait up to `timeout` for one callback, then take the messages that are already there."""
+    # The plain executor returns empty-handed once between two looks at the subscriptions.
+    patience = 2 if isinstance(executor, SingleThreadedExecutor) else 1
+    handled = world.handled
+    spin_once(executor, timeout)
+    misses = int(world.handled == handled)
+    give_up = time.monotonic() + MAX_DRAIN
+    while misses < patience and time.monotonic() < give_up:
+        handled = world.handled
+        spin_once(executor, 0.0)
+        misses = misses + 1 if world.handled == handled else 0
+
+
+def run(world: World, executor: Executor) -> None:
+    """Run until a part or a signal asks to exit."""
+    last = time.monotonic()  # when the latest step was due
+    waiting = False
+    while world.exit_status is None:
+        stopped = world.paused or world.held()
+        waiting = waiting or stopped
+        wait = TICK if stopped else last + _period(world) - time.monotonic()
+        _serve(world, executor, min(max(wait, 0.0), TICK))
+        world.attend()
+        if world.paused or world.held() or world.exit_status is not None:
+            continue
+        now, period = time.monotonic(), _period(world)
+        late = now - (last + period)
+        if late < 0:
+            waiting = False
+            continue
+        if waiting or not period:  # time that stood still on purpose is not made up for
+            last = now
+        else:
+            world.time_lost += max(0.0, late - MAX_CATCH_UP)
+            last = now - min(late, MAX_CATCH_UP)
+        waiting = False
+        world.advance()
+
+
+def _period(world: World) -> float:
+    factor = world.settings.real_time_factor
+    return world.sim.dt / factor if factor else 0.0

@@ -1,0 +1,156 @@
+"""Listing agents, and reading and setting their state."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from simulation_interfaces import srv
+from simulation_interfaces.msg import Bounds, EntityCategory, EntityState, Result, TagsFilter
+
+from unisim_ros.engine.inputs import Teleport
+from unisim_ros.ros.cdr import NANOSECONDS
+from unisim_ros.ros.messages import MAP_FRAME
+from unisim_ros.ros.standard.service import WORLD_FRAMES, Refusal, find_entity, planar_pose, serve
+from unisim_ros.ros.world import Part, World
+from unisim_ros.scenario import AgentSpec
+
+INVALID_POSE = 101
+MAX_STATES = 10_000  # in one answer; unisim/state carries a fleet of any size
+# The standard's expressions are POSIX's, and Python lacks only these classes.
+POSIX_CLASSES = {
+    "[:alpha:]": "A-Za-z",
+    "[:digit:]": "0-9",
+    "[:alnum:]": "A-Za-z0-9",
+    "[:upper:]": "A-Z",
+    "[:lower:]": "a-z",
+    "[:xdigit:]": "A-Fa-f0-9",
+    "[:punct:]": "_/",
+    "[:space:]": r"\s",
+}
+
+
+def category(spec: AgentSpec) -> int:
+    if spec.max_speed == 0 and spec.max_ang_vel == 0:
+        return int(EntityCategory.CATEGORY_STATIC_OBJECT)
+    if spec.driver == "suggestion" or spec.command is not None:
+        return int(EntityCategory.CATEGORY_DYNAMIC_OBJECT)
+    return int(EntityCategory.CATEGORY_ROBOT)
+
+
+def _name_test(pattern: str) -> Callable[[str], object]:
+    translated = pattern
+    for posix, characters in POSIX_CLASSES.items():
+        translated = translated.replace(posix, characters)
+    try:
+        return re.compile(translated).search
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"the filter {pattern!r} is not a regular expression: {error}") from None
+
+
+class EntityServices(Part):
+    def __init__(self, world: World) -> None:
+        self._world = world
+        serve(world, srv.GetEntities, "get_entities", self._get_entities)
+        serve(world, srv.GetEntitiesStates, "get_entities_states", self._get_states)
+        serve(world, srv.GetEntityState, "get_entity_state", self._get_state)
+        serve(world, srv.SetEntityState, "set_entity_state", self._set_state)
+
+    def _get_entities(self, request: Any, response: Any) -> None:
+        names = self._world.sim.agents.names
+        response.entities = [names[row] for row in self._select(request.filters)]
+
+    def _get_states(self, request: Any, response: Any) -> None:
+        rows, names = self._select(request.filters), self._world.sim.agents.names
+        if len(rows) > MAX_STATES:
+            raise ValueError(
+                f"{len(rows)} entities match, and the limit is {MAX_STATES}; "
+                "narrow the filters, or read unisim/state"
+            )
+        response.entities = [names[row] for row in rows]
+        response.states = [self._state(row) for row in rows]
+
+    def _get_state(self, request: Any, response: Any) -> None:
+        response.state = self._state(self._row(find_entity(self._world, request.entity)))
+
+    def _set_state(self, request: Any, response: Any) -> None:
+        agent = find_entity(self._world, request.entity)
+        row, now, wanted = self._row(agent), self._world.sim.state, request.state
+        frame = wanted.header.frame_id
+        x, y, theta = float(now.x[row]), float(now.y[row]), float(now.theta[row])
+        v, omega = float(now.v[row]), float(now.omega[row])
+        # Version 1 of the standard has no flags, and sets everything.
+        set_pose, set_twist = (getattr(request, flag, True) for flag in ("set_pose", "set_twist"))
+        if set_pose:
+            x, y, theta = planar_pose(frame, wanted.pose, INVALID_POSE)
+        if set_twist:
+            if frame.lstrip("/") not in WORLD_FRAMES:
+                raise ValueError(f"the frame must be map, world or empty, got {frame!r}")
+            linear, omega = wanted.twist.linear, wanted.twist.angular.z
+            v = linear.x * math.cos(theta) + linear.y * math.sin(theta)
+            if not (math.isfinite(v) and math.isfinite(omega)):
+                raise ValueError(f"the twist for {request.entity} holds NaN or infinity")
+            spec = self._world.sim.agents.spec(agent)
+            static = category(spec) == EntityCategory.CATEGORY_STATIC_OBJECT
+            if static and (linear.x or linear.y or omega):
+                raise ValueError(f"{request.entity} is static, so its twist must be zero")
+        if set_pose or set_twist:
+            try:
+                self._world.apply(Teleport(agent, x, y, theta, v, omega))
+            except ValueError as error:
+                raise Refusal(INVALID_POSE, error) from None
+
+    def _row(self, agent: int) -> int:
+        return int(self._world.sim.agents.index_of(np.array([agent]))[0])
+
+    def _state(self, row: int) -> EntityState:
+        sim, entity = self._world.sim, EntityState()
+        state, header, pose, twist = sim.state, entity.header, entity.pose, entity.twist
+        header.frame_id = MAP_FRAME
+        header.stamp.sec, header.stamp.nanosec = divmod(sim.time_ns, NANOSECONDS)
+        theta, v, lateral = float(state.theta[row]), float(state.v[row]), float(state.lateral[row])
+        pose.position.x, pose.position.y = float(state.x[row]), float(state.y[row])
+        pose.position.z = float(state.z[row])
+        pose.orientation.z, pose.orientation.w = math.sin(theta / 2), math.cos(theta / 2)
+        twist.linear.x = v * math.cos(theta) - lateral * math.sin(theta)
+        twist.linear.y = v * math.sin(theta) + lateral * math.cos(theta)
+        twist.angular.z = float(state.omega[row])
+        return entity
+
+    def _select(self, filters: Any) -> list[int]:
+        """The rows of the agents that pass every filter."""
+        agents = self._world.sim.agents
+        chosen = self._within(filters.bounds)
+        if categories := {entry.category for entry in filters.categories}:
+            chosen &= np.isin(agents.ids, agents.ids_where(lambda s: category(s) in categories))
+        if tags := filters.tags.tags:
+            combine = all if filters.tags.filter_mode == TagsFilter.FILTER_MODE_ALL else any
+            tagged = agents.ids_where(lambda s: combine(tag in (s.model, s.driver) for tag in tags))
+            chosen &= np.isin(agents.ids, tagged)
+        matches, names = _name_test(filters.filter), agents.names
+        return [row for row in np.flatnonzero(chosen).tolist() if matches(names[row])]
+
+    def _within(self, bounds: Any) -> NDArray[np.bool_]:
+        """Which agents' discs overlap the bounds."""
+        state, radius = self._world.sim.state, self._world.sim.agents.radius
+        if bounds.type == Bounds.TYPE_EMPTY:
+            return np.ones(len(radius), bool)
+        if bounds.type not in (Bounds.TYPE_SPHERE, Bounds.TYPE_BOX):
+            raise Refusal(Result.RESULT_FEATURE_UNSUPPORTED, "bounds must be a sphere or a box")
+        points = np.array([(point.x, point.y, point.z) for point in bounds.points])
+        if len(points) != 2 or np.isnan(points).any():
+            raise ValueError("bounds need two points, without NaN")
+        centres = np.column_stack((state.x, state.y, state.z))
+        if bounds.type == Bounds.TYPE_SPHERE:
+            nearest, reach = points[0], points[1, 0]
+            if reach < 0:
+                raise ValueError(f"a sphere's radius must not be negative, got {reach:g}")
+        else:
+            nearest, reach = np.clip(centres, points.min(axis=0), points.max(axis=0)), 0.0
+        dx, dy, dz = (centres - nearest).T
+        beyond_rim = np.maximum(np.hypot(dx, dy) - radius, 0.0)
+        return np.asarray(np.hypot(beyond_rim, dz) <= reach)

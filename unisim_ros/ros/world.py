@@ -1,0 +1,215 @@
+"""The simulation as the node's parts share it, and the hooks through which they follow it."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from rclpy.node import Node
+
+from unisim_ros.engine import Simulation, StepRefused, StepResult
+from unisim_ros.engine.inputs import Delete, Input, Reset, Restore, Spawn, Teleport
+from unisim_ros.ros import cdr
+from unisim_ros.ros.messages import Floats
+from unisim_ros.ros.parameters import Settings
+from unisim_ros.ros.throttle import Throttle
+from unisim_ros.scenario import AgentSpec
+
+TICK = 0.05  # s of real time between calls of `Part.tick`
+REPEAT = 1.0  # s of real time between repeats of a state that stands still
+
+
+@dataclass(frozen=True)
+class Member:
+    """An agent with topics of its own."""
+
+    id: int
+    row: int  # its position in arrays that are in id order
+    name: str
+    prefix: str  # the namespace of its topics
+    spec: AgentSpec
+
+
+class Moment:
+    """One round of publishing. What several parts need is computed once, and only on demand."""
+
+    def __init__(self, sim: Simulation, result: StepResult | None, newcomers_only: bool) -> None:
+        self.sim = sim
+        self.result = result  # of the step just taken; None when time has not moved
+        self.newcomers_only = newcomers_only  # only topics that have gained a reader are due
+        self.stamp = cdr.stamp(sim.time_ns)
+        self.opening = cdr.LITTLE_ENDIAN + self.stamp  # of a message that starts with a header
+
+    @cached_property
+    def suggestions(self) -> Floats:
+        return self.sim.suggest()
+
+    @cached_property
+    def odometry(self) -> Floats:
+        return self.sim.odometry()
+
+
+class Part:
+    """One job of the node. Every hook runs on the stepping thread, in the order of the parts."""
+
+    def agents_changed(self) -> None:
+        """At the start, and after agents have come, gone or changed."""
+
+    def flush(self) -> None:
+        """Apply inputs that were held back only to batch them: the state is about to be used."""
+
+    def holds_time(self) -> bool:
+        """Whether a playing simulation must wait before its next step."""
+        return False
+
+    def before_step(self) -> None:
+        """The last chance to apply inputs for this step."""
+
+    def publish(self, moment: Moment) -> None:
+        """After each step and reset, and from time to time while time stands still."""
+
+    def stepped(self, result: StepResult) -> None:
+        """After each step, once it is published."""
+
+    def was_reset(self) -> None:
+        """After a reset or restore, before it is published."""
+
+    def tick(self, now: float) -> None:
+        """About every TICK, playing or not. `now` is `time.monotonic()`."""
+
+    def close(self) -> None:
+        """The node is about to exit; its publishers still work."""
+
+
+class World:
+    """Changes the simulation, and tells the parts. Only `submit` and `exit` are thread-safe."""
+
+    def __init__(self, node: Node, sim: Simulation, settings: Settings) -> None:
+        self.node = node
+        self.sim = sim
+        self.settings = settings
+        self.log = node.get_logger()
+        self.warn = Throttle(lambda text: self.log.warning(text))
+        self.parts: list[Part] = []
+        self.members: list[Member] = []
+        self.prefixes: dict[str, str] = {}  # by name, of agents whose topics are not under it
+        self.paused = settings.start_paused
+        self.refusal = ""  # why the last step was refused, until one succeeds
+        self.resets = 0
+        self.exit_status: int | None = None
+        self.handled = 0  # counts messages taken, so that the loop can tell when none is waiting
+        self.steps_taken = 0
+        self.busy = 0.0  # s of real time spent on those steps, publishing included
+        self.time_lost = 0.0  # s of real time by which they fell behind the pace asked for
+        self._roster: object = None
+        self._jobs: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
+        self._next_tick = 0.0
+        self._published = self._stepped = time.monotonic()
+
+    def start(self, parts: list[Part]) -> None:
+        self.parts = parts
+        self._follow_roster()
+        self.publish()
+
+    def exit(self, status: int = 0) -> None:
+        """Ask the node to exit. The first failure decides the status."""
+        self.exit_status = self.exit_status or status
+
+    def flush(self) -> None:
+        for part in self.parts:
+            part.flush()
+
+    def apply(self, change: Input) -> Any:
+        """`Simulation.apply`, in order with batched inputs and with topics brought up to date."""
+        self.flush()
+        answer = self.sim.apply(change)
+        self._follow_roster()
+        if isinstance(change, Reset | Restore):
+            self.resets += 1
+            self.refusal = ""
+            for part in self.parts:
+                part.was_reset()
+            self.publish()
+        elif self.paused and isinstance(change, Spawn | Delete | Teleport):
+            self.publish()
+        return answer
+
+    def held(self) -> bool:
+        return any(part.holds_time() for part in self.parts)
+
+    def advance(self) -> StepResult | None:
+        """Take one step and publish it. If the engine refuses: pause, say why, return None."""
+        began = time.monotonic()
+        self.flush()
+        for part in self.parts:
+            part.before_step()
+        try:
+            result = self.sim.step()
+        except StepRefused as error:
+            self.paused = True
+            self.refusal = str(error)
+            self.log.error(f"Paused at step {self.sim.steps}: {error}")
+            return None
+        self.refusal = ""
+        self._follow_roster()
+        self.publish(result)
+        for part in self.parts:
+            part.stepped(result)
+        self._stepped = self._published
+        self.steps_taken += 1
+        self.busy += time.monotonic() - began
+        return result
+
+    def publish(self, result: StepResult | None = None, newcomers_only: bool = False) -> None:
+        moment = Moment(self.sim, result, newcomers_only)
+        for part in self.parts:
+            part.publish(moment)
+        if not newcomers_only:
+            self._published = time.monotonic()
+
+    def submit(self, job: Callable[[], Any]) -> Future[Any]:
+        """From another thread: have `job` run between two steps."""
+        future: Future[Any] = Future()
+        self._jobs.append((job, future))
+        if self.node.executor is not None:
+            self.node.executor.create_task(lambda: None)  # ends the loop's wait
+        return future
+
+    def attend(self) -> None:
+        """Do what must go on between steps, however long a run of them lasts."""
+        while self._jobs:
+            job, future = self._jobs.popleft()
+            self.flush()
+            try:
+                future.set_result(job())
+            except Exception as error:  # it belongs to the thread that asked
+                future.set_exception(error)
+        now = time.monotonic()
+        if now < self._next_tick:
+            return
+        self._next_tick = now + TICK
+        self.flush()
+        for part in self.parts:
+            part.tick(now)
+        if now - self._stepped > TICK and (self.paused or self.held()):
+            self.publish(newcomers_only=now - self._published < REPEAT)
+
+    def _follow_roster(self) -> None:
+        agents = self.sim.agents
+        if agents is self._roster:
+            return
+        self._roster = agents
+        ids = agents.ids_where(lambda spec: bool(spec.topics))
+        self.members = []
+        for agent, row in zip(ids.tolist(), agents.index_of(ids).tolist(), strict=True):
+            name = agents.name_of(agent)
+            prefix = self.prefixes.get(name, name)
+            self.members.append(Member(agent, row, name, prefix, agents.spec(agent)))
+        self.prefixes = {m.name: m.prefix for m in self.members if m.prefix != m.name}
+        for part in self.parts:
+            part.agents_changed()
