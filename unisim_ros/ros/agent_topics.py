@@ -90,7 +90,9 @@ class ScanTopics(Part):
     def agents_changed(self) -> None:
         members = [member for member in self._world.members if member.spec.lidar]
         self._scans.follow(members)
-        self._descriptions = {m.id: self._describe(m, m.spec.lidar) for m in members if m.spec.lidar}
+        self._descriptions = {
+            m.id: self._describe(m, m.spec.lidar) for m in members if m.spec.lidar
+        }
 
     def _describe(self, member: Member, lidar: Lidar) -> bytes:
         """All of a LaserScan between its stamp and its ranges."""

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 LITTLE_ENDIAN = b"\x00\x01\x00\x00"
 NANOSECONDS = 1_000_000_000
+MAX_SECONDS = 2**31 - 1
 
 
 def stamp(time_ns: int) -> bytes:

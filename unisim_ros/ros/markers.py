@@ -160,7 +160,9 @@ class Markers(Part):
             x, y, z = tops[k].tolist()
             name = sim.agents.name_of(int(state.id[row]))
             place = (x, y + radius[row] + 0.15, z + 0.1)
-            yield Shape("names", Marker.TEXT_VIEW_FACING, 0.25, WHITE, id=k, text=name, position=place)
+            yield Shape(
+                "names", Marker.TEXT_VIEW_FACING, 0.25, WHITE, id=k, text=name, position=place
+            )
 
         recent = [(x, y, 0.3) for at, x, y in self._collisions if at > sim.time - COLLISION_LIFE]
         yield Shape("collisions", Marker.SPHERE_LIST, 0.3, RED, np.reshape(recent, (-1, 3)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from contextlib import ExitStack
 from importlib.util import find_spec
 
@@ -18,6 +19,7 @@ from unisim_ros.ros.diagnostics import Diagnostics
 from unisim_ros.ros.first_collision import FirstCollisionService
 from unisim_ros.ros.fleet_topics import EventTopics, FleetTopics
 from unisim_ros.ros.frames import Frames
+from unisim_ros.ros.harness import READY
 from unisim_ros.ros.map_topic import MapTopic
 from unisim_ros.ros.markers import Markers
 from unisim_ros.ros.parameters import PARAMETERS, Settings
@@ -67,13 +69,16 @@ class SimulatorNode(Node):
     def load(self) -> World:
         """Build the world that the parameters ask for. Raises ValueError on bad input."""
         settings = self._declare_settings()
-        sim = Simulation(
-            Scenario.load(settings.scenario),
-            backend=settings.backend,
-            threads=settings.threads or None,
-            command_timeout=settings.command_timeout,
-        )
+        with warnings.catch_warnings(record=True) as remarks:
+            sim = Simulation(
+                Scenario.load(settings.scenario),
+                backend=settings.backend,
+                threads=settings.threads or None,
+                command_timeout=settings.command_timeout,
+            )
         world = self.world = World(self, sim, settings)
+        for remark in remarks:
+            world.log.warning(str(remark.message))
         if sim.backend.note_is_warning:
             world.log.warning(sim.backend.note)
         elif sim.backend.note:
@@ -81,7 +86,7 @@ class SimulatorNode(Node):
         world.start(create_parts(world))
         self.add_on_set_parameters_callback(lambda changes: self._change_settings(world, changes))
         world.log.info(
-            f"Simulating {len(sim.agents)} agents from {settings.scenario} on "
+            f"{READY}{len(sim.agents)} agents from {settings.scenario} on "
             f"{sim.backend.name} ({sim.backend.description}), {sim.dt:g} s a step"
             f"{', paused' if world.paused else ''}."
         )

@@ -77,7 +77,9 @@ class SteppingServices(Part):
     def _pause(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
         self._world.paused = request.data
         response.success = True
-        response.message = f"{'paused' if request.data else 'playing'} at step {self._world.sim.steps}"
+        response.message = (
+            f"{'paused' if request.data else 'playing'} at step {self._world.sim.steps}"
+        )
         return response
 
     def _step(self, request: Step.Request, response: Step.Response) -> Step.Response:

@@ -97,7 +97,6 @@ class World:
         self.warn = Throttle(lambda text: self.log.warning(text))
         self.parts: list[Part] = []
         self.members: list[Member] = []
-        self.prefixes: dict[str, str] = {}  # by name, of agents whose topics are not under it
         self.paused = settings.start_paused
         self.refusal = ""  # why the last step was refused, until one succeeds
         self.resets = 0
@@ -107,6 +106,9 @@ class World:
         self.busy = 0.0  # s of real time spent on those steps, publishing included
         self.time_lost = 0.0  # s of real time by which they fell behind the pace asked for
         self._roster: object = None
+        self._prefixes: dict[
+            int, str
+        ] = {}  # by id, of agents whose topics are not under their name
         self._jobs: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
         self._next_tick = 0.0
         self._published = self._stepped = time.monotonic()
@@ -124,10 +126,15 @@ class World:
         for part in self.parts:
             part.flush()
 
-    def apply(self, change: Input) -> Any:
-        """`Simulation.apply`, in order with batched inputs and with topics brought up to date."""
+    def apply(self, change: Input, prefix: str = "") -> Any:
+        """`Simulation.apply`, in order with batched inputs and with topics brought up to date.
+
+        `prefix` is for a `Spawn` whose topics are not to lie under its name.
+        """
         self.flush()
-        answer = self.sim.apply(change)
+        answer: Any = self.sim.apply(change)
+        if prefix:
+            self._prefixes[answer] = prefix
         self._follow_roster()
         if isinstance(change, Reset | Restore):
             self.resets += 1
@@ -148,12 +155,13 @@ class World:
         self.flush()
         for part in self.parts:
             part.before_step()
+        if self.sim.time + self.sim.dt >= cdr.MAX_SECONDS:
+            self._refuse(f"a ROS time stamp ends at {cdr.MAX_SECONDS} s; reset the time")
+            return None
         try:
             result = self.sim.step()
         except StepRefused as error:
-            self.paused = True
-            self.refusal = str(error)
-            self.log.error(f"Paused at step {self.sim.steps}: {error}")
+            self._refuse(str(error))
             return None
         self.refusal = ""
         self._follow_roster()
@@ -199,6 +207,10 @@ class World:
         if now - self._stepped > TICK and (self.paused or self.held()):
             self.publish(newcomers_only=now - self._published < REPEAT)
 
+    def _refuse(self, cause: str) -> None:
+        self.paused, self.refusal = True, cause
+        self.log.error(f"Paused at step {self.sim.steps}: {cause}")
+
     def _follow_roster(self) -> None:
         agents = self.sim.agents
         if agents is self._roster:
@@ -208,8 +220,8 @@ class World:
         self.members = []
         for agent, row in zip(ids.tolist(), agents.index_of(ids).tolist(), strict=True):
             name = agents.name_of(agent)
-            prefix = self.prefixes.get(name, name)
+            prefix = self._prefixes.get(agent, name)
             self.members.append(Member(agent, row, name, prefix, agents.spec(agent)))
-        self.prefixes = {m.name: m.prefix for m in self.members if m.prefix != m.name}
+        self._prefixes = {m.id: m.prefix for m in self.members if m.prefix != m.name}
         for part in self.parts:
             part.agents_changed()

@@ -57,7 +57,7 @@ class ControlServices(Part):
         response.features = SimulatorFeatures(
             features=[getattr(SimulatorFeatures, name) for name in FEATURES],
             spawn_formats=["yaml"],
-            custom_info=f"unisim_ros {__version__}. A resource is one agent of a scenario, as YAML.",
+            custom_info=f"unisim_ros {__version__}. A resource is a scenario's agent, as YAML.",
         )
         return response
 

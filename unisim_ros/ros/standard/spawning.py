@@ -1,0 +1,123 @@
+"""Adding agents to a running simulation, and deleting them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from geometry_msgs.msg import Pose
+from rclpy.exceptions import NameValidationException
+from rclpy.validate_full_topic_name import validate_full_topic_name
+from simulation_interfaces import srv
+
+from unisim_ros.engine.inputs import Delete, Spawn
+from unisim_ros.ros.standard.service import Refusal, find_entity, planar_pose, serve
+from unisim_ros.ros.world import Part, World
+from unisim_ros.scenario import AgentSpec
+from unisim_ros.scenario.document import read_text
+from unisim_ros.scenario.names import MAX_NAME_LENGTH
+
+NAME_NOT_UNIQUE = 101
+NAME_INVALID = 102
+UNSUPPORTED_FORMAT = 103
+NO_RESOURCE = 104
+NAMESPACE_INVALID = 105
+RESOURCE_PARSE_ERROR = 106
+MISSING_ASSETS = 107
+INVALID_POSE = 109
+
+LONGEST_TOPIC = "suggested_vel"
+EXAMPLE = "one agent of a scenario as YAML, such as {radius: 0.3}"
+
+
+def _file(uri: str) -> Path:
+    scheme, _, rest = uri.rpartition("://")
+    if scheme not in ("", "file"):
+        raise Refusal(UNSUPPORTED_FORMAT, f"the uri must be a path or file://, got {uri!r}")
+    path = Path(unquote(rest) if scheme else rest)
+    try:
+        if path.expanduser().is_file():
+            return path.expanduser()
+    except (OSError, RuntimeError):  # an impossible name, or an unknown user's home
+        pass
+    raise Refusal(MISSING_ASSETS, f"there is no file {path}")
+
+
+class SpawnServices(Part):
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._home = world.node.get_namespace().rstrip("/") + "/"
+        # A reset brings these agents back, so nobody else may take their topics.
+        agents = world.sim.agents
+        self._reserved = {"unisim", *map(agents.name_of, agents.ids_where(lambda s: s.topics))}
+        serve(world, srv.SpawnEntity, "spawn_entity", self._spawn)
+        serve(world, srv.DeleteEntity, "delete_entity", self._delete)
+
+    def _delete(self, request: Any, response: Any) -> None:
+        self._world.apply(Delete(find_entity(self._world, request.entity)))
+
+    def _spawn(self, request: Any, response: Any) -> None:
+        # Version 2 of the standard moved the uri and the text into a message of their own.
+        agent = self._read(getattr(request, "entity_resource", request))
+        name = self._name(request.name or agent.name or "", request.allow_renaming)
+        prefix = self._prefix(request.entity_namespace, name)
+        frame, pose = request.initial_pose.header.frame_id, request.initial_pose.pose
+        x, y, theta = planar_pose(frame, pose, INVALID_POSE)
+        if pose != Pose():
+            agent = replace(agent, x=x, y=y, theta=theta, z=pose.position.z or agent.z)
+        if self._world.sim.scenario.touches_wall(agent, agent.x, agent.y, agent.theta):
+            place = f"({agent.x:g}, {agent.y:g})"
+            raise Refusal(INVALID_POSE, f"{name} at {place} would be inside a wall, or touch one")
+        self._world.apply(Spawn(replace(agent, name=name)), prefix)
+        response.entity_name = name
+
+    def _read(self, resource: Any) -> AgentSpec:
+        if not (resource.uri or resource.resource_string):
+            raise Refusal(NO_RESOURCE, f"give a uri or a resource_string: {EXAMPLE}")
+        try:
+            text = read_text(_file(resource.uri)) if resource.uri else resource.resource_string
+            if text.lstrip().startswith(("<?", "<!", "<sdf", "<robot", "<mujoco", "#usda")):
+                raise Refusal(UNSUPPORTED_FORMAT, f"the resource must be {EXAMPLE}")
+            return self._world.sim.scenario.parse_agent(text, resource.uri or "resource_string")
+        except ValueError as error:
+            raise Refusal(RESOURCE_PARSE_ERROR, error) from None
+
+    def _name(self, wanted: str, allow_renaming: bool) -> str:
+        if wanted:
+            try:
+                self._world.sim.scenario.parse_agent({"name": wanted}, "the request")
+            except ValueError as error:
+                raise Refusal(NAME_INVALID, error) from None
+        elif not allow_renaming:
+            raise Refusal(NAME_INVALID, "give a name, or set allow_renaming to get one")
+        prefixes = {member.prefix for member in self._world.members}
+
+        def is_free(name: str) -> bool:
+            try:
+                self._world.sim.agents.id_of(name)
+            except ValueError:
+                return name not in prefixes
+            return False
+
+        if wanted and is_free(wanted):
+            return wanted
+        if not allow_renaming:
+            raise Refusal(NAME_NOT_UNIQUE, f"the name {wanted} is taken")
+        stem = wanted[: MAX_NAME_LENGTH - 10].rstrip("_") or "robot"
+        return next(filter(is_free, (f"{stem}_{number}" for number in count(1))))
+
+    def _prefix(self, namespace: str, name: str) -> str:
+        """Where the agent's topics go: relative if that is under the node's own namespace."""
+        prefix = namespace.rstrip("/").removeprefix(self._home) or name
+        absolute = prefix if prefix.startswith("/") else self._home + prefix
+        try:
+            validate_full_topic_name(f"{absolute}/{LONGEST_TOPIC}")
+        except NameValidationException as error:
+            raise Refusal(NAMESPACE_INVALID, error) from None
+        taken = self._reserved | {member.prefix for member in self._world.members}
+        if prefix != name and prefix in taken:
+            raise Refusal(NAMESPACE_INVALID, f"the namespace {absolute} is taken")
+        return prefix
