@@ -67,14 +67,14 @@ _CELLS = Rows(
 
 @dataclass(frozen=True)
 class Crowd:
-    """Many agents of one kind. `agent.name` is their names' prefix; keys of other layouts are None."""
+    """Many agents of one kind. `agent.name` prefixes their names. Other layouts' keys are None."""
 
     count: int = key(Integer(0, MAX_AGENTS), 0, "How many agents.", "required")
     layout: str = key(
         Choice("random", "circle", "grid", "movingai"), "random", "How they are placed."
     )
     center: tuple[float, float] | None = key(
-        POINT, None, "The layout's centre, m.", "`[0, 0]`, or the map's middle"
+        POINT, None, "The layout's centre, m.", "`[0, 0]`, or the middle of the map or room"
     )
     area: Box | None = key(_Area(), None, "`random`: where the bodies lie, m.", "one that fits")
     density: float | None = key(

@@ -50,7 +50,7 @@ def read_grid(path: Path) -> NDArray[np.int8]:
 
 
 def _split_header(lines: list[tuple[int, str]]) -> tuple[int, int, list[tuple[int, str]]]:
-    size = {}
+    size: dict[str, int] = {}
     for index, (number, line) in enumerate(lines):
         word, *rest = line.lower().split()
         if word == "map" and len(size) == 2:
