@@ -1,0 +1,1 @@
+"""The `unisim` command, which needs no ROS."""

@@ -1,0 +1,59 @@
+"""Options that several subcommands share."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from unisim_ros.cli.output import note, warn
+from unisim_ros.scenario.errors import Fault
+from unisim_ros.scenario.values import Choice, Integer, Kind
+
+if TYPE_CHECKING:
+    from unisim_ros.engine import Simulation
+
+_BACKEND = Choice("auto", "cpu", "cuda")
+
+
+def checked(kind: Kind) -> Callable[[str], Any]:
+    """An argument's `type` that takes, and refuses, what a scenario's key of this kind does."""
+
+    def read(text: str) -> Any:
+        try:
+            return kind.read(text)
+        except Fault as fault:
+            raise argparse.ArgumentTypeError(fault.cause) from None
+
+    return read
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+
+
+def add_backend(parser: argparse.ArgumentParser) -> None:
+    """Adds `backend` and `threads`, as `Simulation` takes them."""
+    parser.add_argument(
+        "--backend",
+        type=checked(_BACKEND),
+        choices=_BACKEND.words,
+        default="auto",
+        help="where the kernels run; auto, the default, takes a GPU that works",
+    )
+    count = checked(Integer(0, 1024))
+    parser.add_argument(
+        "--threads",
+        type=lambda text: count(text) or None,
+        metavar="N",
+        help="CPU threads for the kernels; 0, the default, chooses by itself",
+    )
+
+
+def report_backend(simulation: Simulation, *, quiet: bool) -> None:
+    """Says why this backend was chosen. A warning is shown even when `quiet`."""
+    backend = simulation.backend
+    if backend.note and backend.note_is_warning:
+        warn(backend.note)
+    elif backend.note and not quiet:
+        note(backend.note)

@@ -1,0 +1,64 @@
+"""What every subcommand shows. Results go to standard output, and all else to standard error."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+SUCCESS, FAILURE, BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 0, 1, 2, 130, 141
+
+
+def note(message: str) -> None:
+    print(f"unisim: {message}", file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    note(f"warning: {message}")
+
+
+def error(message: str) -> None:
+    note(f"error: {message}")
+
+
+def show(result: Mapping[str, Any], *, as_json: bool) -> None:
+    """Prints a result as one line of JSON, or as a table of its keys and values."""
+    plain = _finite(result)
+    if as_json:
+        print(json.dumps(plain))
+        return
+    width = max(map(len, plain))
+    for name, value in plain.items():
+        print(f"{name.replace('_', ' '):{width}}  {_readable(value)}")
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no infinity and no NaN, so they become null."""
+    if isinstance(value, Mapping):
+        return {name: _finite(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _readable(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return "-" if value is None else str(value)
+
+
+@contextmanager
+def progress(total: int, unit: str = "step") -> Iterator[Callable[[int], object]]:
+    """Gives a function that counts work done, for a bar that only a terminal gets."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=total, unit=unit, leave=False, dynamic_ncols=True) as bar:
+        yield bar.update
