@@ -87,14 +87,28 @@ def build_messages(build: Build) -> None:
         say("building the messages")
         build.compile()
         build.install()
-        for name in ("launch", "config"):
-            link = build.prefix / "share" / "unisim_ros" / name
-            if not link.is_symlink():
-                link.symlink_to(ROOT / name)
 
     sources = [*files("msg", "*.msg"), *files("srv", "*.srv"), *files("scripts", "*")]
     inputs = [ROOT / "CMakeLists.txt", ROOT / "package.xml", *sources]
     refresh(build.folder / "messages.stamp", inputs, compile_messages)
+
+
+def link_shared_files(build: Build) -> None:
+    """File by file, because `ros2 launch` does not look inside a linked folder."""
+    share = build.prefix / "share" / "unisim_ros"
+    sources = [*files("launch", "*.launch.py"), *files("config", "*.*")]
+
+    def link() -> None:
+        for folder in (share / "launch", share / "config"):
+            if folder.is_symlink():
+                folder.unlink()
+            shutil.rmtree(folder, ignore_errors=True)
+        for source in sources:
+            target = share / source.relative_to(ROOT)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.symlink_to(source)
+
+    refresh(build.folder / "links.stamp", map(str, sources), link)
 
 
 def build_stand_in(package: str, environment: Environment) -> Build:
@@ -133,6 +147,7 @@ def build_all(environment: Environment) -> dict[str, str]:
     if environment.has_ros:
         build_kernels(package, ros_options(environment), environment.abi())
         build_messages(package)
+        link_shared_files(package)
         installed = sourced_prefixes() if environment.sourced else [environment.venv]
         absent = [name for name in stand_ins.PACKAGES if not has_package(installed, name)]
         builds += [build_stand_in(name, environment) for name in absent]
