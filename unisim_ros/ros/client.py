@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.executors import Executor, SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
@@ -51,7 +51,12 @@ class Client:
     Every wait raises `SimulatorError` if the simulator exits, or after the simulator's `timeout`.
     """
 
-    def __init__(self, simulator: Simulator, name: str = "unisim_client") -> None:
+    def __init__(
+        self,
+        simulator: Simulator,
+        name: str = "unisim_client",
+        executor: Callable[..., Executor] = SingleThreadedExecutor,
+    ) -> None:
         self.simulator = simulator
         self.context = rclpy.Context()
         with simulator.domain.joined():
@@ -65,7 +70,7 @@ class Client:
                 enable_rosout=False,
                 start_parameter_services=False,
             )
-        self.executor = SingleThreadedExecutor(context=self.context)
+        self.executor = executor(context=self.context)
         self.executor.add_node(self.node)
         self._services: dict[str, Any] = {}
 

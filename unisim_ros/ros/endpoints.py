@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Generic, Protocol, TypeVar
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from unisim_ros.ros.world import Member, Moment, World
@@ -38,6 +39,11 @@ def fleet_depth(world: World) -> int:
     return max(2, min(1000, 500_000 // max(1, len(world.sim.agents))))
 
 
+def _options(events: object) -> dict[str, object]:
+    # A callback group never forgets a member, so an endpoint's group must go when it does.
+    return {"event_callbacks": events, "callback_group": ReentrantCallbackGroup()}
+
+
 class Outlet:
     """A publisher. `publish` takes a message or its CDR bytes."""
 
@@ -48,7 +54,7 @@ class Outlet:
         events = PublisherEventCallbacks(
             use_default_callbacks=qos.reliability == ReliabilityPolicy.BEST_EFFORT
         )
-        self._publisher = world.node.create_publisher(kind, topic, qos, event_callbacks=events)
+        self._publisher = world.node.create_publisher(kind, topic, qos, **_options(events))
         self.publish: Callable[[Any], None] = self._publisher.publish
         self.readers: Callable[[], int] = self._publisher.handle.get_subscription_count
         self._known = 0
@@ -87,7 +93,7 @@ class Inlet:
             use_default_callbacks=False,
         )
         self._subscription = self._world.node.create_subscription(
-            self._kind, self._topic, self._receive, qos, event_callbacks=events, raw=self._raw
+            self._kind, self._topic, self._receive, qos, raw=self._raw, **_options(events)
         )
         self.topic: str = self._subscription.topic_name
 

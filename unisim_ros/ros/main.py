@@ -22,6 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: list[str]) -> int:
     # Imported here because it takes long enough for a Ctrl-C to land in it.
     import rclpy
+    from rclpy.exceptions import NameValidationException
     from rclpy.signals import SignalHandlerOptions
 
     from unisim_ros.ros import pacing
@@ -32,15 +33,15 @@ def _run(argv: list[str]) -> int:
     try:
         # rclpy's own handlers would end the context under a step or a query.
         rclpy.init(args=argv, signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:
+        node = SimulatorNode()
+    except (RuntimeError, ValueError, NameValidationException) as error:
         print(f"simulator: {error}", file=sys.stderr)
         return BAD_INPUT
-    node = SimulatorNode()
     executor = pacing.fastest_executor()
     try:
         try:
             world = node.load()
-        except ValueError as error:
+        except (ValueError, NameValidationException) as error:
             node.get_logger().error(str(error))
             return BAD_INPUT
         for number in (signal.SIGINT, signal.SIGTERM):

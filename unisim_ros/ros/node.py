@@ -86,7 +86,8 @@ class SimulatorNode(Node):
         world.start(create_parts(world))
         self.add_on_set_parameters_callback(lambda changes: self._change_settings(world, changes))
         world.log.info(
-            f"{READY}{len(sim.agents)} agents from {settings.scenario} on "
+            f"{READY}{len(sim.agents)} agent{'s' * (len(sim.agents) != 1)} "
+            f"from {settings.scenario} on "
             f"{sim.backend.name} ({sim.backend.description}), {sim.dt:g} s a step"
             f"{', paused' if world.paused else ''}."
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from rclpy.context import Context
 from rclpy.executors import Executor, SingleThreadedExecutor
 
 from unisim_ros.ros.world import TICK, World
@@ -12,12 +13,12 @@ MAX_CATCH_UP = 0.25  # s of real time that late steps may win back; the rest is 
 MAX_DRAIN = 0.02  # s of real time for waiting messages, so that a flood cannot stop the steps
 
 
-def fastest_executor() -> Executor:
+def fastest_executor(context: Context | None = None) -> Executor:
     try:
         from rclpy.experimental import EventsExecutor
     except ImportError:
-        return SingleThreadedExecutor()
-    return EventsExecutor()
+        return SingleThreadedExecutor(context=context)
+    return EventsExecutor(context=context)
 
 
 def spin_once(executor: Executor, timeout: float) -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+import signal
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,20 @@ from simulation_interfaces.msg import Bounds, EntityCategory, EntityState, Resul
 from unisim_ros.engine.inputs import Teleport
 from unisim_ros.ros.cdr import NANOSECONDS
 from unisim_ros.ros.messages import MAP_FRAME
-from unisim_ros.ros.standard.service import WORLD_FRAMES, Refusal, find_entity, planar_pose, serve
+from unisim_ros.ros.standard.service import (
+    WORLD_FRAMES,
+    Refusal,
+    check_free,
+    find_entity,
+    planar_pose,
+    serve,
+)
 from unisim_ros.ros.world import Part, World
 from unisim_ros.scenario import AgentSpec
 
 INVALID_POSE = 101
 MAX_STATES = 10_000  # in one answer; unisim/state carries a fleet of any size
+MATCH_TIME, MATCH_TIME_PER_NAME = 0.5, 5e-5  # s of processor time for a filter
 # The standard's expressions are POSIX's, and Python lacks only these classes.
 POSIX_CLASSES = {
     "[:alpha:]": "A-Za-z",
@@ -42,14 +51,27 @@ def category(spec: AgentSpec) -> int:
     return int(EntityCategory.CATEGORY_ROBOT)
 
 
-def _name_test(pattern: str) -> Callable[[str], object]:
+def _matching(pattern: str, names: Sequence[str], rows: list[int]) -> list[int]:
+    """Those of `rows` whose names match. Only a signal can end a search that goes on for ever."""
+    if not pattern:
+        return rows
     translated = pattern
     for posix, characters in POSIX_CLASSES.items():
         translated = translated.replace(posix, characters)
+
+    def give_up(*_: object) -> None:
+        raise ValueError(f"the filter {pattern!r} takes too long to match; simplify it")
+
+    previous = signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, MATCH_TIME + MATCH_TIME_PER_NAME * len(rows))
     try:
-        return re.compile(translated).search
+        search = re.compile(translated).search
+        return [row for row in rows if search(names[row])]
     except (re.error, RecursionError, OverflowError) as error:
         raise ValueError(f"the filter {pattern!r} is not a regular expression: {error}") from None
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
 
 
 class EntityServices(Part):
@@ -80,13 +102,14 @@ class EntityServices(Part):
     def _set_state(self, request: Any, response: Any) -> None:
         agent = find_entity(self._world, request.entity)
         row, now, wanted = self._row(agent), self._world.sim.state, request.state
-        frame = wanted.header.frame_id
+        frame, spec = wanted.header.frame_id, self._world.sim.agents.spec(agent)
         x, y, theta = float(now.x[row]), float(now.y[row]), float(now.theta[row])
         v, omega = float(now.v[row]), float(now.omega[row])
         # Version 1 of the standard has no flags, and sets everything.
         set_pose, set_twist = (getattr(request, flag, True) for flag in ("set_pose", "set_twist"))
         if set_pose:
             x, y, theta = planar_pose(frame, wanted.pose, INVALID_POSE)
+            check_free(self._world, spec, x, y, theta, INVALID_POSE)
         if set_twist:
             if frame.lstrip("/") not in WORLD_FRAMES:
                 raise ValueError(f"the frame must be map, world or empty, got {frame!r}")
@@ -94,7 +117,6 @@ class EntityServices(Part):
             v = linear.x * math.cos(theta) + linear.y * math.sin(theta)
             if not (math.isfinite(v) and math.isfinite(omega)):
                 raise ValueError(f"the twist for {request.entity} holds NaN or infinity")
-            spec = self._world.sim.agents.spec(agent)
             static = category(spec) == EntityCategory.CATEGORY_STATIC_OBJECT
             if static and (linear.x or linear.y or omega):
                 raise ValueError(f"{request.entity} is static, so its twist must be zero")
@@ -131,8 +153,7 @@ class EntityServices(Part):
             combine = all if filters.tags.filter_mode == TagsFilter.FILTER_MODE_ALL else any
             tagged = agents.ids_where(lambda s: combine(tag in (s.model, s.driver) for tag in tags))
             chosen &= np.isin(agents.ids, tagged)
-        matches, names = _name_test(filters.filter), agents.names
-        return [row for row in np.flatnonzero(chosen).tolist() if matches(names[row])]
+        return _matching(filters.filter, agents.names, np.flatnonzero(chosen).tolist())
 
     def _within(self, bounds: Any) -> NDArray[np.bool_]:
         """Which agents' discs overlap the bounds."""

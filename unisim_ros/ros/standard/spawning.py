@@ -14,7 +14,7 @@ from rclpy.validate_full_topic_name import validate_full_topic_name
 from simulation_interfaces import srv
 
 from unisim_ros.engine.inputs import Delete, Spawn
-from unisim_ros.ros.standard.service import Refusal, find_entity, planar_pose, serve
+from unisim_ros.ros.standard.service import Refusal, check_free, find_entity, planar_pose, serve
 from unisim_ros.ros.world import Part, World
 from unisim_ros.scenario import AgentSpec
 from unisim_ros.scenario.document import read_text
@@ -68,9 +68,7 @@ class SpawnServices(Part):
         x, y, theta = planar_pose(frame, pose, INVALID_POSE)
         if pose != Pose():
             agent = replace(agent, x=x, y=y, theta=theta, z=pose.position.z or agent.z)
-        if self._world.sim.scenario.touches_wall(agent, agent.x, agent.y, agent.theta):
-            place = f"({agent.x:g}, {agent.y:g})"
-            raise Refusal(INVALID_POSE, f"{name} at {place} would be inside a wall, or touch one")
+        check_free(self._world, agent, agent.x, agent.y, agent.theta, INVALID_POSE)
         self._world.apply(Spawn(replace(agent, name=name)), prefix)
         response.entity_name = name
 

@@ -1,0 +1,32 @@
+"""Runs the node, and prints the name of each costly function when it is called."""
+
+import functools
+import sys
+
+from unisim_ros import Simulation
+from unisim_ros.ros import agent_topics, frames, markers, messages
+from unisim_ros.ros.main import main
+
+WATCHED = {
+    Simulation: "suggest proximity scan odometry",
+    messages: "pose_array fleet_state fleet_info fleet_command fleet_proximity event_array",
+    markers: "marker_array",
+    agent_topics: "pose_table",
+    frames.Frames: "_moving",
+}
+
+
+def watched(function):
+    @functools.wraps(function)
+    def call(*arguments, **keywords):
+        print(f"called {function.__name__}", flush=True)
+        return function(*arguments, **keywords)
+
+    return call
+
+
+if __name__ == "__main__":
+    for owner, names in WATCHED.items():
+        for name in names.split():
+            setattr(owner, name, watched(getattr(owner, name)))
+    sys.exit(main())

@@ -1,0 +1,57 @@
+"""The example programs, each in a process of its own."""
+
+import math
+import re
+import subprocess
+import sys
+
+import pytest
+
+from test.ros.talking import ROOT, real_map
+
+EXAMPLES = ROOT / "examples"
+
+
+def finish(client, planner):
+    assert planner.communicate(timeout=60)[0].endswith("robot1 has arrived\n")
+    return client.step(0).state
+
+
+def test_the_planner_gets_round_an_obstacle_to_its_goal(start, run_beside):
+    agents = [{"name": "robot1", "command_latency": 0.3}, {"x": 1.5}]
+    client = start({"agents": agents}, start_paused=False, real_time_factor=3, namespace="site")
+    state = finish(client, run_beside(client, EXAMPLES / "planner.py", "site/robot1", 3, 0))
+    assert math.hypot(state.x[0] - 3, state.y[0]) < 0.25
+    assert state.collision_count == 0
+
+
+def test_the_reactive_planner_drives_through_a_real_map(start, run_beside):
+    agent = {
+        "name": "robot1",
+        "x": -2,
+        "radius": 0.2,
+        "lidar": {"x": 0.1, "theta": 2, "noise": 0.005},
+        "odometry": {"linear_drift": 0.05, "angular_drift": 0.05},
+    }
+    client = start(
+        {"map": real_map("tb3_sandbox"), "agents": [agent]},
+        start_paused=False,
+        real_time_factor=0,
+        lockstep="robot1",
+        stamped_cmd_vel=True,
+    )
+    # Three pillars stand on the straight line to the goal.
+    arguments = ["robot1", 1.9, 0, "--radius", 0.2, "--stamped"]
+    state = finish(client, run_beside(client, EXAMPLES / "reactive_planner.py", *arguments))
+    assert math.hypot(state.x[0] - 1.9, state.y[0]) < 0.2
+    assert state.collision_count == 0
+
+
+def test_the_demo_predicts_a_contact_makes_it_and_then_goes_round():
+    demo = subprocess.run([sys.executable, EXAMPLES / "demo.py"], capture_output=True, text=True)
+    assert demo.returncode == 0, demo.stdout + demo.stderr
+    predicted = re.search(r"robot1 meets (\w+) after ([\d.]+) s", demo.stdout)
+    happened = re.search(r"robot1 met (\w+) at ([\d.]+) s", demo.stdout)
+    assert predicted[1] == happened[1]
+    assert float(predicted[2]) == pytest.approx(float(happened[2]), abs=0.2)
+    assert "Arrived" in demo.stdout

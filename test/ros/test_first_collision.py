@@ -1,0 +1,131 @@
+"""The service unisim/first_collision, over given agents and over the live world."""
+
+import math
+
+import pytest
+
+from test.ros.talking import fleet, tidied
+from unisim_ros.msg import Agent, Pair, Plan
+from unisim_ros.srv import FirstCollision
+
+SERVICE = "unisim/first_collision"
+SCENE = {
+    "dt": 0.1,
+    "agents": [
+        {"name": "robot1"},
+        {"name": "robot2", "x": 4.05, "theta": math.pi},
+        {"name": "pressed", "y": 9},
+        {"name": "pressing", "x": 0.4, "y": 9},
+    ],
+}
+
+
+@pytest.fixture(scope="module")
+def shared(start_shared):
+    return start_shared(SCENE, command_timeout=0)
+
+
+@pytest.fixture
+def client(shared):
+    yield from tidied(shared)
+
+
+def disc(agent, x, y=0.0, theta=0.0, radius=1.0):
+    return Agent(id=agent, x=float(x), y=float(y), theta=float(theta), radius=float(radius))
+
+
+def plan(who, *v, omega=0.0):
+    key = {"name": who} if isinstance(who, str) else {"id": who}
+    return Plan(**key, v=list(map(float, v)), omega=[omega] * len(v))
+
+
+def ask(client, **fields):
+    answer = client.call(FirstCollision, SERVICE, **fields)
+    assert answer.success, answer.message
+    return (answer.step, [(p.a, p.b) for p in answer.pairs]) if answer.collides else None
+
+
+def test_given_agents(client):
+    facing = [disc(7, 0), disc(3, 5, theta=math.pi)]
+    both = [plan(7, 2, 2), plan(3, 2)]
+    assert ask(client, agents=facing, plans=both, dt=1.0, steps=2) == (1, [(3, 7)])
+    assert ask(client, agents=facing, plans=[plan(7, 1, 0, 2)], dt=1.0, steps=3) == (3, [(3, 7)])
+    assert ask(client, agents=facing, plans=[plan(7, 1)], dt=1.0, steps=2) is None
+    assert ask(client, agents=facing, plans=both, horizon=2.0) == (8, [(3, 7)])
+    assert ask(client, agents=[disc(0, 0), disc(1, 2)], steps=1) == (0, [(0, 1)])
+
+
+def test_continuous_detection_sees_what_happens_inside_a_step(client):
+    query = {"agents": [disc(0, 0), disc(1, 5)], "plans": [plan(0, 10)], "dt": 1.0, "steps": 1}
+    assert ask(client, **query) is None
+    answer = client.call(FirstCollision, SERVICE, continuous=True, **query)
+    assert (answer.collides, answer.step, answer.time) == (True, 1, pytest.approx(0.3))
+
+
+def test_the_integrator_is_the_one_asked_for(client):
+    # Half a circle of radius 1 ends at (0, 2); one Euler step goes straight to (pi, 0).
+    agents = [disc(0, 0, radius=0.1), disc(1, 0, 2, radius=0.1), disc(2, math.pi, radius=0.1)]
+    query = {"agents": agents, "plans": [plan(0, math.pi, omega=math.pi)], "dt": 1.0, "steps": 1}
+    assert ask(client, **query) == (1, [(0, 2)])
+    assert ask(client, integrator="exact", **query) == (1, [(0, 1)])
+
+
+def test_only_narrows_the_pairs(client):
+    agents = [disc(0, 0), disc(1, 1), disc(2, 10), disc(3, 15)]
+    query = {"agents": agents, "plans": [plan(2, 1)], "dt": 1.0, "steps": 9}
+    assert ask(client, **query) == (0, [(0, 1)])
+    assert ask(client, only=[3], **query) == (3, [(2, 3)])
+
+
+def test_a_live_query_predicts_what_then_happens_and_changes_nothing(client):
+    before = client.step(5, commands=fleet({1: (1, 0)}), with_checksum=True)
+    answer = client.call(FirstCollision, SERVICE, plans=[plan("robot1", 1)])
+    assert (answer.collides, answer.step, answer.from_step) == (True, 16, 5)
+    assert (answer.pairs, answer.touching) == ([Pair(a=0, b=1)], [Pair(a=2, b=3)])
+    assert answer.time == pytest.approx(1.525)
+    assert ask(client, plans=[plan(0, 1)], horizon=1.0) is None
+    assert client.step(0, with_checksum=True).checksum == before.checksum
+    (hit,) = client.step(16, commands=fleet({0: (1, 0)})).collisions
+    assert (hit.a, hit.b, hit.step, hit.time) == (0, 1, 21, pytest.approx(0.5 + answer.time))
+
+
+TWO = [disc(0, 0), disc(1, 5)]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"agents": [disc(0, math.nan)], "steps": 1}, "finite"),
+        ({"agents": [disc(0, 2e9)], "steps": 1}, "x"),
+        ({"agents": [disc(0, 0, radius=0)], "steps": 1}, "radius"),
+        ({"agents": [disc(4, 0), disc(4, 5)], "steps": 1}, "4"),
+        ({"agents": TWO, "steps": 1, "dt": -1.0}, "dt"),
+        ({"agents": TWO, "steps": 1, "integrator": "rk9"}, "rk9"),
+        ({"agents": TWO, "steps": 1, "plans": [plan(9, 1)]}, "9"),
+        ({"agents": TWO, "steps": 3, "plans": [plan(0, 1, 1)]}, "samples"),
+        ({"agents": TWO, "steps": 1, "plans": [plan(0, 1), plan(0, 1)]}, "two plans"),
+        ({"agents": TWO, "steps": 1, "plans": [plan("robot1", 1)]}, "only ids"),
+        ({"agents": TWO, "steps": 2**32 - 1}, "steps"),
+        ({"plans": [Plan(id=0, v=[1.0])]}, "1 samples of v and 0 of omega"),
+        ({"plans": [Plan(id=0)]}, "samples"),
+        ({"plans": [plan(0, math.inf)]}, "finite"),
+        ({"plans": [plan("nobody", 1)]}, "nobody"),
+        ({"horizon": math.nan}, "horizon"),
+        ({"horizon": 1e300}, "steps"),
+        ({"only": [99]}, "99"),
+    ],
+)
+def test_a_bad_query_is_refused_with_its_cause(shared, fields, cause):
+    answer = shared.call(FirstCollision, SERVICE, **fields)
+    assert (answer.success, answer.collides) == (False, False)
+    assert cause in answer.message
+
+
+def test_a_long_query_neither_stalls_the_steps_nor_delays_the_exit(start):
+    client = start({"crowds": [{"count": 1000}]})
+    assert ask(client, steps=1) is None
+    pending = client.send(FirstCollision, SERVICE, steps=90_000)
+    for step in range(1, 21):
+        assert client.step().state.step == step
+    assert not pending.done()
+    assert client.simulator.stop() == 0
