@@ -104,6 +104,10 @@ def _syntax_fault(error: Any, text: str) -> Fault:
         cause += f" ({error.context} that starts on line {error.context_mark.line + 1})"
     if lines[line - 1].lstrip(" ").startswith("\t"):
         cause += "; indent with spaces, not tabs"
+    elif lines[line - 1].startswith("```"):
+        cause += "; remove the lines of Markdown that start with ```"
+    elif any(earlier.lstrip().startswith("//") for earlier in lines[:line]):
+        cause += "; a comment starts with #, not //"
     return Fault(cause, line=line)
 
 

@@ -1,0 +1,133 @@
+import hashlib
+import json
+import warnings
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from test.scenario.files import DATA, load, needs_data, refusal
+from unisim_ros.scenario import Scenario, ScenarioWarning
+
+TABLE = DATA / "maps" / "expected.json"
+EXPECTED = json.loads(TABLE.read_text()) if TABLE.exists() else {"absent": None}
+HEADER = {
+    "image": "room.png",
+    "resolution": 1,
+    "origin": "[0, 0, 0]",
+    "occupied_thresh": 0.65,
+    "free_thresh": 0.196,
+}
+ROOM = "map: room.yaml\nagents: []\n"
+
+
+def write_map(folder, pixels=((0, 205, 254), (254, 254, 254)), **keys):
+    Image.fromarray(np.array(pixels, np.uint8)).save(folder / "room.png")
+    lines = [f"{name}: {value}" for name, value in {**HEADER, **keys}.items() if value is not None]
+    (folder / "room.yaml").write_text("\n".join(lines))
+
+
+@needs_data
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_real_map_gives_its_expected_grid(name):
+    expected = EXPECTED[name]
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        read = Scenario.from_dict({"map": expected["yaml"], "agents": []}, TABLE.parent).map
+    assert len(warned) == (name == "sentry_scans")
+    assert read.grid.shape == (expected["height"], expected["width"])
+    assert (read.resolution, list(read.origin)) == (expected["resolution"], expected["origin"])
+    for kind, value in (("free", 0), ("occupied", 100), ("unknown", -1)):
+        assert (read.grid == value).sum() == expected[kind]
+    assert hashlib.sha256(read.grid.tobytes()).hexdigest() == expected["sha256"]
+
+
+@needs_data
+@pytest.mark.parametrize("suffix", ["pgm", "bmp"])
+def test_each_image_format_gives_the_same_grid(tmp_path, suffix):
+    write_map(tmp_path, image=DATA / "maps" / "testmap" / f"testmap.{suffix}")
+    grid = load(tmp_path, ROOM).map.grid
+    assert hashlib.sha256(grid.tobytes()).hexdigest() == EXPECTED["testmap"]["sha256"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "cells"),
+    [
+        ({}, [100, 100, -1, -1, 0]),
+        ({"negate": 1}, [0, -1, -1, 100, 100]),
+        ({"mode": "scale", "free_thresh": 0, "occupied_thresh": 1}, [100, 80, 60, 20, 0]),
+        ({"mode": "raw"}, [0, 51, -1, -1, -1]),
+    ],
+)
+def test_each_mode_turns_greys_into_cells(tmp_path, keys, cells):
+    write_map(tmp_path, [[0, 51, 102, 204, 255]], **keys)
+    assert load(tmp_path, ROOM).map.grid.tolist() == [cells]
+
+
+def test_a_16_bit_image_is_scaled_and_not_clipped(tmp_path):
+    write_map(tmp_path)
+    Image.fromarray(np.array([[1000, 32768, 65535]], np.uint16)).save(tmp_path / "room.png")
+    assert load(tmp_path, ROOM).map.grid.tolist() == [[100, -1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("keys", "warning"),
+    [
+        ({"image": "/home/someone/maps/room.png"}, "room.yaml:1: image .* does not exist; using"),
+        ({"image": r"C:\maps\room.png"}, "does not exist; using"),
+        ({"origin": "[0, 0, -nan]"}, "room.yaml:3: origin has a yaw of nan"),
+        ({"negat": 1}, 'is ignored; did you mean "negate"'),
+    ],
+)
+def test_a_map_from_elsewhere_reads_with_a_warning(tmp_path, keys, warning):
+    write_map(tmp_path, **keys)
+    with pytest.warns(ScenarioWarning, match=warning):
+        read = load(tmp_path, ROOM).map
+    assert (read.grid.tolist(), read.origin) == ([[0, 0, 0], [100, -1, 0]], (0, 0, 0))
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"image": "lost.pgm"}, 'room.yaml:1: image names "lost.pgm", but there is no file'),
+        ({"image": "room.yaml"}, "room.yaml:1: image room.yaml is not a PGM, PNG"),
+        ({"resolution": 0}, "room.yaml:2: resolution must be above 0"),
+        ({"origin": None}, 'room.yaml: needs the key "origin"'),
+        ({"occupied_thresh": 65}, "room.yaml:4: occupied_thresh must be at most 1, got 65"),
+        ({"free_thresh": 0.9}, "room.yaml:5: free_thresh must not be above occupied_thresh"),
+    ],
+)
+def test_a_wrong_map_is_refused(tmp_path, keys, message):
+    write_map(tmp_path, **keys)
+    assert refusal(tmp_path, ROOM).startswith(message)
+
+
+@pytest.mark.parametrize("suffix", ["pgm", "png", "bmp"])
+def test_a_truncated_image_is_refused(tmp_path, suffix):
+    image = tmp_path / f"cut.{suffix}"
+    write_map(tmp_path, image=image.name)
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (99, 99), np.uint8)).save(image)
+    image.write_bytes(image.read_bytes()[:5000])
+    assert f"{image.name} is truncated or damaged" in refusal(tmp_path, ROOM)
+
+
+def test_an_oversized_image_is_refused_from_its_header(tmp_path):
+    write_map(tmp_path, image="huge.pgm")
+    (tmp_path / "huge.pgm").write_bytes(b"P5 13000 13000 255\n")
+    assert "limit of 150,000,000" in refusal(tmp_path, ROOM)
+
+
+def test_an_image_in_place_of_its_yaml_is_explained(tmp_path):
+    write_map(tmp_path)
+    assert "must name the map's YAML file" in refusal(tmp_path, ROOM.replace("yaml", "png"))
+
+
+def test_an_agent_inside_a_wall_is_refused_and_unknown_cells_block_unless_freed(tmp_path):
+    write_map(tmp_path, origin="[10, 0, 1.5707963]")
+    text = "map: {{file: room.yaml, unknown: {}}}\nagents:\n  - {{name: r, x: 8.5, y: {}}}\n"
+    assert refusal(tmp_path, text.format("free", 0.5)) == (
+        "fleet.yaml:3: agents[0] (r) at (8.5, 0.5) is inside a wall, or touches one; "
+        "move it to free space"
+    )
+    assert "unknown cells count as walls" in refusal(tmp_path, text.format("blocked", 1.5))
+    assert load(tmp_path, text.format("free", 1.5)).agent_count == 1

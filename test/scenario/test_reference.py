@@ -1,0 +1,69 @@
+"""The manual's tables say what the code declares, and its examples can be read."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from unisim_ros.engine.placement import place
+from unisim_ros.scenario import (
+    AgentSpec,
+    Avoidance,
+    Contacts,
+    Lidar,
+    Odometry,
+    Scenario,
+    Wall,
+    sample_scenarios,
+)
+from unisim_ros.scenario.crowds import CROWD_KEYS
+from unisim_ros.scenario.document import parse_yaml
+from unisim_ros.scenario.keys import keys_of
+from unisim_ros.scenario.ros_map import MapFile
+from unisim_ros.scenario.world import MapOptions
+
+DOCS = Path(__file__).parents[2] / "docs"
+TABLES = {
+    ("scenario.md", "Top level"): keys_of(Scenario),
+    ("scenario.md", "Agents"): keys_of(AgentSpec),
+    ("scenario.md", "Lidar"): keys_of(Lidar),
+    ("scenario.md", "Odometry"): keys_of(Odometry),
+    ("scenario.md", "Crowds"): CROWD_KEYS,
+    ("scenario.md", "Avoidance"): keys_of(Avoidance),
+    ("scenario.md", "Contacts"): keys_of(Contacts),
+    ("maps.md", "The map key"): keys_of(MapOptions),
+    ("maps.md", "ROS maps"): keys_of(MapFile),
+    ("maps.md", "Walls"): keys_of(Wall),
+}
+
+
+def row(name, key):
+    plain = "none" if key.default in (None, ()) else f"`{json.dumps(key.default, default=str)}`"
+    default = key.unset or plain.replace('"', "")
+    return f"| `{name}` | {key.kind.describe()} | {default} | {key.doc} |"
+
+
+def first_table(page, heading):
+    section = re.split(rf"^#+ {heading}\n", (DOCS / page).read_text(), flags=re.M)[1]
+    return re.search(r"(^\|.*\n)+", section, re.M)[0].splitlines()[2:]
+
+
+@pytest.mark.parametrize(("page", "heading"), TABLES)
+def test_a_table_has_a_row_for_each_key(page, heading):
+    assert first_table(page, heading) == [row(*entry) for entry in TABLES[page, heading].items()]
+
+
+def test_every_sample_is_listed():
+    listed = [line.split("`")[1] for line in first_table("scenario.md", "Samples")]
+    assert sorted(listed) == list(sample_scenarios())
+
+
+@pytest.mark.parametrize("page", ["scenario.md", "maps.md", "nav2.md"])
+def test_the_examples_are_scenarios(page):
+    examples = re.findall(r"^```yaml\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
+    ours = [text for text in examples if ".scen" not in text]
+    assert ours
+    for text in ours:
+        scenario = Scenario.from_dict(parse_yaml(text, page), sample_scenarios()["sample"].parent)
+        assert len(place(scenario).x) == scenario.agent_count > 0
