@@ -4,8 +4,9 @@ import functools
 import sys
 
 from unisim_ros import Simulation
-from unisim_ros.ros import agent_topics, frames, markers, messages
+from unisim_ros.ros import agent_topics, frames, markers
 from unisim_ros.ros.main import main
+from unisim_ros.wire import messages
 
 WATCHED = {
     Simulation: "suggest proximity scan odometry",

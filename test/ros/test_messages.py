@@ -23,11 +23,10 @@ from unisim_ros.msg import (
     FleetProximity,
     FleetState,
 )
-from unisim_ros.ros import cdr, messages
 from unisim_ros.ros.frames import tf_message
-from unisim_ros.ros.map_topic import occupancy_grid
 from unisim_ros.ros.markers import Shape, marker_array
 from unisim_ros.scenario import OccupancyMap
+from unisim_ros.wire import cdr, messages
 
 # Every length modulo 8, since each needs other padding.
 NAMES = ["r" * length for length in range(1, 10)]
@@ -135,7 +134,7 @@ def test_transforms():
 
 def test_occupancy_grid():
     occupancy = OccupancyMap(np.array([[0, 100, -1], [50, 0, 100]]), 0.25, (1.0, -2.0, 0.5))
-    grid = deserialize_message(occupancy_grid(occupancy), OccupancyGrid)
+    grid = deserialize_message(messages.occupancy_grid(occupancy), OccupancyGrid)
     assert grid.header.frame_id == "map"
     assert (grid.info.width, grid.info.height, grid.info.resolution) == (3, 2, 0.25)
     assert planar(grid.info.origin) == pytest.approx((1.0, -2.0, 0.5))

@@ -10,12 +10,12 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import LaserScan
 
 from unisim_ros.engine.lidar import beam_angles
-from unisim_ros.ros import cdr
 from unisim_ros.ros.endpoints import AGENT_DEPTH, AgentOutlets, best_effort, reliable
 from unisim_ros.ros.frames import BASE_FOOTPRINT, BASE_LINK, ODOM, frame_name
-from unisim_ros.ros.messages import MAP_FRAME, pose_table
 from unisim_ros.ros.world import Member, Moment, Part, World
 from unisim_ros.scenario import Lidar
+from unisim_ros.wire import cdr
+from unisim_ros.wire.messages import MAP_FRAME, pose_table
 
 # Filters that fuse odometry invert its covariance, so even exact odometry claims a little.
 VARIANCE = 1e-6

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from unisim_ros.engine import Simulation
 from unisim_ros.engine.inputs import Command, Desire, Goal
 from unisim_ros.msg import FleetCommand
-from unisim_ros.ros import cdr
 from unisim_ros.ros.endpoints import Inlet, PerAgent, best_effort, fleet_depth, reliable
 from unisim_ros.ros.lockstep import Lockstep
-from unisim_ros.ros.messages import MAP_FRAME, Floats
 from unisim_ros.ros.world import Member, Part, World
+from unisim_ros.wire import cdr
+from unisim_ros.wire.messages import MAP_FRAME, Floats
 
 Ids = NDArray[np.int64]
 # A suggestion that is fed back may exceed a limit by rounding, which is not worth a warning.

@@ -6,9 +6,9 @@ import time
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
-from unisim_ros.ros.cdr import NANOSECONDS
 from unisim_ros.ros.endpoints import Outlet, reliable
 from unisim_ros.ros.world import Part, World
+from unisim_ros.wire.cdr import NANOSECONDS
 
 PERIOD = 1.0  # s of real time
 TOLERANCE = 0.02  # share of a period that may be lost without a warning

@@ -13,10 +13,10 @@ from rclpy.executors import SingleThreadedExecutor
 from unisim_ros.engine import Snapshot
 from unisim_ros.engine.queries import Prediction, predict_among, predict_live
 from unisim_ros.msg import Pair, Plan
-from unisim_ros.ros.messages import Floats
 from unisim_ros.ros.pacing import spin_once
 from unisim_ros.ros.world import TICK, Part, World
 from unisim_ros.srv import FirstCollision
+from unisim_ros.wire.messages import Floats
 
 MAX_PAIRS = 100_000  # in one answer
 

@@ -12,9 +12,9 @@ from unisim_ros.msg import (
     FleetProximity,
     FleetState,
 )
-from unisim_ros.ros import messages
 from unisim_ros.ros.endpoints import Outlet, fleet_depth, latched, reliable
 from unisim_ros.ros.world import Moment, Part, World
+from unisim_ros.wire import messages
 
 EVENT_DEPTH = 1000
 

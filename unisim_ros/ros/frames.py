@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 from tf2_msgs.msg import TFMessage
 
-from unisim_ros.ros import cdr
 from unisim_ros.ros.endpoints import AGENT_DEPTH, AgentOutlets, Outlet, latched, reliable
-from unisim_ros.ros.messages import MAP_FRAME, pose_table
 from unisim_ros.ros.parameters import Settings
 from unisim_ros.ros.world import Member, Moment, Part, World
+from unisim_ros.wire import cdr
+from unisim_ros.wire.messages import MAP_FRAME, pose_table
 
 ODOM = "odom"
 BASE_FOOTPRINT = "base_footprint"

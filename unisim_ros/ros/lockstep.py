@@ -7,9 +7,9 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 
-from unisim_ros.ros.messages import Floats
 from unisim_ros.ros.parameters import ParameterError, split_names
 from unisim_ros.ros.world import Part, World
+from unisim_ros.wire.messages import Floats
 
 PATIENCE = 2.0  # s of real time before a silent planner is named
 

@@ -4,20 +4,10 @@ from __future__ import annotations
 
 from nav_msgs.msg import OccupancyGrid
 
-from unisim_ros.ros import cdr
 from unisim_ros.ros.endpoints import Outlet, latched
-from unisim_ros.ros.messages import MAP_FRAME, pose_table
 from unisim_ros.ros.world import Part, World
 from unisim_ros.scenario import OccupancyMap
-
-
-def occupancy_grid(occupancy: OccupancyMap) -> bytes:
-    height, width = occupancy.grid.shape
-    x, y, yaw = occupancy.origin
-    writer = cdr.Writer().header(cdr.stamp(0), MAP_FRAME)
-    writer.values("iIfII", 0, 0, occupancy.resolution, width, height)
-    writer.values("7d", *pose_table([x], [y], [0.0], [yaw])[0])
-    return writer.sequence(occupancy.grid.ravel(), "i1").finish()
+from unisim_ros.wire.messages import occupancy_grid
 
 
 class MapTopic(Part):

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from visualization_msgs.msg import Marker, MarkerArray
 
 from unisim_ros.engine import StepResult
-from unisim_ros.ros import cdr
 from unisim_ros.ros.endpoints import Outlet, reliable
-from unisim_ros.ros.messages import MAP_FRAME, Floats
 from unisim_ros.ros.world import Moment, Part, World
+from unisim_ros.wire import cdr
+from unisim_ros.wire.messages import MAP_FRAME, Floats
 
 MAX_BYTES_PER_SECOND = 4e6
 MAX_DETAILED = 2000  # agents with a heading, goal and suggestion

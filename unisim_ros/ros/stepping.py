@@ -13,10 +13,10 @@ from std_srvs.srv import SetBool
 from unisim_ros.engine import StepResult
 from unisim_ros.engine.inputs import Command, Desire
 from unisim_ros.msg import CollisionArray, EventArray, FleetCommand, FleetState
-from unisim_ros.ros import messages
 from unisim_ros.ros.commands import report_clamping, unpack
 from unisim_ros.ros.world import Part, World
 from unisim_ros.srv import Step
+from unisim_ros.wire import messages
 
 MAX_STEPS = 1_000_000  # in one request
 MAX_RECORDS = 100_000  # collisions and events, after which a request takes no further step

@@ -14,11 +14,11 @@ from rclpy.node import Node
 
 from unisim_ros.engine import Simulation, StepRefused, StepResult
 from unisim_ros.engine.inputs import Delete, Input, Reset, Restore, Spawn, Teleport
-from unisim_ros.ros import cdr
-from unisim_ros.ros.messages import Floats
 from unisim_ros.ros.parameters import Settings
 from unisim_ros.ros.throttle import Throttle
 from unisim_ros.scenario import AgentSpec
+from unisim_ros.wire import cdr
+from unisim_ros.wire.messages import Floats
 
 TICK = 0.05  # s of real time between calls of `Part.tick`
 REPEAT = 1.0  # s of real time between repeats of a state that stands still

@@ -14,18 +14,17 @@ from simulation_interfaces import srv
 from simulation_interfaces.msg import Bounds, EntityCategory, EntityState, Result, TagsFilter
 
 from unisim_ros.engine.inputs import Teleport
-from unisim_ros.ros.cdr import NANOSECONDS
-from unisim_ros.ros.messages import MAP_FRAME
 from unisim_ros.ros.standard.service import (
     WORLD_FRAMES,
     Refusal,
-    check_free,
     find_entity,
     planar_pose,
     serve,
 )
 from unisim_ros.ros.world import Part, World
 from unisim_ros.scenario import AgentSpec
+from unisim_ros.wire.cdr import NANOSECONDS
+from unisim_ros.wire.messages import MAP_FRAME
 
 INVALID_POSE = 101
 MAX_STATES = 10_000  # in one answer; unisim/state carries a fleet of any size
@@ -109,7 +108,6 @@ class EntityServices(Part):
         set_pose, set_twist = (getattr(request, flag, True) for flag in ("set_pose", "set_twist"))
         if set_pose:
             x, y, theta = planar_pose(frame, wanted.pose, INVALID_POSE)
-            check_free(self._world, spec, x, y, theta, INVALID_POSE)
         if set_twist:
             if frame.lstrip("/") not in WORLD_FRAMES:
                 raise ValueError(f"the frame must be map, world or empty, got {frame!r}")

@@ -9,9 +9,8 @@ from typing import Any
 from geometry_msgs.msg import Pose
 from simulation_interfaces.msg import Result
 
-from unisim_ros.ros.messages import MAP_FRAME
 from unisim_ros.ros.world import World
-from unisim_ros.scenario import AgentSpec
+from unisim_ros.wire.messages import MAP_FRAME
 
 WORLD_FRAMES = ("", "world", MAP_FRAME)
 MAX_COORDINATE = 1e9
@@ -62,8 +61,3 @@ def planar_pose(frame: str, pose: Pose, invalid: int) -> tuple[float, float, flo
         raise Refusal(invalid, f"the quaternion must have length 1, got {length:g}")
     yaw = math.atan2(2 * (q.w * q.z + q.x * q.y), q.w**2 + q.x**2 - q.y**2 - q.z**2)
     return p.x, p.y, yaw
-
-
-def check_free(world: World, agent: AgentSpec, x: float, y: float, yaw: float, code: int) -> None:
-    if world.sim.scenario.touches_wall(agent, x, y, yaw):
-        raise Refusal(code, f"at ({x:g}, {y:g}) the agent would be inside a wall, or touch one")

@@ -14,7 +14,7 @@ from rclpy.validate_full_topic_name import validate_full_topic_name
 from simulation_interfaces import srv
 
 from unisim_ros.engine.inputs import Delete, Spawn
-from unisim_ros.ros.standard.service import Refusal, check_free, find_entity, planar_pose, serve
+from unisim_ros.ros.standard.service import Refusal, find_entity, planar_pose, serve
 from unisim_ros.ros.world import Part, World
 from unisim_ros.scenario import AgentSpec
 from unisim_ros.scenario.document import read_text
@@ -68,8 +68,10 @@ class SpawnServices(Part):
         x, y, theta = planar_pose(frame, pose, INVALID_POSE)
         if pose != Pose():
             agent = replace(agent, x=x, y=y, theta=theta, z=pose.position.z or agent.z)
-        check_free(self._world, agent, agent.x, agent.y, agent.theta, INVALID_POSE)
-        self._world.apply(Spawn(replace(agent, name=name)), prefix)
+        try:
+            self._world.apply(Spawn(replace(agent, name=name)), prefix)
+        except ValueError as error:  # all but the place has been checked
+            raise Refusal(INVALID_POSE, error) from None
         response.entity_name = name
 
     def _read(self, resource: Any) -> AgentSpec:
@@ -94,11 +96,7 @@ class SpawnServices(Part):
         prefixes = {member.prefix for member in self._world.members}
 
         def is_free(name: str) -> bool:
-            try:
-                self._world.sim.agents.id_of(name)
-            except ValueError:
-                return name not in prefixes
-            return False
+            return self._world.sim.agents.find(name) is None and name not in prefixes
 
         if wanted and is_free(wanted):
             return wanted

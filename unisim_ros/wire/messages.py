@@ -1,4 +1,4 @@
-"""The messages that carry a whole fleet, packed as CDR."""
+"""The messages that carry a whole fleet or a map, packed as CDR."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from unisim_ros.engine import Simulation
-from unisim_ros.ros.cdr import Writer, stamp
+from unisim_ros.scenario import OccupancyMap
+from unisim_ros.wire.cdr import Writer, stamp
 
 MAP_FRAME = "map"
 NOBODY = -2
@@ -102,3 +103,12 @@ def event_array(sim: Simulation, records: NDArray[Any], sequence: int, resets: i
         writer.values("qqdQ4d", a, b, time, step, x, y, 0.0, value)
         writer.string(kind).string(cause).string(_name(sim, a)).string(_name(sim, b))
     return writer.finish()
+
+
+def occupancy_grid(occupancy: OccupancyMap) -> bytes:
+    height, width = occupancy.grid.shape
+    x, y, yaw = occupancy.origin
+    writer = Writer().header(stamp(0), MAP_FRAME)
+    writer.values("iIfII", 0, 0, occupancy.resolution, width, height)
+    writer.values("7d", *pose_table([x], [y], [0.0], [yaw])[0])
+    return writer.sequence(occupancy.grid.ravel(), "i1").finish()
