@@ -5,3 +5,20 @@ from pkgutil import extend_path
 # A ROS build puts the generated `msg` and `srv` packages and the compiled kernels elsewhere.
 __path__ = extend_path(__path__, __name__)
 __version__ = "0.1.0"
+
+from unisim_ros.engine import Simulation, Snapshot, StepRefused
+from unisim_ros.engine.queries import find_first_collision, predict_live
+from unisim_ros.engine.velocity_obstacles import VelocityObstacleSim, VOResult
+from unisim_ros.scenario import Scenario, ScenarioError
+
+__all__ = [
+    "Scenario",
+    "ScenarioError",
+    "Simulation",
+    "Snapshot",
+    "StepRefused",
+    "VOResult",
+    "VelocityObstacleSim",
+    "find_first_collision",
+    "predict_live",
+]

@@ -1,1 +1,17 @@
 """The deterministic simulation: its data, the stages of a step, and queries."""
+
+from unisim_ros.engine.arithmetic import ARITHMETIC_VERSION
+from unisim_ros.engine.inputs import InputError
+from unisim_ros.engine.results import State, StepRefused, StepResult
+from unisim_ros.engine.simulation import Simulation
+from unisim_ros.engine.snapshot import Snapshot
+
+__all__ = [
+    "ARITHMETIC_VERSION",
+    "InputError",
+    "Simulation",
+    "Snapshot",
+    "State",
+    "StepRefused",
+    "StepResult",
+]

@@ -19,7 +19,9 @@ ARITHMETIC_VERSION = 1
 """Rises with every release in which the same inputs can give other bits."""
 
 # Pi / 2 as three pieces of 22 bits and a rest, so that a multiple of each piece is exact.
-_HALF_PI = tuple(map(float.fromhex, ("0x1.921fbp+0", "0x1.5110bp-22", "0x1.184698p-44", "0x1.3198a2e037073p-69")))
+_HALF_PI = tuple(
+    map(float.fromhex, ("0x1.921fbp+0", "0x1.5110bp-22", "0x1.184698p-44", "0x1.3198a2e037073p-69"))
+)
 _SINE = [(-1) ** k / math.factorial(2 * k + 1) for k in range(8, 0, -1)]
 _COSINE = [(-1) ** k / math.factorial(2 * k) for k in range(8, 0, -1)]
 _ARCTANGENT = [(-1) ** k / (2 * k + 1) for k in range(10, 0, -1)]

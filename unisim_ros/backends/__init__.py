@@ -1,0 +1,7 @@
+"""Memory and kernel launches, on the CPU or on a CUDA device."""
+
+from unisim_ros.backends.base import Backend, BackendError, Launch
+from unisim_ros.backends.cpu import CpuBackend
+from unisim_ros.backends.cuda import CudaBackend
+
+__all__ = ["Backend", "BackendError", "CpuBackend", "CudaBackend", "Launch"]

@@ -1,0 +1,62 @@
+"""What the engine needs of a device."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Buffer = Any
+"""A one-dimensional array on the device, which only its backend may look into."""
+
+
+class BackendError(ValueError):
+    """The backend that was asked for cannot be used."""
+
+
+class Launch(NamedTuple):
+    kernel: str
+    argument: int = 0
+
+
+class Backend(ABC):
+    name: str
+    description: str
+    note = ""  # why `auto` chose it, where that needs saying
+    note_is_warning = False
+
+    @abstractmethod
+    def allocate(self, count: int, dtype: np.dtype[Any]) -> Buffer:
+        """Filled with zeros."""
+
+    @abstractmethod
+    def address(self, buffer: Buffer) -> int: ...
+
+    @abstractmethod
+    def upload(self, buffer: Buffer, values: NDArray[Any]) -> None:
+        """To the start of the buffer, which has the values' dtype."""
+
+    @abstractmethod
+    def download(self, buffer: Buffer, count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+        """A copy of the first elements, once all launches have finished."""
+
+    @abstractmethod
+    def gather(self, buffer: Buffer, rows: Buffer, count: int, dtype: np.dtype[Any]) -> Buffer:
+        """A new buffer with these rows of an 8-byte column."""
+
+    @abstractmethod
+    def scatter(self, buffer: Buffer, rows: NDArray[np.int64], values: NDArray[Any]) -> None:
+        """Writes these rows, which all differ, of an 8-byte column."""
+
+    @abstractmethod
+    def prepare(self, launches: list[Launch]) -> Any:
+        """The launches in the form that `run` takes."""
+
+    @abstractmethod
+    def run(self, program: Any, sims: NDArray[Any], first: int, repeats: int, width: int) -> None:
+        """Runs the program on `sims[first]`, then on the other of the two, and so on.
+
+        `width` is about how many elements the launches have; it changes only the speed.
+        """

@@ -1,0 +1,99 @@
+"""The kernels as compiled for this machine at install time."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import unisim_ros
+from unisim_ros.backends import layout
+from unisim_ros.backends.base import Backend, BackendError, Buffer, Launch
+
+LIBRARY = "libunisim_kernels.so"
+MAX_THREADS = 1024
+DEFAULT_THREADS = 8  # at most, which leaves cores to the planners
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    paths = [Path(folder, LIBRARY) for folder in unisim_ros.__path__]
+    path = next((path for path in paths if path.exists()), None)
+    if path is None:
+        raise BackendError(
+            f"{LIBRARY} is not built; use ./dev exec, colcon build or pip install on the package"
+        )
+    library = ctypes.CDLL(str(path))
+    pointer, integer = ctypes.c_void_p, ctypes.c_int64
+    library.unisim_table.restype = pointer
+    library.unisim_sim_size.argtypes, library.unisim_sim_size.restype = [pointer], integer
+    library.unisim_kernel_name.argtypes = [pointer, ctypes.c_int]
+    library.unisim_kernel_name.restype = ctypes.c_char_p
+    library.unisim_run.argtypes = [pointer] * 4 + [integer] * 3
+    library.unisim_run.restype = None
+
+    table = library.unisim_table(0)
+    built = [library.unisim_kernel_name(table, k) for k in range(len(layout.KERNELS) + 1)]
+    expected = [*map(str.encode, layout.KERNELS), None]
+    if built != expected or library.unisim_sim_size(table) != layout.SIM.itemsize:
+        raise BackendError(f"{path} was built from other sources; build the package again")
+    return library
+
+
+def check_threads(threads: int | None) -> int:
+    if threads is None:
+        return min(len(os.sched_getaffinity(0)), DEFAULT_THREADS)
+    if not isinstance(threads, int | np.integer) or not 1 <= threads <= MAX_THREADS:
+        raise BackendError(f"threads must be from 1 to {MAX_THREADS}, got {threads!r}")
+    return int(threads)
+
+
+class CpuBackend(Backend):
+    """`wide_vectors=False` keeps to the instructions that every processor of its kind has."""
+
+    name = "cpu"
+
+    def __init__(self, threads: int | None = None, wide_vectors: bool = True) -> None:
+        library = _library()
+        wanted = check_threads(threads)
+        self.threads = wanted if library.unisim_has_threads() else 1
+        self._run = library.unisim_run
+        self._table = library.unisim_table(wide_vectors)
+        vectors = "" if self._table == library.unisim_table(0) else ", AVX2"
+        self.description = f"{self.threads} thread{'s' if self.threads > 1 else ''}{vectors}"
+
+    def allocate(self, count: int, dtype: np.dtype[Any]) -> Buffer:
+        return np.zeros(count, dtype)
+
+    def address(self, buffer: Buffer) -> int:
+        return int(buffer.ctypes.data)
+
+    # Records are copied as bytes, which NumPy does many times faster than field by field.
+
+    def upload(self, buffer: Buffer, values: NDArray[Any]) -> None:
+        if values.dtype.names:
+            buffer, values = buffer.view(np.uint8), values.view(np.uint8)
+        buffer[: len(values)] = values
+
+    def download(self, buffer: Buffer, count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+        return np.frombuffer(bytearray(buffer[:count].view(np.uint8).data), dtype)
+
+    def gather(self, buffer: Buffer, rows: Buffer, count: int, dtype: np.dtype[Any]) -> Buffer:
+        return buffer.take(rows)
+
+    def scatter(self, buffer: Buffer, rows: NDArray[np.int64], values: NDArray[Any]) -> None:
+        buffer[rows] = values
+
+    def prepare(self, launches: list[Launch]) -> Any:
+        words = [word for k, argument in launches for word in (layout.KERNELS.index(k), argument)]
+        return (ctypes.c_int64 * len(words))(*words)
+
+    def run(self, program: Any, sims: NDArray[Any], first: int, repeats: int, width: int) -> None:
+        start, size = sims.ctypes.data, sims.itemsize
+        even, odd = start + first * size, start + (1 - first) * size
+        self._run(self._table, even, odd, program, len(program) // 2, repeats, self.threads)

@@ -1,0 +1,63 @@
+"""The structs, enums and constants of the kernels, read from their headers."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+KERNEL_FOLDER = Path(__file__).parent.parent / "kernels"
+
+_SCALARS = {"real": "f8", "i64": "i8", "u64": "u8", "i32": "i4"}
+_SOURCE = re.sub(r"//.*", "", (KERNEL_FOLDER / "data.hpp").read_text("utf-8"))
+_STRUCTS = dict(re.findall(r"struct (\w+) \{(.*?)\};", _SOURCE, re.DOTALL))
+_ENUMS = dict(re.findall(r"enum (\w+) \{(.*?)\};", _SOURCE, re.DOTALL))
+
+CONSTANTS = {
+    name: int(value) for name, value in re.findall(r"constexpr i64 (\w+) = (-?\d+);", _SOURCE)
+}
+KERNELS: list[str] = re.findall(
+    r"^ +KERNEL\((\w+)\)", (KERNEL_FOLDER / "kernels.hpp").read_text("utf-8"), re.MULTILINE
+)
+
+
+@dataclass(frozen=True)
+class Field:
+    """A field by its dotted path from the outermost struct."""
+
+    name: str
+    dtype: np.dtype[Any]  # for a pointer, of what it points to
+    is_pointer: bool
+
+
+def enum(name: str) -> Any:
+    return IntEnum(name, re.findall(r"\w+", _ENUMS[name]), start=0)
+
+
+def fields(struct: str, prefix: str = "") -> list[Field]:
+    found: list[Field] = []
+    for declaration in _STRUCTS[struct].split(";")[:-1]:
+        match = re.fullmatch(r"\s*(\w+)(\*?) (\w+)(?:\[(\w+)\])?", declaration)
+        if match is None:
+            raise SyntaxError(f"data.hpp: cannot read {declaration.strip()!r} in struct {struct}")
+        kind, pointer, name, length = match.groups()
+        if kind in _STRUCTS and not pointer:
+            found += fields(kind, f"{prefix}{name}.")
+            continue
+        element = dtype(kind) if kind in _STRUCTS else np.dtype(_SCALARS[kind])
+        whole = np.dtype((element, CONSTANTS[length])) if length else element
+        found.append(Field(prefix + name, whole, bool(pointer)))
+    return found
+
+
+def dtype(struct: str) -> np.dtype[Any]:
+    """The struct as it lies in memory, with addresses for its pointers."""
+    return np.dtype([(f.name, "u8" if f.is_pointer else f.dtype) for f in fields(struct)], True)
+
+
+SIM = dtype("Sim")
+BUFFERS = {field.name: field.dtype for field in fields("Sim") if field.is_pointer}

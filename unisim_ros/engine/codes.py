@@ -1,0 +1,21 @@
+"""The kernels' enums and constants."""
+
+from unisim_ros.backends import layout
+
+NEVER = layout.CONSTANTS["NEVER"]
+WALL = layout.CONSTANTS["WALL"]
+NOBODY = layout.CONSTANTS["NOBODY"]
+ID_BITS = layout.CONSTANTS["ID_BITS"]
+MAX_ID = 2**ID_BITS - 2
+
+Cause = layout.enum("Cause")
+Driver = layout.enum("Driver")
+EventKind = layout.enum("EventKind")
+Halt = layout.enum("Halt")
+Integrator = layout.enum("Integrator")
+Mark = layout.enum("Mark")
+Method = layout.enum("Method")
+MotionModel = layout.enum("MotionModel")
+Response = layout.enum("Response")
+Trait = layout.enum("Trait")
+Use = layout.enum("Use")

@@ -1,0 +1,110 @@
+"""The agents' columns on the device. Rows may be in any order; callers see id order."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from unisim_ros.backends import layout
+from unisim_ros.engine.arithmetic import Ints
+from unisim_ros.engine.codes import NEVER
+from unisim_ros.engine.memory import Memory
+
+Table = dict[str, NDArray[Any]]
+
+_GROUPS = {"Model": ["model."], "Orders": ["orders."], "State": ["now.", "next."]}
+# The buffers behind each column; the first is the one to read.
+PATHS = {
+    field.name: [prefix + field.name for prefix in prefixes]
+    for struct, prefixes in _GROUPS.items()
+    for field in layout.fields(struct)
+}
+DTYPES = {name: layout.BUFFERS[paths[0]] for name, paths in PATHS.items()}
+# Those that are not 0.
+DEFAULTS = {
+    **dict.fromkeys(("max_speed", "max_ang_vel", "max_accel", "max_ang_accel"), math.inf),
+    **dict.fromkeys(("goal_x", "goal_y"), math.nan),
+    "arrived_at": NEVER,
+    "route": -1,
+}
+_STEPPED = ["arrived_at", "command_v", "command_omega", *(f.name for f in layout.fields("State"))]
+_WORKING = [name for name in layout.BUFFERS if name.startswith(("scratch.", "index.", "sight."))]
+
+
+def default_column(name: str, count: int) -> NDArray[Any]:
+    return np.full(count, DEFAULTS.get(name, 0), DTYPES[name])
+
+
+class Columns:
+    def __init__(self, memory: Memory, table: Mapping[str, ArrayLike]) -> None:
+        """`table` is in id order. Columns that it lacks get their defaults."""
+        self._memory = memory
+        self.count = len(np.asarray(table["id"]))
+        self._rows: Ints | None = None  # of each agent in id order, once rows have been moved
+        self._rows_on_device: Any = None
+        self._varied = {*table, *_STEPPED}  # the rest are uniform, and need never be moved
+        for name, paths in PATHS.items():
+            for path in paths:
+                if name in table or name in DEFAULTS:
+                    given = table[name] if name in table else default_column(name, self.count)
+                    memory.load(path, given)
+                else:
+                    memory.allocate(path, self.count)
+        for name in [*_WORKING, "paths"]:
+            memory.allocate(name, self.count)
+
+    def read(self, name: str) -> NDArray[Any]:
+        return self.read_buffer(PATHS[name][0])
+
+    def read_buffer(self, path: str) -> NDArray[Any]:
+        """Any buffer with an entry for each row, in id order."""
+        memory, dtype = self._memory, layout.BUFFERS[path]
+        if self._rows is None:
+            return memory.read(path, self.count)
+        if dtype.names:
+            return memory.read(path, self.count)[self._rows]
+        packed = memory.backend.gather(memory.buffer(path), self._rows_on_device, self.count, dtype)
+        return memory.backend.download(packed, self.count, dtype)
+
+    def rows_of(self, places: Ints) -> Ints:
+        """The rows of the agents at these places in id order."""
+        return places if self._rows is None else self._rows[places]
+
+    def write(self, places: Ints | None, **values: ArrayLike) -> None:
+        """To the agents at these places in id order, which all differ; None means to all."""
+        memory = self._memory
+        rows = self._rows if places is None else self.rows_of(places)
+        for name, given in values.items():
+            column = np.empty(self.count if rows is None else len(rows), DTYPES[name])
+            column[:] = given
+            self._varied.add(name)
+            for path in PATHS[name]:
+                if rows is None:
+                    memory.write(path, column)
+                else:
+                    memory.backend.scatter(memory.buffer(path), rows, column)
+
+    def sort_by_cell(self) -> None:
+        """Puts the rows in the order of the index's slots, which makes the index out of date."""
+        memory, backend, count = self._memory, self._memory.backend, self.count
+        order = memory.read("index.slot_row", count).astype(np.int64)
+        moved_to = np.empty(count, np.int64)
+        moved_to[order] = np.arange(count)
+        self._rows = moved_to if self._rows is None else moved_to[self._rows]
+        order_on_device, self._rows_on_device = self._send(order), self._send(self._rows)
+        for name, paths in PATHS.items():
+            if name in self._varied:
+                for path in paths:
+                    moved = backend.gather(
+                        memory.buffer(path), order_on_device, count, DTYPES[name]
+                    )
+                    memory.attach(path, moved)
+
+    def _send(self, values: Ints) -> Any:
+        buffer = self._memory.backend.allocate(len(values), values.dtype)
+        self._memory.backend.upload(buffer, values)
+        return buffer

@@ -1,0 +1,70 @@
+"""The kernels' `Sim` struct, and the buffers on the device that it points to."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from unisim_ros.backends import Backend, Launch, layout
+from unisim_ros.backends.base import Buffer
+
+_STATE = [field.name for field in layout.fields("State")]
+_PAIRS = [("encounters", "next_encounters"), *((f"now.{n}", f"next.{n}") for n in _STATE)]
+_TWIN = {**dict(_PAIRS), **{b: a for a, b in _PAIRS}}
+
+
+class Memory:
+    """Fields go by their dotted path in `Sim`, such as `now.x`. `flip` makes `next` the present."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self._sims = np.zeros(2, layout.SIM)
+        self._buffers: tuple[dict[str, Buffer], dict[str, Buffer]] = ({}, {})
+        self._side = 0
+        self._programs: dict[tuple[Launch, ...], Any] = {}
+        self.allocate("status", 1)
+
+    def set(self, prefix: str = "", /, **scalars: float) -> None:
+        for name, value in scalars.items():
+            self._sims[prefix + name] = value
+
+    def get(self, name: str) -> Any:
+        return self._sims[name][0].item()
+
+    def buffer(self, name: str) -> Buffer:
+        return self._buffers[self._side][name]
+
+    def attach(self, name: str, buffer: Buffer) -> None:
+        for side, known_as in ((self._side, name), (1 - self._side, _TWIN.get(name, name))):
+            self._buffers[side][known_as] = buffer
+            self._sims[known_as][side] = self.backend.address(buffer)
+
+    def allocate(self, name: str, count: int) -> None:
+        self.attach(name, self.backend.allocate(count, layout.BUFFERS[name]))
+
+    def load(self, name: str, values: ArrayLike) -> None:
+        """A new buffer with these values, flattened."""
+        flat = np.asarray(values, layout.BUFFERS[name]).reshape(-1)
+        self.allocate(name, len(flat))
+        self.write(name, flat)
+
+    def write(self, name: str, values: NDArray[Any]) -> None:
+        self.backend.upload(self.buffer(name), values)
+
+    def read(self, name: str, count: int) -> NDArray[Any]:
+        return self.backend.download(self.buffer(name), count, layout.BUFFERS[name])
+
+    def flip(self, times: int) -> None:
+        self._side ^= times & 1
+
+    def run(self, launches: tuple[Launch, ...], width: int, repeats: int = 1) -> None:
+        """`width` is about how many elements the launches have."""
+        if (program := self._programs.get(launches)) is None:
+            program = self._programs[launches] = self.backend.prepare(list(launches))
+        self.backend.run(program, self._sims, self._side, repeats, width)
+
+    def run_once(self, launches: list[Launch], width: int) -> None:
+        """For launches that are not worth keeping."""
+        self.backend.run(self.backend.prepare(launches), self._sims, self._side, 1, width)

@@ -1,0 +1,101 @@
+"""What a run of steps gives back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unisim_ros.engine.arithmetic import Floats, Ints
+from unisim_ros.engine.codes import Cause, EventKind
+
+_WHO_AND_WHEN = [("a", "i8"), ("b", "i8"), ("time", "f8"), ("step", "i8"), ("x", "f8"), ("y", "f8")]
+COLLISION = np.dtype([*_WHO_AND_WHEN, ("nx", "f8"), ("ny", "f8"), ("speed", "f8")])
+EVENT = np.dtype([("kind", "U24"), *_WHO_AND_WHEN, ("value", "f8"), ("cause", "U24")])
+
+_KINDS = np.array([kind.name.lower() for kind in EventKind])
+_CAUSES = np.array([cause.name.lower() if cause else "" for cause in Cause])
+
+
+def joined(batches: list[NDArray[Any]], empty: NDArray[Any]) -> NDArray[Any]:
+    if len(batches) < 2:
+        return batches[0] if batches else empty
+    return np.concatenate([batch.view(np.uint8) for batch in batches]).view(empty.dtype)
+
+
+class StepResult:
+    """Events by step, then time, then ids. Times are simulated seconds since the start."""
+
+    def __init__(self, raw: NDArray[Any], steps_before_age: int, dt: float) -> None:
+        self._raw, self._offset, self._dt = raw, steps_before_age, dt
+
+    @cached_property
+    def collisions(self) -> np.recarray:
+        """Contacts that began: a, b, time, step, the point x, y, the normal nx, ny, and speed."""
+        rows, records = self._records(self._raw["kind"] == EventKind.COLLISION, COLLISION)
+        for name, source in (("nx", "nx"), ("ny", "ny"), ("speed", "value")):
+            records[name] = self._raw[source][rows]
+        return records.view(np.recarray)
+
+    @cached_property
+    def events(self) -> np.recarray:
+        """All else: kind, a, b, time, step, the point x, y, value and cause."""
+        rows, records = self._records(self._raw["kind"] != EventKind.COLLISION, EVENT)
+        records["kind"] = _KINDS[self._raw["kind"][rows]]
+        records["cause"] = _CAUSES[self._raw["cause"][rows]]
+        records["value"] = self._raw["value"][rows]
+        return records.view(np.recarray)
+
+    def _records(
+        self, chosen: NDArray[np.bool_], dtype: np.dtype[Any]
+    ) -> tuple[Ints, NDArray[Any]]:
+        raw, rows = self._raw, np.flatnonzero(chosen)
+        records = np.empty(len(rows), dtype)
+        if len(rows):
+            step = raw["age"][rows] + self._offset
+            time = (step + raw["fraction"][rows]) * self._dt
+            a, b = raw["a"][rows], raw["b"][rows]
+            order = np.lexsort((raw["kind"][rows], (a << 31) + b, time, step))
+            rows = rows[order]
+            records["a"], records["b"] = a[order], b[order]
+            records["time"], records["step"] = time[order], step[order] + 1
+            records["x"], records["y"] = raw["x"][rows], raw["y"][rows]
+        return rows, records
+
+
+class StepRefused(ValueError):
+    """A step would pass `max_contacts`. `result` is that of the whole steps before it."""
+
+    def __init__(self, message: str, result: StepResult) -> None:
+        super().__init__(message)
+        self.result = result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.result)
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """Every agent at one instant, as read-only arrays in id order that later steps leave alone.
+
+    Poses are in the frame `map`, with `theta` in [-pi, pi]. Velocities are those achieved in the
+    last step, in the body frame. An agent with no goal has NaN there.
+    """
+
+    id: Ints
+    x: Floats
+    y: Floats
+    z: Floats
+    theta: Floats
+    v: Floats
+    omega: Floats
+    lateral: Floats
+    goal_x: Floats
+    goal_y: Floats
+
+    def __post_init__(self) -> None:
+        for column in vars(self).values():
+            column.flags.writeable = False

@@ -1,0 +1,90 @@
+"""Chooses a backend, and trusts a GPU only once it has agreed with the CPU."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from functools import cache
+
+from unisim_ros.backends import Backend, BackendError, CpuBackend, CudaBackend
+from unisim_ros.backends.cpu import check_threads
+from unisim_ros.engine.roster import Roster
+from unisim_ros.engine.scene import Scene
+from unisim_ros.engine.stepper import History
+from unisim_ros.engine.world import World, starting_table
+from unisim_ros.scenario import Scenario
+
+BACKENDS = ("auto", "cpu", "cuda")
+SMALL_WORK = 5_000_000  # agent steps, for which starting a GPU takes longer than the CPU needs
+
+_BOX = [[0.3, 0.2], [-0.3, 0.2], [-0.3, -0.2], [0.3, -0.2]]
+_TRIAL = {
+    "dt": 0.1,
+    "integrator": "exact",
+    "contacts": {"response": "slide"},
+    "walls": [[[-1, -2], [1, -2.2]]],
+    "agents": [{"footprint": _BOX, "command": [1, -0.9], "odometry": {"linear_drift": 0.1}}],
+    "crowds": [
+        {"count": 24, "layout": "circle", "max_accel": 2},
+        {"count": 40, "driver": "command", "command": [1, 0.3], "density": 0.6},
+    ],
+}
+
+
+def select_backend(backend: str | Backend, threads: int | None, work: int | None = None) -> Backend:
+    """`work` is the size of a one-off job in agent steps."""
+    if isinstance(backend, Backend):
+        return backend
+    if backend not in BACKENDS:
+        raise BackendError(f"backend must be one of {', '.join(BACKENDS)}, got {backend!r}")
+    check_threads(threads)
+    if backend == "cpu" or (backend == "auto" and work is not None and work < SMALL_WORK):
+        return CpuBackend(threads)
+    if backend == "auto" and not has_nvidia_device():
+        cpu = CpuBackend(threads)
+        cpu.note = "Using the CPU, since this machine has no NVIDIA GPU."
+        return cpu
+    gpu = _trusted_gpu()
+    if isinstance(gpu, Backend):
+        return gpu
+    if backend == "cuda":
+        raise BackendError(f"backend cuda cannot be used: {gpu}")
+    cpu = CpuBackend(threads)
+    cpu.note = f"Using the CPU, although this machine has an NVIDIA GPU: {gpu}"
+    cpu.note_is_warning = True
+    return cpu
+
+
+@cache
+def has_nvidia_device() -> bool:
+    """Asked first, because importing CuPy takes a second."""
+    if any(map(os.path.exists, ("/dev/nvidiactl", "/dev/nvhost-gpu", "/dev/nvgpu"))):
+        return True
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1").cuInit(0) == 0)
+    except OSError:
+        return False
+
+
+@cache
+def _trusted_gpu() -> Backend | str:
+    """The CUDA backend, or why it cannot be had."""
+    try:
+        gpu = CudaBackend()
+        agrees = trial(gpu) == trial(CpuBackend(1))
+    except BackendError as error:
+        return str(error)
+    except Exception as error:  # whatever a driver or CuPy may raise
+        return f"a trial run on it failed ({type(error).__name__}: {error})"
+    return gpu if agrees else "its results differ from the CPU's; please report this"
+
+
+def trial(backend: Backend) -> list[bytes]:
+    """The state after a short run through every stage of a step."""
+    scene = Scene(Scenario.from_dict(_TRIAL))
+    world, roster = World(scene, backend), Roster(scene, scene.ids, len(scene.ids))
+    world.install(roster, starting_table(roster, roster.ids), History())
+    while world.steps < 30:
+        world.stepper.advance(30 - world.steps)
+    columns = [*world.table().values(), world.stepper.history().encounters]
+    return [column.tobytes() for column in columns]

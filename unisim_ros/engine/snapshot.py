@@ -1,0 +1,149 @@
+"""A simulation's state as plain data, which depends on no backend and no order of rows.
+
+`meta` and `arrays` are stored in users' files. A later release may add to them, and must then read
+those that lack the addition.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unisim_ros.engine.arithmetic import ARITHMETIC_VERSION, Ints
+from unisim_ros.engine.codes import MAX_ID, NEVER, WALL, Driver
+from unisim_ros.engine.columns import DTYPES, Table
+from unisim_ros.engine.inputs import InputError
+from unisim_ros.engine.roster import Roster
+from unisim_ros.engine.scene import Scene
+from unisim_ros.engine.stepper import History
+from unisim_ros.engine.world import CHANGING, Counts, World
+from unisim_ros.scenario import Scenario
+from unisim_ros.scenario.agents import read_agent
+from unisim_ros.scenario.errors import reading
+
+VERSION = 1
+_COUNTS = ("inputs_applied", "collision_count", "goals_reached")
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """`meta` is JSON data. `arrays` are in id order, but for `encounters`: rows of a, b, marks."""
+
+    scenario: Scenario
+    meta: dict[str, Any]
+    arrays: dict[str, NDArray[Any]]
+    scene: Scene | None = field(default=None, repr=False)  # spares working it out again
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.scenario, self.meta, self.arrays)
+
+    def prepared_scene(self) -> Scene:
+        fits = self.scene is not None and self.scene.scenario is self.scenario
+        return self.scene if self.scene and fits else Scene(self.scenario)
+
+
+def capture(world: World) -> Snapshot:
+    roster, history = world.roster, world.stepper.history()
+    measured = history.min_separation < math.inf
+    meta = {
+        "version": VERSION,
+        "arithmetic": ARITHMETIC_VERSION,
+        "steps": world.steps,
+        "ticks": world.ticks,
+        "age": history.age,
+        **{name: getattr(world.counts, name) for name in _COUNTS},
+        "command_timeout": world.counts.command_timeout,
+        "min_separation": history.min_separation if measured else None,
+        "min_clearance": history.min_clearance if measured else None,
+        "next_id": roster.next_id,
+        "spawned": [[id, spec.to_dict()] for id, spec in roster.spawned.items()],
+        "drivers": [[id, driver] for id, driver in sorted(roster.drivers.items())],
+        "ended": [list(contact) for contact in world.ended],
+    }
+    arrays = {"id": roster.ids, **world.table(), "encounters": history.encounters}
+    return Snapshot(world.scene.scenario, meta, arrays, world.scene)
+
+
+def restore(world: World, snapshot: Snapshot) -> None:
+    """Everything, the counts of ticks and inputs included. A damaged snapshot changes nothing."""
+    meta, arrays = snapshot.meta, snapshot.arrays
+    try:
+        if meta["version"] > VERSION:
+            raise InputError(f"the snapshot's version {meta['version']} needs a newer unisim_ros")
+        roster = _roster(world.scene, meta, arrays)
+        table = _table(arrays, len(roster))
+        least = [
+            math.inf if meta[name] is None else _finite(meta[name], name)
+            for name in ("min_separation", "min_clearance")
+        ]
+        history = History(_count(meta, "age"), _encounters(arrays, roster), *least)
+        counts = Counts(**{name: _count(meta, name) for name in _COUNTS})
+        counts.command_timeout = max(_finite(meta["command_timeout"], "command_timeout"), 0.0)
+        clocks = _count(meta, "steps"), _count(meta, "ticks")
+        ended = [(int(a), int(b), float(x), float(y)) for a, b, x, y in meta["ended"]]
+    except InputError:
+        raise
+    except KeyError as error:
+        raise InputError(f"the snapshot is damaged: it lacks {error}") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"the snapshot is damaged: {error}") from None
+    world.install(roster, table, history)
+    world.counts, world.ended = counts, ended
+    world.set_clocks(*clocks)
+
+
+def _count(meta: dict[str, Any], name: str) -> int:
+    if not isinstance(meta[name], int) or not 0 <= meta[name] < NEVER // 2:
+        raise ValueError(f"{name} is {meta[name]!r}")
+    return int(meta[name])
+
+
+def _finite(value: Any, name: str) -> float:
+    if not isinstance(value, int | float) or not math.isfinite(value):
+        raise ValueError(f"{name} is {value!r}")
+    return float(value)
+
+
+def _array(arrays: Table, name: str, dtype: Any, shape: tuple[int, ...]) -> NDArray[Any]:
+    values = np.asarray(arrays[name])
+    if values.shape != shape or not np.can_cast(values.dtype, dtype, "same_kind"):
+        raise ValueError(f"{name} is {values.dtype} of shape {values.shape}")
+    return values.astype(dtype)
+
+
+def _roster(scene: Scene, meta: dict[str, Any], arrays: Table) -> Roster:
+    ids, next_id = _array(arrays, "id", np.int64, (len(arrays["id"]),)), _count(meta, "next_id")
+    with reading("a spawned agent"):
+        spawned = {int(id): read_agent(spec, {}) for id, spec in meta["spawned"]}
+    drivers = {int(id): str(driver) for id, driver in meta["drivers"]}
+    roster = Roster(scene, ids, next_id, spawned, drivers)
+    in_order = (np.diff(ids, prepend=-1, append=next_id) > 0).all()
+    accounted_for = ids[ids >= len(scene.ids)].tolist() == sorted(spawned)
+    if not (in_order and accounted_for and len(scene.ids) <= next_id <= MAX_ID + 1):
+        raise ValueError("its ids do not fit its scenario")
+    named = {driver.name.lower() for driver in Driver}
+    if not (named.issuperset(drivers.values()) and roster.contains(list(drivers)).all()):
+        raise ValueError("it gives an unknown driver, or one to an unknown agent")
+    return roster
+
+
+def _table(arrays: Table, count: int) -> Table:
+    table = {name: _array(arrays, name, DTYPES[name], (count,)) for name in CHANGING}
+    no_goal = np.isnan(table["goal_x"]) & np.isnan(table["goal_y"])
+    for name, column in table.items():
+        if not np.isfinite(column[~no_goal] if name.startswith("goal") else column).all():
+            raise ValueError(f"{name} holds NaN or infinity")
+    return table
+
+
+def _encounters(arrays: Table, roster: Roster) -> Ints:
+    rows = _array(arrays, "encounters", np.int64, (len(arrays["encounters"]), 3))
+    a, b, marks = rows.T
+    known = (roster.contains(a) | (a == WALL)) & roster.contains(b)
+    if not (known & (a < b) & (marks > 0) & (marks < 16)).all():
+        raise ValueError("an open contact names an unknown agent")
+    return rows

@@ -1,0 +1,63 @@
+"""Agents' descriptions, as the columns of the kernels' `Model`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unisim_ros.engine.arithmetic import Floats
+from unisim_ros.engine.codes import Driver, MotionModel, Trait
+from unisim_ros.engine.columns import DTYPES, Table
+from unisim_ros.scenario import AgentSpec
+
+_AS_GIVEN = (
+    "z",
+    "radius",
+    "max_speed",
+    "max_ang_vel",
+    "max_accel",
+    "max_ang_accel",
+    "command_latency",
+    "goal_tolerance",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class SpecTable:
+    """One row for each spec, which many agents may share."""
+
+    specs: Sequence[AgentSpec]
+    columns: Table
+    corners: Floats  # of all footprints, one after the other
+
+    @classmethod
+    def of(cls, specs: Sequence[AgentSpec]) -> SpecTable:
+        values = {name: [getattr(spec, name) for spec in specs] for name in _AS_GIVEN}
+        values["model"] = [MotionModel[spec.model.upper()] for spec in specs]
+        values["driver"] = [Driver[spec.driver.upper()] for spec in specs]
+        values["traits"] = [
+            spec.yields << Trait.YIELDS | spec.brake_only << Trait.BRAKE_ONLY for spec in specs
+        ]
+        values["linear_drift"] = [spec.odometry.linear_drift for spec in specs]
+        values["angular_drift"] = [spec.odometry.angular_drift for spec in specs]
+        values["corner_count"] = [len(spec.footprint or ()) for spec in specs]
+        columns = {name: np.array(given, DTYPES.get(name, float)) for name, given in values.items()}
+        corners = [corner for spec in specs for corner in spec.footprint or ()]
+        return cls(specs, columns, np.reshape(corners, (-1, 2)))
+
+    def extended(self, specs: Sequence[AgentSpec]) -> SpecTable:
+        if not specs:
+            return self
+        more = SpecTable.of(specs)
+        columns = {n: np.concatenate((c, more.columns[n])) for n, c in self.columns.items()}
+        return SpecTable(
+            [*self.specs, *specs], columns, np.concatenate((self.corners, more.corners))
+        )
+
+    def model(self) -> Table:
+        """The columns that the kernels read."""
+        counts = self.columns["corner_count"]
+        known = {name: column for name, column in self.columns.items() if name in DTYPES}
+        return {**known, "first_corner": np.cumsum(counts) - counts}

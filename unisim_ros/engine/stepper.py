@@ -1,0 +1,227 @@
+"""Runs steps on a backend, and deals with whatever halts them. It knows ids, but no names."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from unisim_ros.backends import Backend, Launch, layout
+from unisim_ros.engine import stages
+from unisim_ros.engine.arithmetic import Floats, Ints
+from unisim_ros.engine.codes import Driver, Halt, Integrator, Method, Response, Use
+from unisim_ros.engine.columns import Columns
+from unisim_ros.engine.memory import Memory
+from unisim_ros.engine.rooms import Rooms
+from unisim_ros.engine.samples import velocity_samples
+from unisim_ros.scenario import Scenario
+
+NO_EVENTS = np.empty(0, layout.BUFFERS["events"])
+AGENT_STEPS_PER_CALL = 2_000_000  # Ctrl-C and cancellation are noticed between calls
+SORTED_FROM = 30_000  # agents; fewer fit in the cache in any order
+SORT_EVERY = 500  # steps
+
+_BUILD_INDEX = stages.build_index(moving=False)
+
+
+class TooManyContacts(Exception):
+    """The next step would pass `max_contacts`. The state is that of the last whole step."""
+
+
+@dataclass(frozen=True)
+class History:
+    """What a world remembers beyond its agents' columns."""
+
+    age: int = 0  # steps since the state was last reset
+    encounters: Ints = field(default_factory=lambda: np.empty((0, 3), np.int64))
+    min_separation: float = math.inf  # infinite: not yet measured
+    min_clearance: float = math.inf
+
+
+class Stepper:
+    """Of the scenario it reads only the options. Agents come with `load`."""
+
+    def __init__(self, backend: Backend, scenario: Scenario) -> None:
+        self.memory = memory = Memory(backend)
+        self._contacts = contacts = scenario.contacts
+        avoidance = scenario.avoidance
+        samples = velocity_samples(angles=25, speeds=5, top_speed=1.0)
+        memory.load("samples", samples)
+        memory.set(
+            dt=scenario.dt,
+            seed=scenario.seed,
+            integrator=Integrator[scenario.integrator.upper()],
+            continuous=contacts.continuous,
+            response=Response[contacts.response.upper()],
+            wall_response=Response[contacts.wall_response.upper()],
+            near_miss=contacts.near_miss,
+            method=Method[avoidance.method.upper()],
+            range=avoidance.range,
+            horizon=avoidance.horizon,
+            margin=avoidance.margin,
+            max_neighbors=avoidance.max_neighbors,
+            sample_count=len(samples),
+        )
+        self.events: list[NDArray[Any]] = []  # of whole steps, unsorted; the caller takes them
+        self._rounds = 4
+
+    def load(self, table: Mapping[str, ArrayLike], history: History) -> None:
+        """Replaces all agents with those of a table in id order."""
+        self.columns = Columns(self.memory, table)
+        count = self.columns.count
+        self.memory.set(agents=count)
+        self.rooms = Rooms(self.memory, count, self._contacts.max_contacts, history.encounters)
+        self._status = np.zeros(1, layout.BUFFERS["status"])
+        self.age = self._status["age"] = history.age
+        self._least = history.min_separation, history.min_clearance
+        self._steps_to_sort = 0
+        self.survey()
+
+    def history(self) -> History:
+        return History(self.age, self.rooms.encounters(), *self._least)
+
+    def survey(self) -> None:
+        """Chooses the stages anew. Call it when a driver, a plan or the first goal is set."""
+        memory, count = self.memory, self.columns.count
+
+        def column(path: str) -> NDArray[Any]:
+            return memory.read(path, count)
+
+        walls = memory.get("walls.count") > 0
+        self.needs = needs = stages.Needs(
+            plans=bool(column("orders.sample_count").any()),
+            drivers=bool((column("model.driver") != Driver.COMMAND).any()),
+            walls=walls,
+            footprints=bool(column("model.corner_count").any()),
+            agents_block=self._contacts.response != "pass",
+            walls_block=walls and self._contacts.wall_response != "pass",
+            drift=bool(column("model.linear_drift").any() or column("model.angular_drift").any()),
+            goals=not np.isnan(column("orders.goal_x")).all(),
+            rounds=self._rounds,
+        )
+        limits = np.minimum(column("model.max_accel"), column("model.max_ang_accel"))
+        memory.set(
+            any_steered=needs.drivers,
+            any_limited=bool((limits < math.inf).any()),
+            any_footprint=needs.footprints,
+            any_path=needs.paths,
+            min_radius=column("model.radius").min() if count else 0.0,
+        )
+        self._program = stages.step_program(needs)
+        self.moved()
+
+    def moved(self) -> None:
+        """Call it when a pose or velocity has been written."""
+        self._indexed = False
+        self._status["stale"] = 1
+
+    def run(self, launches: stages.Launches, width: int | None = None) -> None:
+        """Launches that look at the world between steps, with the index up to date."""
+        if not self._indexed:
+            self._send_status()
+            self.memory.run(_BUILD_INDEX, self.columns.count)
+            self._status = self.memory.read("status", 1)
+            self._indexed = True
+        if launches:
+            self.memory.run(launches, width or self.columns.count)
+
+    def suggest(self) -> Floats:
+        self.run(stages.choose(Use.TO_SUGGEST))
+        read = self.columns.read_buffer
+        return np.column_stack((read("scratch.chosen_v"), read("scratch.chosen_omega")))
+
+    def proximity(self, reach: float) -> NDArray[Any]:
+        self.memory.allocate("proximity", self.columns.count)
+        self.memory.set(proximity_reach=reach)
+        self.run((Launch("measure_proximity"),))
+        return self.columns.read_buffer("proximity")
+
+    def advance(self, steps: int) -> bool:
+        """Takes up to that many steps, perhaps none. True if it halted on a collision."""
+        count = self.columns.count
+        if self._least[0] == math.inf and count > 1:
+            self._least = self.least_so_far()
+        if count >= SORTED_FROM and self._steps_to_sort <= 0:
+            self.run(())
+            self.columns.sort_by_cell()
+            self._steps_to_sort = SORT_EVERY
+            self.moved()
+        if self.needs.drivers:
+            self.run(())
+        self._send_status()
+        try:
+            repeats = min(steps, AGENT_STEPS_PER_CALL // (count + 200) + 1)
+            self.memory.run(self._program, count, repeats)
+        finally:  # also after Ctrl-C, which is raised as the native call returns
+            halt = self._take_stock()
+        if halt not in (Halt.RUNNING, Halt.COLLIDED):
+            self._make_room(halt)
+        return bool(halt == Halt.COLLIDED)
+
+    def _send_status(self, least: tuple[float, float] | None = None) -> None:
+        status = self._status
+        status["min_separation"], status["min_clearance"] = least or self._least
+        status["next_min_separation"], status["next_min_clearance"] = (
+            (math.inf, math.inf) if least else self._least
+        )
+        self.memory.write("status", status)
+
+    def _take_stock(self) -> int:
+        self._status = self.memory.read("status", 1)
+        status = self._status[0]
+        age, halt = int(status["age"]), int(status["halt"])
+        self._taken, self.age = age - self.age, age
+        self.memory.flip(self._taken)
+        self._steps_to_sort -= self._taken
+        self._least = float(status["min_separation"]), float(status["min_clearance"])
+        self._indexed = True
+        if status["events"]:
+            self.events.append(self.memory.read("events", int(status["whole_events"])))
+            status["events"] = status["whole_events"] = 0
+        if halt:
+            for name in ("halt", "collided", "encounters", "claimed_round", "revised_round"):
+                status[name] = 0
+            self.moved()
+            self.memory.write("status", self._status)
+        return halt
+
+    def _make_room(self, halt: int) -> None:
+        if halt == Halt.ROUNDS_SPENT:
+            self._rounds *= 2
+            self.survey()
+        elif halt == Halt.EVENTS_FULL:
+            if self._taken < 4:  # otherwise emptying it was enough
+                self.rooms.grow_events()
+        elif not (
+            self.rooms.grow_pairs if halt == Halt.PAIRS_FULL else self.rooms.grow_encounters
+        )():
+            raise TooManyContacts(
+                f"more than {self._contacts.max_contacts:,} pairs would be in or near contact; "
+                "spread the agents out, or raise contacts.max_contacts"
+            )
+
+    def least_so_far(self) -> tuple[float, float]:
+        """The least separation of two centres and clearance of two bodies, at any step's end."""
+        if self._least[0] < math.inf or self.columns.count < 2:
+            return self._least
+        # Steps keep these up from the listed pairs, but the first needs a search that widens.
+        program = (*_BUILD_INDEX, Launch("list_pairs"), Launch("measure_pairs"))
+        margin, min_radius = 0.0, self.memory.get("min_radius")
+        while margin < 1e30:
+            self.moved()
+            self._send_status((0.0, margin))
+            self.memory.run(program, self.columns.count)
+            status = self.memory.read("status", 1)[0]
+            if status["halt"]:
+                self._make_room(int(status["halt"]))
+                continue
+            found = float(status["next_min_separation"]), float(status["next_min_clearance"])
+            needed = max(found[0] - 2 * min_radius, found[1])
+            if needed <= status["margin"]:
+                return found
+            margin = needed if needed < math.inf else 4 * max(margin, 2 * min_radius)
+        return self._least

@@ -1,0 +1,102 @@
+// When two moving shapes first come within a given gap, and how near they get.
+#pragma once
+#include "shapes.hpp"
+
+// A turning footprint is looked at whenever a corner may have come this much nearer, m. So a graze
+// shallower than that, which is over by the next look, can go unseen.
+constexpr real GRAZE = 1e-4;
+
+struct Approach {
+  real first;   // the time at which the gap first falls to the level; INF: never
+  real before;  // the last time at which it is known to be above
+  real gap;     // the least, at least up to `first`
+  real when;    // the earliest time of that gap
+
+  FN void join(const Approach& other) {
+    if (other.first < first) first = other.first, before = other.before;
+    if (other.gap < gap) gap = other.gap, when = other.when;
+  }
+};
+FN Approach no_approach() { return {INF, INF, INF, 0}; }
+
+// A point that goes from p to p + move in a time of 1, and the disc about the origin.
+FN Approach approach_disc(Vec p, Vec move, real radius, real level) {
+  const real closing = -dot(p, move), speed2 = length2(move), reach2 = square(most(radius + level, 0.0));
+  const real when = closing <= 0 ? 0.0 : closing >= speed2 ? 1.0 : closing / speed2;
+  const real nearest2 = length2(p + move * when), outside = length2(p) - reach2;
+  real first = outside <= 0 && radius + level >= 0 ? 0.0 : INF;
+  if (outside > 0 && nearest2 <= reach2) {
+    // These forms of the discriminant and the root lose no digits for a fast or grazing point.
+    const real root = sqrt(most(speed2 * reach2 - square(cross(p, move)), 0.0));
+    first = least(outside / (closing + root), when);
+  }
+  return {first, first, sqrt(nearest2) - radius, when};
+}
+
+// The same with a segment that is thickened by `radius`: its two ends, then its side.
+FN Approach approach_segment(Vec p, Vec move, Segment wall, real radius, real level) {
+  Approach found = approach_disc(p - wall.a, move, radius, level);
+  found.join(approach_disc(p - wall.b, move, radius, level));
+  const real size = length(wall.b - wall.a);
+  const Vec along = unit_or(wall.b - wall.a, size, {1, 0});
+  const real side = cross(along, p - wall.a), height = fabs(side);
+  const real sinking = side < 0 ? cross(along, move) : -cross(along, move);
+  const auto beside = [&](real t) {
+    const real ahead = dot(p + move * t - wall.a, along);
+    return ahead >= 0 && ahead <= size;
+  };
+  const real lowest = sinking <= 0 ? 0.0 : least(height / sinking, 1.0);
+  if (beside(lowest)) found.join({INF, INF, most(height - sinking * lowest, 0.0) - radius, lowest});
+  const real above = height - (radius + level);
+  const real first = above <= 0 ? 0.0 : above <= sinking ? above / sinking : INF;
+  if (first <= 1 && beside(first)) found.join({first, first, INF, 0});
+  return found;
+}
+
+// Conservative advancement: along the normal of the gap, nothing closes faster than `rate`.
+RARE_FN Approach approach_outlines(const Mover& a, const Mover& b, real t0, real t1, real level) {
+  const Vec relative = a.velocity(t0) - b.velocity(t0);
+  const real swing = fabs(a.spin(t0)) * a.radius + fabs(b.spin(t0)) * b.radius;
+  const real shortest = swing > 0 ? most(GRAZE / swing, 0x1p-14) : 0x1p-14;
+  Approach found = no_approach();
+  real t = t0, before = t0;
+  for (;;) {
+    const Gap gap = gap_at(a, b, t);
+    found.join({INF, INF, gap.size, t});
+    if (gap.size <= level) break;
+    if (t == t1) return found;
+    const real closing = dot(relative, gap.normal), rate = closing + swing;
+    // Aiming a little past the level ends the advance, which would otherwise only tend to it.
+    const real safe = rate > 0 ? (gap.size - level + 1e-9) / rate : INF;
+    const real forced = swing > 0 ? least(shortest, closing > 0 ? GRAZE / closing : INF) : 0.0;
+    before = t;
+    t = least(t + most(most(safe, forced), 0x1p-48), t1);
+  }
+  for (int halving = 0; halving < 40 && t - before > 1e-13; ++halving) {
+    const real middle = 0.5 * (before + t);
+    if (gap_at(a, b, middle).size <= level) t = middle;
+    else before = middle;
+  }
+  found.first = t, found.before = before;
+  return found;
+}
+
+// Over a time in which neither changes its velocity.
+FN Approach approach_between(const Mover& a, const Mover& b, real t0, real t1, real level) {
+  if (!a.is_disc() || !(b.is_disc() || b.is_wall())) return approach_outlines(a, b, t0, t1, level);
+  const real span = t1 - t0;
+  const Vec move = (a.velocity(t0) - b.velocity(t0)) * span;
+  const Approach found = b.is_wall() ? approach_segment(a.at(t0), move, b.segment(), a.radius, level)
+                                     : approach_disc(a.at(t0) - b.at(t0), move, a.radius + b.radius, level);
+  const real first = t0 + found.first * span;
+  return {first, first, found.gap, found.when == 1 ? t1 : t0 + found.when * span};
+}
+
+FN real next_change(const Mover& a, const Mover& b, real t) { return least(a.next_change(t), b.next_change(t)); }
+
+// Over the whole step.
+RARE_FN Approach approach(const Mover& a, const Mover& b, real level) {
+  Approach found = no_approach();
+  for (real t = 0; t < 1; t = next_change(a, b, t)) found.join(approach_between(a, b, t, next_change(a, b, t), level));
+  return found;
+}

@@ -1,0 +1,201 @@
+// Follows each pair that is in or near contact from step to step, and reports what changes.
+#pragma once
+#include "response.hpp"
+
+// Blocked shapes rest a skin apart, so they count as touching within the first of these gaps, and
+// as parted beyond the second.
+constexpr real BLOCKED_TOUCH = 2.0 * SKIN;
+constexpr real BLOCKED_RELEASE = 1e-3;
+
+// An entry of the table of encounters is a + 1, b, then four bits of Marks. 0 is an empty place.
+FN u64 key_of(i64 a, i64 b) { return u64(a + 1) << (ID_BITS + 4) | u64(b) << 4; }
+FN i64 place_of(const Sim& s, u64 key) { return i64(key * 0x9E3779B97F4A7C15ULL >> 30) & (s.encounter_room - 1); }
+
+FN i64 marks_of(const Sim& s, u64 key) {
+  for (i64 at = place_of(s, key);; at = (at + 1) & (s.encounter_room - 1)) {
+    const u64 entry = s.encounters[at];
+    if (entry == 0 || (entry ^ key) < 16) return i64(entry & 15);
+  }
+}
+
+FN void keep(const Sim& s, u64* table, u64 entry) {
+  i64 at = place_of(s, entry & ~15ULL);
+  while (atomic_swap_if(&table[at], 0, entry) != 0) at = (at + 1) & (s.encounter_room - 1);
+}
+
+// How one pair fared in this step.
+struct Encounter {
+  real first;  // when they first touched; INF: they did not
+  real gap, when;
+  bool touching_at_end;
+};
+
+struct Touch {
+  Vec point, normal;
+  real speed;  // of closing, per step
+};
+
+// `describe(t)` gives the Touch at a time of the step. It is called only for an event.
+template <class Describe>
+FN void follow(const Sim& s, i64 a, i64 b, bool watched, const Encounter& met, Describe describe) {
+  if (met.first > 1 && !(met.gap < s.near_miss) && !met.touching_at_end && met.gap > BUMPING_GAP) return;
+  const u64 key = key_of(a, b);
+  i64 marks = marks_of(s, key);
+  if (met.first <= 1 && !has(marks, TOUCHING)) {
+    const Touch touch = describe(met.first);
+    emit(s, COLLISION, a, b, met.first, touch.point, touch.speed / s.dt + 0.0, touch.normal);
+    if (watched && s.halt_on_collision) shared_store(&s.status->collided, 1LL);
+    marks = 1 << TOUCHING | 1 << SPENT;
+  }
+  if (has(marks, TOUCHING) && !met.touching_at_end) {
+    emit(s, CONTACT_END, a, b, 1.0, describe(1.0).point, 0.0);
+    marks &= ~(1 << TOUCHING);
+  }
+  const bool near = met.gap < s.near_miss;
+  if (near && !has(marks, SPENT)) {
+    if (met.when > 0) marks |= 1 << APPROACHED;
+    if (met.when < 1 && has(marks, APPROACHED) && met.gap > 0) {
+      emit(s, NEAR_MISS, a, b, met.when, describe(met.when).point, met.gap);
+      marks = 1 << SPENT;
+    }
+  }
+  if (marks == 0 || !(near || has(marks, TOUCHING))) return;
+  if (atomic_add(&s.status->encounters, 1LL) >= s.max_encounters) return halt(s, ENCOUNTERS_FULL);
+  keep(s, s.next_encounters, key | u64(marks));
+}
+
+// For any two movers. `end` is their gap at the end of the step.
+RARE_FN Encounter encounter_of(const Sim& s, const Mover& a, const Mover& b, bool blocking, real end) {
+  if (blocking) {
+    const Approach found = approach(a, b, BLOCKED_TOUCH);
+    const bool bumping = found.gap <= BLOCKED_TOUCH && found.when > 0 && end <= 0.5 * BUMPING_GAP;
+    return {found.first, found.gap, found.when, end <= BLOCKED_RELEASE || bumping};
+  }
+  if (s.continuous) {
+    const Approach found = approach(a, b, 0.0);
+    return {end <= 0 ? least(found.first, 1.0) : found.first, found.gap, found.when, end <= 0};
+  }
+  const real start = gap_at(a, b, 0).size;
+  return {start <= 0 ? 0.0 : end <= 0 ? 1.0 : INF, least(start, end), end < start ? 1.0 : 0.0, end <= 0};
+}
+
+RARE_FN Touch touch_of(const Mover& a, const Mover& b, real t) {
+  const Gap gap = gap_at(a, b, t);
+  return {gap.point, gap.normal, dot(a.velocity_of(gap.point, t) - b.velocity_of(gap.point, t), gap.normal)};
+}
+
+struct Closest {
+  real separation2, clearance;
+  FN void add(real apart2, real gap) { separation2 = least(separation2, apart2), clearance = least(clearance, gap); }
+  FN void hand_in(const Sim& s) const {
+    if (separation2 == INF) return;
+    atomic_min(&s.status->next_min_separation, sqrt(separation2));
+    atomic_min(&s.status->next_min_clearance, clearance);
+  }
+};
+
+struct clear_encounters {
+  static constexpr int COST = 0;
+  static FN i64 count(const Sim& s, i64) { return while_running(s, s.encounter_room); }
+  static FN void run(const Sim& s, i64, i64 begin, i64 end) {
+    u64* table = s.next_encounters;
+    for (i64 i = begin; i < end; ++i) table[i] = 0;
+  }
+};
+
+// Fills the empty table of encounters from Transfer::packed.
+struct load_encounters : OneByOne<load_encounters> {
+  static constexpr int COST = 10;
+  static FN i64 count(const Sim& s, i64) { return s.transfer.count; }
+  static FN void one(const Sim& s, i64, i64 i) { keep(s, s.encounters, s.transfer.packed[i]); }
+};
+
+struct meet_agents {
+  static constexpr int COST = 8;
+  static FN i64 count(const Sim& s, i64) { return while_running(s, s.status->pairs); }
+
+  static FN bool watched(const Sim& s, i64 a, i64 b) {
+    return s.halt_on_collision && !has(s.model.traits[a] & s.model.traits[b], UNWATCHED);
+  }
+
+  // Two discs on straight paths. Touching is decided in the squared form, from the very positions.
+  static FN void meet_discs(const Sim& s, i64 a, i64 b, Closest& closest) {
+    const real radius = s.model.radius[a] + s.model.radius[b];
+    const Vec start = position(s.now, b) - position(s.now, a), end = position(s.next, b) - position(s.next, a);
+    const real start2 = length2(start), end2 = length2(end), end_gap = sqrt(end2) - radius;
+    const bool touching = end2 <= radius * radius;
+    closest.add(end2, end_gap);
+    Encounter met = {INF, 0, end2 < start2 ? 1.0 : 0.0, touching};
+    if (s.continuous) {
+      const Approach found = approach_disc(start, end - start, radius, 0.0);
+      met = {found.first, found.gap, found.when, touching};
+    } else {
+      met.gap = sqrt(least(start2, end2)) - radius;
+      if (start2 <= radius * radius) met.first = 0;
+    }
+    if (touching) met.first = least(met.first, 1.0);
+    if (met.first > 1 && !(met.gap < s.near_miss)) return;
+    follow(s, s.model.id[a], s.model.id[b], watched(s, a, b), met, [&](real t) {
+      const Vec from = position(s.now, a), centre = from + (position(s.next, a) - from) * t;
+      const Gap gap = gap_of_discs(centre, s.model.radius[a], start + (end - start) * t, s.model.radius[b]);
+      return Touch{gap.point, gap.normal, dot(start - end, gap.normal)};
+    });
+  }
+
+  static RARE_FN void meet_movers(const Sim& s, i64 a, i64 b, Closest& closest) {
+    const Mover first = agent_mover(s, a), second = agent_mover(s, b);
+    const real end = gap_at(first, second, 1).size;
+    closest.add(length2(position(s.next, b) - position(s.next, a)), end);
+    const Encounter met = encounter_of(s, first, second, s.response != PASS, end);
+    follow(s, s.model.id[a], s.model.id[b], watched(s, a, b), met, [&](real t) { return touch_of(first, second, t); });
+  }
+
+  static FN bool plain(const Sim& s, i64 row) { return s.paths[row].revised == 0 && s.model.corner_count[row] == 0; }
+
+  static FN void run(const Sim& s, i64, i64 begin, i64 end) {
+    Closest closest = {INF, INF};
+    visit_pairs(s, s.next, gap_of_interest(s), begin, end, [&](i64 a, i64 b) {
+      if (!s.any_path || (s.response == PASS && plain(s, a) && plain(s, b))) meet_discs(s, a, b, closest);
+      else meet_movers(s, a, b, closest);
+    });
+    closest.hand_in(s);
+  }
+};
+
+// All walls count as one body, so an agent that slides round a corner stays in one contact.
+struct meet_walls : OneByOne<meet_walls> {
+  static constexpr int COST = 20;
+  static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
+  static FN void one(const Sim& s, i64, i64 i) {
+    const bool blocking = s.wall_response != PASS;
+    const real reach = s.scratch.sweep[i] + most(s.near_miss, blocking ? BUMPING_GAP : SKIN);
+    const Mover mover = agent_mover(s, i);
+    Encounter all = {INF, INF, 0, false};
+    i64 touched = -1, nearest = -1;
+    visit_walls(s, mover.start, reach, [&](i64 k, Vec) {
+      const Mover wall = wall_mover(s, k);
+      const Encounter met = encounter_of(s, mover, wall, blocking, gap_at(mover, wall, 1).size);
+      if (met.first < all.first) all.first = met.first, touched = k;
+      if (met.gap < all.gap) all.gap = met.gap, all.when = met.when, nearest = k;
+      all.touching_at_end |= met.touching_at_end;
+    });
+    if (nearest < 0) return;
+    follow(s, WALL, s.model.id[i], !has(s.model.traits[i], UNWATCHED), all, [&](real t) {
+      const Touch touch = touch_of(mover, wall_mover(s, t == all.first ? touched : nearest), t);
+      return Touch{touch.point, -touch.normal, touch.speed};
+    });
+  }
+};
+
+// The least separation and clearance among the listed pairs as they stand, between steps.
+struct measure_pairs : OneByOne<measure_pairs> {
+  static constexpr int COST = 20;
+  static FN i64 count(const Sim& s, i64) { return while_running(s, s.status->pairs); }
+  static FN void one(const Sim& s, i64, i64 k) {
+    const i64 one = s.pairs[2 * k], other = s.pairs[2 * k + 1];
+    const bool ordered = s.model.id[one] < s.model.id[other];
+    const Mover a = straight_mover(s, s.now, ordered ? one : other, {0, 0});
+    const Mover b = straight_mover(s, s.now, ordered ? other : one, {0, 0});
+    Closest{length2(b.start - a.start), gap_at(a, b, 0).size}.hand_in(s);
+  }
+};

@@ -1,0 +1,70 @@
+// The CPU launcher: runs a list of kernels many times in one call from Python.
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "cpu_table.hpp"
+
+#define EXPORT extern "C" __attribute__((visibility("default")))
+
+extern const CpuTable baseline_table;
+#ifdef UNISIM_HAS_AVX2
+extern const CpuTable avx2_table;
+#endif
+
+namespace {
+using i64 = long long;
+
+constexpr i64 WORK_PER_THREAD = 50000;  // ns; less does not pay for waking a thread
+
+// OpenMP's threads do not survive a fork, and a child that waits for them hangs.
+std::atomic<bool> forked{false};
+[[maybe_unused]] const int watching_forks = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+
+void launch(const CpuKernel& kernel, const void* sim, i64 argument, i64 block, i64 most_threads) {
+  const i64 count = kernel.count(sim, argument);
+  const int threads = int(std::min(most_threads, count * kernel.cost / WORK_PER_THREAD));
+  if (threads < 2) {
+    for (i64 begin = 0; begin < count; begin += block) kernel.run(sim, argument, begin, std::min(begin + block, count));
+    return;
+  }
+  block = std::clamp(count / (8 * threads), 1LL, block);
+  const i64 blocks = (count + block - 1) / block;
+  [[maybe_unused]] const i64 share = std::max(blocks / (8 * threads), 1LL);
+#pragma omp parallel for num_threads(threads) schedule(dynamic, share)
+  for (i64 k = 0; k < blocks; ++k) kernel.run(sim, argument, k * block, std::min((k + 1) * block, count));
+}
+}  // namespace
+
+// The table for the widest vectors that this processor has, or for those that all have.
+EXPORT const CpuTable* unisim_table([[maybe_unused]] int widest) {
+#ifdef UNISIM_HAS_AVX2
+  if (widest && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) return &avx2_table;
+#endif
+  return &baseline_table;
+}
+
+EXPORT i64 unisim_sim_size(const CpuTable* table) { return table->sim_size; }
+
+EXPORT const char* unisim_kernel_name(const CpuTable* table, int k) {
+  return k < table->count ? table->kernels[k].name : nullptr;
+}
+
+EXPORT int unisim_has_threads() {
+#ifdef _OPENMP
+  return 1;
+#else
+  return 0;
+#endif
+}
+
+// `program` holds a kernel's number and its argument for each launch. Repeats alternate between the
+// two Sims, whose `now` and `next` are exchanged.
+EXPORT void unisim_run(const CpuTable* table, const void* even, const void* odd, const i64* program,
+                       i64 launches, i64 repeats, i64 threads) {
+  if (forked) threads = 1;
+  for (i64 repeat = 0; repeat < repeats && (repeat == 0 || table->running(even)); ++repeat)
+    for (i64 k = 0; k < launches; ++k)
+      launch(table->kernels[program[2 * k]], repeat & 1 ? odd : even, program[2 * k + 1], table->block, threads);
+}

@@ -1,0 +1,19 @@
+// The CUDA launcher: one entry point per kernel. A launch of any size does all the elements, since
+// only the device knows how many there are.
+#include "kernels.hpp"
+
+#if __CUDACC_VER_MAJOR__ >= 12 && __CUDA_ARCH__ >= 700
+#define BY_VALUE const __grid_constant__  // spares each thread a copy of its own
+#else
+#define BY_VALUE const
+#endif
+
+template <class Kernel>
+FN void run_elements(const Sim& s, i64 argument) {
+  const i64 count = Kernel::count(s, argument), stride = i64(gridDim.x) * blockDim.x;
+  for (i64 i = i64(blockIdx.x) * blockDim.x + threadIdx.x; i < count; i += stride) Kernel::run(s, argument, i, i + 1);
+}
+
+#define ENTRY_POINT(name) \
+  extern "C" __global__ void unisim_##name(BY_VALUE Sim s, i64 argument) { run_elements<name>(s, argument); }
+EACH_KERNEL(ENTRY_POINT)

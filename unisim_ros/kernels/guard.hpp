@@ -1,0 +1,184 @@
+// The last limit on a velocity, which is what rules out contacts (docs/avoidance.md has the proof).
+//
+// An agent owns the region that it would sweep if it braked now. A line lies between any two such
+// regions. A command passes only if its step, and the region after it, stay behind every line.
+// Braking always does.
+#pragma once
+#include "motion.hpp"
+#include "walls.hpp"
+
+constexpr real GUARD_SKIN = 1e-3;  // m that two regions keep apart
+constexpr real LATENCY_WEIGHT = 3.0;  // a loop with a delay overshoots unless it allows e times as long
+
+struct Twist {
+  real v, omega;
+};
+
+// A circular sector with its tip at the agent's centre.
+struct Fan {
+  real length;
+  Vec axis;
+  Vec half;  // cosine and sine of half its opening; (-1, 0) is a whole disc
+
+  // How far a fan of length 1 reaches along the unit vector n.
+  FN real extent(Vec n) const {
+    const real along = dot(axis, n);
+    return along >= half.x ? 1.0 : most(along * half.x + fabs(cross(axis, n)) * half.y, 0.0);
+  }
+  FN bool thin() const { return length == 0 || half.x == 1; }
+};
+
+// The headings that an agent takes while its turn rate dies away, and `spread` more to each side.
+FN Fan fan_of(real length, real theta, real omega, real max_ang_accel, real spread) {
+  const real half = omega * fabs(omega) / (4.0 * max_ang_accel), opening = fabs(half) + spread;
+  if (opening >= PI / 2) return {length, {1, 0}, {-1, 0}};
+  return {length, direction(theta + half), opening == 0 ? Vec{1, 0} : direction(opening)};
+}
+
+// From the segment (0, a) to the segment b, between their nearest points unless they cross.
+FN Vec shortest_way(Vec a, Segment b) {
+  const Segment own = {{0, 0}, a};
+  const Vec ways[4] = {way_to(b, own.a), way_to(b, a), -way_to(own, b.a), -way_to(own, b.b)};
+  Vec best = ways[0];
+  for (int k = 1; k < 4; ++k)
+    if (length2(ways[k]) < length2(best)) best = ways[k];
+  return best;
+}
+
+// A line between two regions, and the room between them across it. Below 0 there is no line.
+struct Divide {
+  Vec normal;
+  real room;
+};
+
+// The better of two guesses at a line: across the centres, and across the fans' axes.
+template <class Room>
+FN Divide divide(Vec between_centres, bool moving, Vec axis, Segment other, Room room) {
+  const Vec first = unit_or(between_centres, length(between_centres), {1, 0});
+  if (!moving) return {first, room(first)};
+  const Vec way = shortest_way(axis, other), second = unit_or(way, length(way), first);
+  return room(second) > room(first) ? Divide{second, room(second)} : Divide{first, room(first)};
+}
+
+struct Guard {
+  static constexpr int LINES = 16;
+  const Sim& s;
+  i64 row;
+  Fan fan;
+  real radius, accel, latency;
+  real farthest;  // that any command can carry the region
+  // Beyond the nearest LINES lines, the region keeps within the next one's distance all round.
+  real all_round = INF;
+  bool must_brake = false;
+  int count = 0;
+  Vec normal[LINES];
+  real allowed[LINES];
+
+  FN Guard(const Sim& sim, i64 i, Fan own)
+      : s(sim), row(i), fan(own), radius(sim.model.radius[i]), accel(sim.model.max_accel[i]),
+        latency(sim.model.command_latency[i]) {
+    const real speed = fabs(s.now.v[i]), change = accel * (s.dt + latency);
+    const real top = most(least(s.model.max_speed[i], speed + change), speed - accel * s.dt);
+    farthest = most(top * (s.dt + LATENCY_WEIGHT * latency) + top * top / (2.0 * accel), fan.length);
+  }
+
+  // No line matters to a body whose disc and braking distance stay this far from the centre.
+  FN real reach() const { return radius + fan.length + 2.0 * farthest + 2.0 * GUARD_SKIN; }
+
+  FN void add_line(Vec n, real distance) {
+    if (distance >= least(farthest, all_round)) return;
+    int at = count;
+    if (count == LINES) {
+      at = 0;
+      for (int k = 1; k < LINES; ++k) at = allowed[k] > allowed[at] ? k : at;
+      all_round = least(all_round, most(allowed[at], distance));
+      if (distance >= allowed[at]) return;
+    } else {
+      ++count;
+    }
+    normal[at] = n, allowed[at] = distance;
+  }
+
+  FN void add(Divide line, Vec between_centres, bool exact, real share) {
+    if (line.room > 0)
+      return add_line(line.normal, fan.length * fan.extent(line.normal) + share * most(line.room - GUARD_SKIN, 0.0));
+    // For wide fans the guesses may have missed a line that exists, so both brake. Otherwise the
+    // regions do overlap, and all that is left is to lead no deeper.
+    const real distance = length(between_centres);
+    if (!exact) must_brake = true;
+    else if (distance > 0) add_line(between_centres * (1.0 / distance), 0.0);
+  }
+
+  // Both agents must find the very same line, so the one with the lower id always comes first.
+  FN void add_agent(Vec apart, const Fan& other, real other_radius, bool own_id_lower) {
+    const Fan &a = own_id_lower ? fan : other, &b = own_id_lower ? other : fan;
+    const Vec ab = own_id_lower ? apart : -apart;
+    const real radii = radius + other_radius;
+    Divide line = divide(ab, a.length + b.length > 0, a.axis * a.length, {ab, ab + b.axis * b.length}, [&](Vec n) {
+      return dot(ab, n) - radii - a.length * a.extent(n) - b.length * b.extent(-n);
+    });
+    if (!own_id_lower) line.normal = -line.normal;
+    add(line, apart, fan.thin() && other.thin(), 0.5);
+  }
+
+  // `wall` is relative to the agent's centre, and `way` leads to its nearest point.
+  FN void add_wall(Segment wall, Vec way) {
+    const Divide line = divide(way, fan.length > 0, fan.axis * fan.length, wall, [&](Vec n) {
+      return least(dot(wall.a, n), dot(wall.b, n)) - radius - fan.length * fan.extent(n);
+    });
+    add(line, way, fan.thin(), 1.0);
+  }
+
+  // The greatest speed u with linear * u + quadratic * u^2 <= distance.
+  static FN real speed_within(real linear, real quadratic, real distance) {
+    if (quadratic == 0) return linear > 1e-15 ? distance / linear : INF;
+    const real root = sqrt(linear * linear + 4.0 * quadratic * distance);
+    return linear > 0 ? 2.0 * distance / (linear + root) : (root - linear) / (2.0 * quadratic);
+  }
+
+  // The speeds, from `back` to `ahead`, that are safe together with a commanded turn rate.
+  struct Speeds {
+    real back, ahead;
+  };
+  FN Speeds safe_speeds(real commanded_omega) const {
+    const real ang_accel = s.model.max_ang_accel[row], theta = s.now.theta[row];
+    const real omega = reachable(commanded_omega, s.now.omega[row], ang_accel * s.dt);
+    const Vec step = chord(s, theta, omega * s.dt) * s.dt;
+    const real spread = s.model.max_ang_vel[row] * latency, delay = LATENCY_WEIGHT * latency;
+    const real braking = 0.5 / accel;
+    const bool coasts = braking > 0 || latency > 0;
+    const Fan after = coasts ? fan_of(1, theta + omega * s.dt, omega, ang_accel, spread) : Fan{0, {1, 0}, {1, 0}};
+    const real limit = all_round == INF ? INF : speed_within(s.dt + delay, braking, all_round);
+    Speeds safe = {-limit, limit};
+    for (int k = 0; k < count; ++k) {
+      if (allowed[k] >= all_round) continue;
+      const real closing = dot(step, normal[k]);
+      const real ahead = after.extent(normal[k]), back = after.extent(-normal[k]);
+      safe.ahead = least(safe.ahead, speed_within(closing + delay * ahead, braking * ahead, allowed[k]));
+      safe.back = most(safe.back, -speed_within(delay * back - closing, braking * back, allowed[k]));
+    }
+    return safe;
+  }
+
+  // `wanted`, which is within the speed limits, or as much of it as is safe.
+  FN Twist limit(Twist wanted, bool keep_curvature, Cause& cause) const {
+    if (must_brake) return cause = BRAKED, Twist{0, 0};
+    if (count == 0) return wanted;
+    const real v = s.now.v[row], change = accel * s.dt;
+    const real soon = reachable(wanted.v, v, accel * (s.dt + latency));
+    Twist tried = wanted;
+    for (int attempt = 0; attempt < 3; ++attempt) {
+      const Speeds safe = safe_speeds(tried.omega);
+      const real next = reachable(tried.v, v, change);
+      if (attempt == 0 && least(soon, next) >= safe.back && most(soon, next) <= safe.ahead) return wanted;
+      cause = SLOWED;
+      const real slower = clamp(tried.v, safe.back, safe.ahead);
+      const bool can_slow = v - change <= safe.ahead && v + change >= safe.back;
+      if (keep_curvature && attempt == 0 && wanted.v != 0) tried = {slower, wanted.omega * (slower / wanted.v)};
+      else if (can_slow) return {slower, tried.omega};
+      else if (keep_curvature) break;
+      else tried.omega = attempt == 0 ? 0.25 * tried.omega : 0.0;
+    }
+    return cause = BRAKED, Twist{0, 0};
+  }
+};

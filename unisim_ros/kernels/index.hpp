@@ -1,0 +1,259 @@
+// The spatial index that contacts, avoidance and lidar share.
+//
+// Each agent is filed under an anchor, with a leash on which it may move before the index must be
+// built again. Agents of like size share a level, whose cells fit them. Cells are hashed in runs of
+// RUN, so empty space costs nothing, and a run's agents lie together in the slots.
+#pragma once
+#include "kernel.hpp"
+
+constexpr real LEASH_RADII = 2.5;
+constexpr real LEASH_USED = 0.999;  // the rest absorbs rounding
+// Where agents block each other, a contact can stay open across this gap, m.
+constexpr real BUMPING_GAP = 0.1;
+
+// A tag tells apart the runs that share a place: 19 bits of run, 19 of row, 21 of world, 5 of level.
+constexpr i64 TAG_SPAN = 1 << 19;
+constexpr u64 LAYER_BITS = ~0ULL << 38;
+FN u64 layer_of(int level, i64 world) { return u64(level) << 59 | u64(world) << 38; }
+FN int level_in(u64 tag) { return int(tag >> 59); }
+FN int level_of(real bound) { return clamp((exponent_of(bound) + 16) >> 1, 0, int(LEVELS) - 1); }
+FN real cells_per_metre(const Sim& s, int level) {
+  return 1.0 / (2.0 * s.status->level_bound[level] + s.status->margin);
+}
+
+// A row of cells. Sixteen rows share a hash, so that neighbours are near in memory too.
+struct CellRow {
+  u64 hash, tag;
+  i64 y, shift;  // the shift keeps a column of agents from filling one place of every run
+  FN CellRow(u64 layer, i64 cy)
+      : hash(((layer >> 38) * 0x632BE59BD9B4E019ULL + u64(cy >> 4)) * 0x9E3779B97F4A7C15ULL),
+        tag(layer | u64(cy & (TAG_SPAN - 1)) << 19), y(cy & 15), shift(i64(hash >> 58)) {}
+  FN u64 tag_of(i64 run) const { return tag | u64(run & (TAG_SPAN - 1)); }
+  FN i64 first_bucket(const Sim& s, i64 run) const {
+    const u64 mixed = ((hash ^ hash >> 29) + u64(run)) * 0xBF58476D1CE4E5B9ULL;
+    return (i64((mixed >> 32) + y) & (s.runs - 1)) * (RUN + 1);
+  }
+};
+
+// Calls visit(begin, end, tag, mask) for ranges of slots. Those with `slot_tag & mask == tag` are
+// the agents of the cells from cx0 to cx1, and perhaps a few more; none comes twice.
+template <class Visit>
+FN void visit_cells(const Sim& s, u64 layer, i64 cy, i64 cx0, i64 cx1, Visit visit) {
+  const CellRow row(layer, cy);
+  for (i64 from = cx0 + row.shift, to = cx1 + row.shift; from <= to; from = (from | (RUN - 1)) + 1) {
+    const i32* starts = s.buckets + row.first_bucket(s, from >> 6);
+    const i64 last = least(to, from | (RUN - 1));
+    visit(i64(starts[from & (RUN - 1)]), i64(starts[(last & (RUN - 1)) + 1]), row.tag_of(from >> 6), ~0ULL);
+  }
+}
+
+// The same for every agent of the world whose disc, or braking distance, comes within `reach` of p.
+template <class Visit>
+FN void visit_ranges(const Sim& s, i64 world, Vec p, real reach, Visit visit) {
+  for (u64 levels = s.status->levels; levels; levels &= levels - 1) {
+    const int level = lowest_bit(levels);
+    const u64 layer = layer_of(level, world);
+    const real scale = cells_per_metre(s, level), r = reach + s.status->level_bound[level];
+    const real span = 2.0 * r * scale;
+    if (span * (1.0 + span / RUN) > real(least(s.agents, TAG_SPAN))) {
+      visit(0LL, s.agents, layer, LAYER_BITS);  // quicker than so many cells
+      continue;
+    }
+    const i64 cx0 = floor_to_int((p.x - r) * scale), cx1 = floor_to_int((p.x + r) * scale);
+    const i64 cy1 = floor_to_int((p.y + r) * scale);
+    for (i64 cy = floor_to_int((p.y - r) * scale); cy <= cy1; ++cy) visit_cells(s, layer, cy, cx0, cx1, visit);
+  }
+}
+
+// Calls visit(row) once for each of those agents, and for some that are farther, in no fixed order.
+template <class Visit>
+FN void visit_agents(const Sim& s, i64 world, Vec p, real reach, Visit visit) {
+  visit_ranges(s, world, p, reach, [&](i64 begin, i64 end, u64 tag, u64 mask) {
+    for (i64 j = begin; j < end; ++j)
+      if ((s.index.slot_tag[j] & mask) == tag) visit(i64(s.index.slot_row[j]));
+  });
+}
+
+// The gap below which a pair matters: for an event, or for the least separation so far.
+FN real gap_of_interest(const Sim& s) {
+  const real for_events = most(s.near_miss, s.response == PASS ? 0.0 : BUMPING_GAP);
+  const Status& status = *s.status;
+  if (status.min_separation == INF) return for_events;
+  return most(for_events, most(status.min_separation - 2.0 * s.min_radius, status.min_clearance));
+}
+
+FN i64 while_stale(const Sim& s, i64 count) { return s.status->stale ? while_running(s, count) : 0; }
+
+FN real bound_of(const Sim& s, i64 i) {
+  const real top = s.any_limited ? s.index.top_speed[i] : INF;
+  const real braking = top == INF ? 0.0 : top * top / (2.0 * s.model.max_accel[i]);
+  return s.model.radius[i] + s.index.leash[i] + braking;
+}
+
+struct clear_index : OneByOne<clear_index> {
+  static constexpr int COST = 10;
+  static FN i64 count(const Sim& s, i64) { return while_stale(s, s.runs); }
+  static FN void one(const Sim& s, i64, i64 run) {
+    for (i64 k = 0; k < RUN; ++k) s.buckets[run * (RUN + 1) + k] = 0;
+    if (run > 0) return;
+    Status& status = *s.status;
+    status.slots = status.pairs = 0;
+    status.levels = 0;
+    status.margin = gap_of_interest(s);
+    for (i64 level = 0; level < LEVELS; ++level) status.level_bound[level] = 0;
+  }
+};
+
+// The argument is 1 within a step, and 0 between steps.
+struct drop_anchors {
+  static constexpr int COST = 3;
+  static FN i64 count(const Sim& s, i64) { return while_stale(s, s.agents); }
+  static FN void run(const Sim& s, i64 moving, i64 begin, i64 end) {
+    real largest = 0;
+    for (i64 i = begin; i < end; ++i) {
+      const real speed = fabs(moving ? s.next.v[i] : s.now.v[i]);
+      s.index.anchor_x[i] = s.now.x[i];
+      s.index.anchor_y[i] = s.now.y[i];
+      s.index.leash[i] = most(LEASH_RADII * s.model.radius[i], moving ? 1.25 * speed * s.dt : 0.0);
+      if (s.any_limited) {
+        const real accel = s.model.max_accel[i];
+        const bool guarded = s.model.driver[i] != COMMAND || has(s.model.traits[i], YIELDS);
+        const real top = most(speed, least(s.model.max_speed[i], speed + 30.0 * accel * s.dt));
+        s.index.top_speed[i] = guarded && accel < INF ? top : INF;
+      }
+      const real bound = bound_of(s, i);
+      if (bound == largest) continue;
+      largest = bound;
+      atomic_max(&s.status->level_bound[level_of(bound)], bound);
+      atomic_or(&s.status->levels, 1ULL << level_of(bound));
+    }
+  }
+};
+
+struct count_cells {
+  static constexpr int COST = 8;
+  static FN i64 count(const Sim& s, i64) { return while_stale(s, s.agents); }
+
+  struct Cell {
+    i64 bucket;
+    u64 tag;
+  };
+  static FN Cell cell_of(const Sim& s, i64 i) {
+    const int level = level_of(bound_of(s, i));
+    const real scale = cells_per_metre(s, level);
+    const CellRow row(layer_of(level, s.model.world[i]), floor_to_int(s.now.y[i] * scale));
+    const i64 at = floor_to_int(s.now.x[i] * scale) + row.shift;
+    return {row.first_bucket(s, at >> 6) + (at & (RUN - 1)), row.tag_of(at >> 6)};
+  }
+
+  static FN void run(const Sim& s, i64, i64 begin, i64 end) {
+    for (i64 i = begin; i < end; ++i) {
+      const Cell cell = cell_of(s, i);
+      s.index.bucket[i] = i32(cell.bucket);
+      s.index.tag[i] = cell.tag;
+    }
+    for (i64 i = begin; i < end; ++i) s.index.rank[i] = atomic_add(&s.buckets[s.index.bucket[i]], 1);
+  }
+};
+
+// Turns counts into first slots. Runs may lie in any order, so no scan across them is needed.
+struct allot_slots : OneByOne<allot_slots> {
+  static constexpr int COST = 40;
+  static FN i64 count(const Sim& s, i64) { return while_stale(s, s.runs); }
+  static FN void one(const Sim& s, i64, i64 run) {
+    i32* buckets = s.buckets + run * (RUN + 1);
+    i32 total = 0;
+    for (i64 k = 0; k < RUN; ++k) total += buckets[k];
+    i32 next = i32(atomic_add(&s.status->slots, i64(total)));
+    for (i64 k = 0; k < RUN; ++k) {
+      const i32 held = buckets[k];
+      buckets[k] = next;
+      next += held;
+    }
+    buckets[RUN] = next;
+  }
+};
+
+struct fill_slots : OneByOne<fill_slots> {
+  static constexpr int COST = 5;
+  static FN i64 count(const Sim& s, i64) { return while_stale(s, s.agents); }
+  static FN void one(const Sim& s, i64, i64 i) {
+    const Index& index = s.index;
+    const i64 slot = s.buckets[index.bucket[i]] + index.rank[i];
+    index.slot_row[slot] = i32(i);
+    index.slot_tag[slot] = index.tag[i];
+    index.slot_x[slot] = s.now.x[i];
+    index.slot_y[slot] = s.now.y[i];
+    index.slot_extent[slot] = s.model.radius[i] + index.leash[i];
+  }
+};
+
+// Lists every pair that can come within the margin while both keep to their leashes. An agent looks
+// ahead in its own level, and all round in the coarser ones.
+struct list_pairs {
+  static constexpr int COST = 30;
+  static constexpr int HELD = BLOCK > 1 ? 512 : 8;
+  static FN i64 count(const Sim& s, i64) { return while_stale(s, s.agents); }
+
+  static RARE_FN bool hand_in(const Sim& s, const i32* held, i64 count) {
+    const i64 at = atomic_add(&s.status->pairs, count);
+    if (at + count > s.pair_room) return halt(s, PAIRS_FULL), false;
+    for (i64 k = 0; k < 2 * count; ++k) s.pairs[2 * at + k] = s.index.slot_row[held[k]];
+    return true;
+  }
+
+  static FN void run(const Sim& s, i64, i64 begin, i64 end) {
+    const Index index = s.index;
+    i32 held[2 * HELD];
+    i64 count = 0;
+    bool room = running(s);
+    for (i64 i = begin; i < end && room; ++i) {
+      const real x = index.slot_x[i], y = index.slot_y[i];
+      const real extent = index.slot_extent[i] + s.status->margin;
+      i64 from = 0;
+      const auto collect = [&](i64 first, i64 last, u64 tag, u64) {
+        for (i64 j = most(first, from); j < last; ++j) {
+          const real apart = square(index.slot_x[j] - x) + square(index.slot_y[j] - y);
+          held[2 * count] = i32(i), held[2 * count + 1] = i32(j);
+          count += (index.slot_tag[j] == tag) & (apart <= square(extent + index.slot_extent[j]));
+          if (count == HELD) {
+            room = hand_in(s, held, count), count = 0;
+            if (!room) return;
+          }
+        }
+      };
+      const int own = level_in(index.slot_tag[i]);
+      const u64 world = index.slot_tag[i] & LAYER_BITS & ~layer_of(LEVELS - 1, 0);
+      for (u64 levels = s.status->levels >> own << own; levels; levels &= levels - 1) {
+        const int level = lowest_bit(levels);
+        const real scale = cells_per_metre(s, level);
+        const i64 cx = floor_to_int(x * scale), cy = floor_to_int(y * scale);
+        for (i64 dy = level == own ? 0 : -1; dy <= 1; ++dy) {
+          from = level == own && dy == 0 ? i + 1 : 0;
+          visit_cells(s, world | layer_of(level, 0), cy + dy, cx - 1, cx + 1, collect);
+        }
+      }
+    }
+    if (count) hand_in(s, held, count);
+  }
+};
+
+// Calls visit(a, b) for the listed pairs from begin to end whose paths can come within `gap`.
+// `state` is either end of the paths.
+template <class Visit>
+FN void visit_pairs(const Sim& s, const State& state, real gap, i64 begin, i64 end, Visit visit) {
+  const real *x = state.x, *y = state.y, *sweep = s.scratch.sweep;
+  const i32* pairs = s.pairs + 2 * begin;
+  int near[BLOCK], count = 0;
+  for (int k = 0; k < end - begin; ++k) {
+    const i32 a = pairs[2 * k], b = pairs[2 * k + 1];
+    const real reach = (sweep[a] + sweep[b] + gap) * (1.0 / LEASH_USED);
+    near[count] = k;
+    count += square(x[a] - x[b]) + square(y[a] - y[b]) <= reach * reach;
+  }
+  for (int k = 0; k < count; ++k) {
+    const i64 a = pairs[2 * near[k]], b = pairs[2 * near[k] + 1];
+    const bool ordered = s.model.id[a] < s.model.id[b];
+    visit(ordered ? a : b, ordered ? b : a);
+  }
+}

@@ -1,0 +1,34 @@
+// The form of a kernel, and what all of them share.
+//
+// A kernel is a struct with `count`, the number of its elements in this launch (0 skips it), and
+// `run`, which does the elements from `begin` to `end`: at most BLOCK, in any order relative to
+// other blocks. `COST` is roughly the nanoseconds an element takes, and decides when threads pay.
+#pragma once
+#include "arithmetic.hpp"
+#include "data.hpp"
+
+// For kernels with nothing to gain from seeing a block at once: they define `one` instead of `run`.
+template <class Kernel>
+struct OneByOne {
+  static FN void run(const Sim& s, i64 argument, i64 begin, i64 end) {
+    for (i64 i = begin; i < end; ++i) Kernel::one(s, argument, i);
+  }
+};
+
+FN bool running(const Sim& s) { return shared_load(&s.status->halt) == RUNNING; }
+FN i64 while_running(const Sim& s, i64 count) { return running(s) ? count : 0; }
+// Gives up the step. Later launches do nothing until the host has dealt with the cause.
+FN void halt(const Sim& s, Halt cause) { shared_store(&s.status->halt, i64(cause)); }
+
+FN bool has(i64 bits, int bit) { return bits >> bit & 1; }
+FN Vec position(const State& state, i64 row) { return {state.x[row], state.y[row]}; }
+FN Random random_for(const Sim& s, Stream stream, i64 row) {
+  return {s.seed, s.model.world[row], s.episode, stream, s.model.id[row], s.status->age};
+}
+
+FN void emit(const Sim& s, EventKind kind, i64 a, i64 b, real fraction, Vec point, real value,
+             Vec normal = {0, 0}, i64 cause = NO_CAUSE) {
+  const i64 at = atomic_add(&s.status->events, 1LL);
+  if (at >= s.event_room) return halt(s, EVENTS_FULL);
+  s.events[at] = {kind, cause, a, b, s.status->age, fraction, point.x, point.y, normal.x, normal.y, value};
+}

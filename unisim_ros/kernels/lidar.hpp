@@ -1,0 +1,4 @@
+// Laser scans.
+#pragma once
+#include "index.hpp"
+#include "shapes.hpp"

@@ -1,0 +1,131 @@
+// Limits, integration, and what else happens to each agent by itself in a step.
+#pragma once
+#include "index.hpp"
+
+template <class T>
+FN T within(T value, T limit) { return clamp(value, -limit, limit); }
+template <class T>
+FN T reachable(T wanted, T current, T most_change) {
+  return clamp(wanted, current - most_change, current + most_change);
+}
+
+// With v and omega held, every integrator moves along one chord: at `lead` of the step's turn, and
+// shortened by a factor. This gives that chord for a path of length 1.
+FN real lead_of(i64 integrator) { return integrator == EULER ? 0.0 : integrator == SEMI_IMPLICIT ? 1.0 : 0.5; }
+template <int INTEGRATOR, class T>
+FN auto chord_of(T theta, T turn, real lead) {
+  const auto along = direction(theta + lead * turn);
+  if (INTEGRATOR != RK4 && INTEGRATOR != EXACT) return along;
+  const T half = 0.5 * turn;
+  const auto arc = direction(half);
+  const bool straight = fabs(half) < 1e-9;
+  const T exact = (straight ? 1.0 : arc.y) / (straight ? 1.0 : half);
+  return along * (INTEGRATOR == RK4 ? (2.0 + arc.x) / 3.0 : exact);
+}
+FN Vec chord(const Sim& s, real theta, real turn) {
+  if (s.integrator == RK4) return chord_of<RK4>(theta, turn, 0.5);
+  if (s.integrator == EXACT) return chord_of<EXACT>(theta, turn, 0.5);
+  return chord_of<EULER>(theta, turn, lead_of(s.integrator));
+}
+
+// Turns each plan's sample for this step into a command.
+struct follow_plans : OneByOne<follow_plans> {
+  static constexpr int COST = 4;
+  static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
+  static FN void one(const Sim& s, i64, i64 i) {
+    const Orders& orders = s.orders;
+    if (orders.sample_count[i] == 0 || s.status->age < s.plan_start) return;
+    const i64 k = least(s.status->age - s.plan_start, orders.sample_count[i] - 1);
+    const real* sample = s.plans + 2 * (orders.first_sample[i] + k);
+    orders.command_v[i] = sample[0];
+    orders.command_omega[i] = sample[1];
+  }
+};
+
+// Applies the limits and moves each agent freely. It also notices when one leaves its leash.
+struct integrate {
+  static constexpr int COST = 5;
+  static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
+
+  template <int INTEGRATOR, bool LIMITED>
+  static FN void advance(const Sim& s, i64 begin, i64 end) {
+    const Model model = s.model;
+    const State now = s.now, next = s.next;
+    const Index index = s.index;
+    const real dt = s.dt, lead = lead_of(s.integrator);
+    const real* wanted_v = s.any_steered ? s.scratch.chosen_v : s.orders.command_v;
+    const real* wanted_omega = s.any_steered ? s.scratch.chosen_omega : s.orders.command_omega;
+    const i64* until = s.orders.command_until;
+    const i64 age = s.any_steered ? -1 : s.status->age;  // drivers have applied the timeout
+    real* sweep = s.scratch.sweep;
+    i64 strayed = 0;
+    VECTORISE_ANY(strayed)
+    for (i64 i = begin; i < end; ++i) {
+      const real live = age < until[i] ? 1.0 : 0.0;
+      real v = within(wanted_v[i] * live + 0.0, model.max_speed[i]);
+      real omega = within(wanted_omega[i] * live + 0.0, model.max_ang_vel[i]);
+      if (LIMITED) {
+        v = reachable(v, now.v[i], model.max_accel[i] * dt);
+        omega = reachable(omega, now.omega[i], model.max_ang_accel[i] * dt);
+        strayed |= fabs(v) > index.top_speed[i] ? 1LL : 0LL;
+      }
+      const real x = now.x[i], y = now.y[i], theta = now.theta[i], turn = omega * dt;
+      const real slack = LEASH_USED * index.leash[i] - fabs(v) * dt;
+      const real off = square(x - index.anchor_x[i]) + square(y - index.anchor_y[i]);
+      strayed |= off > slack * fabs(slack) ? 1LL : 0LL;
+      const real along_x = chord_of<INTEGRATOR>(theta, turn, lead).x;
+      const real along_y = chord_of<INTEGRATOR>(theta, turn, lead).y;
+      next.x[i] = x + v * along_x * dt;
+      next.y[i] = y + v * along_y * dt;
+      next.theta[i] = wrap(theta + turn);
+      next.v[i] = v;
+      next.omega[i] = omega;
+      sweep[i] = model.radius[i] + fabs(v) * dt;
+    }
+    if (strayed) shared_store(&s.status->stale, 1LL);
+  }
+
+  template <int INTEGRATOR>
+  static FN void advance(const Sim& s, i64 begin, i64 end) {
+    s.any_limited ? advance<INTEGRATOR, true>(s, begin, end) : advance<INTEGRATOR, false>(s, begin, end);
+  }
+
+  static FN void run(const Sim& s, i64, i64 begin, i64 end) {
+    if (s.integrator == RK4) return advance<RK4>(s, begin, end);
+    if (s.integrator == EXACT) return advance<EXACT>(s, begin, end);
+    advance<EULER>(s, begin, end);
+  }
+};
+
+// Adds the step's true motion, and an error whose variance grows with it, to the odometry.
+struct drift_odometry : OneByOne<drift_odometry> {
+  static constexpr int COST = 60;
+  static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
+  static FN void one(const Sim& s, i64, i64 i) {
+    const real linear = s.model.linear_drift[i], angular = s.model.angular_drift[i];
+    if (linear == 0 && angular == 0) return;
+    const Vec moved = position(s.next, i) - position(s.now, i);
+    const real driven = length(moved), turned = s.next.omega[i] * s.dt;
+    const Vec noise = random_for(s, ODOMETRY_STREAM, i).normals(0);
+    const Vec error = unit_or(moved, driven, {0, 0}) * (linear * sqrt(driven) * noise.x);
+    const Vec measured = rotate(moved + error, direction(s.now.odom_theta[i] - s.now.theta[i]));
+    s.next.odom_x[i] = s.now.odom_x[i] + measured.x;
+    s.next.odom_y[i] = s.now.odom_y[i] + measured.y;
+    const real slip = angular * sqrt(fabs(turned) + driven) * noise.y;
+    s.next.odom_theta[i] = wrap(s.now.odom_theta[i] + turned + slip);
+  }
+};
+
+struct reach_goals : OneByOne<reach_goals> {
+  static constexpr int COST = 2;
+  static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
+  static FN void one(const Sim& s, i64, i64 i) {
+    const i64 age = s.status->age;
+    if (s.orders.arrived_at[i] <= age) return;
+    const Vec goal = {s.orders.goal_x[i], s.orders.goal_y[i]};
+    const real off = length2(position(s.next, i) - goal);
+    const bool there = off <= square(s.model.goal_tolerance[i]);
+    s.orders.arrived_at[i] = there ? age + 1 : NEVER;
+    if (there) emit(s, GOAL_REACHED, s.model.id[i], NOBODY, 1.0, goal, sqrt(off));
+  }
+};

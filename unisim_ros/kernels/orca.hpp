@@ -1,0 +1,92 @@
+// Optimal reciprocal collision avoidance (van den Berg, Guy, Lin and Manocha, 2011): each neighbour
+// rules out a half-plane of velocities, and a small linear program picks among the rest.
+#pragma once
+#include "kernel.hpp"
+
+constexpr int MAX_NEIGHBORS = 32;
+constexpr int WALL_SECTORS = 8;
+constexpr int MAX_HALF_PLANES = MAX_NEIGHBORS + WALL_SECTORS;
+constexpr real ESCAPE_TIME = 0.5;  // s in which to regain the margin
+
+// The velocities v with dot(normal, v) >= offset.
+struct HalfPlane {
+  Vec normal;
+  real offset;
+  FN real breach(Vec v) const { return offset - dot(normal, v); }
+};
+
+// The velocities that keep a distance `size` from a body at `apart` for a time of 1 / `rate`, if we
+// make `share` of the least change to the relative velocity that it takes.
+FN HalfPlane avoid(Vec apart, Vec own, Vec other, real size, real rate, real share) {
+  const real distance2 = length2(apart), leg2 = distance2 - size * size;
+  const real k = leg2 > 0 ? rate : 1.0 / ESCAPE_TIME;
+  const Vec relative = own - other, w = relative - apart * k;
+  const real w2 = length2(w), ahead = dot(w, apart);
+  // The nearest way out is over the cone's rounded tip, or else over one of its legs.
+  const bool tip = (leg2 <= 0) | ((ahead < 0) & (ahead * ahead > size * size * w2));
+  const real root = sqrt(tip ? w2 : leg2), leg = cross(apart, w) > 0 ? root : -root;
+  const real scale = 1.0 / most(tip ? root : distance2, 1e-100);
+  const real nx = (tip ? w.x : -apart.x * size - apart.y * leg) * scale;
+  const real ny = (tip ? w.y : apart.x * leg - apart.y * size) * scale;
+  const real change = tip ? (root > 1e-100 ? size * k - root : 0.0) : -(nx * relative.x + ny * relative.y);
+  return {{nx, ny}, nx * own.x + ny * own.y + share * change};
+}
+
+// Moves `best` to the best point that is on the edge of planes[k], within `speed` and within the
+// earlier planes: the nearest to `aim`, or the farthest along it. False if there is none.
+template <bool FARTHEST>
+FN bool solve_on_edge(const HalfPlane* planes, int k, real speed, Vec aim, Vec& best) {
+  const Vec along = left_of(planes[k].normal), foot = planes[k].normal * planes[k].offset;
+  const real room = speed * speed - square(planes[k].offset);
+  if (room < 0) return false;
+  real high = sqrt(room), low = -high;
+  bool apart = false;
+  for (int j = 0; j < k; ++j) {
+    const real slope = dot(planes[j].normal, along), need = planes[j].breach(foot);
+    const bool parallel = fabs(slope) < 1e-9;
+    const real t = need / (parallel ? 1.0 : slope);
+    apart |= parallel & (need > 1e-12);
+    low = most(low, slope >= 1e-9 ? t : low);
+    high = least(high, slope <= -1e-9 ? t : high);
+  }
+  if (apart || low > high) return false;
+  const real t = dot(aim, along);
+  best = foot + along * (FARTHEST ? (t > 0 ? high : low) : clamp(t, low, high));
+  return true;
+}
+
+// Takes the planes in turn. Returns how many it could satisfy; `best` is the answer for those.
+template <bool FARTHEST>
+FN int solve_in_turn(const HalfPlane* planes, int count, real speed, Vec aim, Vec& best) {
+  best = FARTHEST ? aim * speed : aim;
+  for (int k = 0; k < count; ++k)
+    if (planes[k].breach(best) > 0 && !solve_on_edge<FARTHEST>(planes, k, speed, aim, best)) return k;
+  return count;
+}
+
+// With no velocity in all the planes: the one whose worst breach is least. The first `firm` hold.
+RARE_FN Vec least_breach(const HalfPlane* planes, int count, int firm, int solved, real speed, Vec best) {
+  HalfPlane level[MAX_HALF_PLANES];
+  real worst = 0;
+  for (int k = most(solved, firm); k < count; ++k) {
+    if (planes[k].breach(best) <= worst) continue;
+    int held = 0;
+    for (int j = 0; j < firm; ++j) level[held++] = planes[j];
+    for (int j = firm; j < k; ++j) {  // where j is breached no more than k
+      const Vec normal = planes[j].normal - planes[k].normal;
+      const real size = length(normal);
+      if (size > 1e-9) level[held++] = {normal * (1.0 / size), (planes[j].offset - planes[k].offset) / size};
+    }
+    Vec found;
+    if (solve_in_turn<true>(level, held, speed, planes[k].normal, found) == held) best = found;
+    worst = planes[k].breach(best);
+  }
+  return best;
+}
+
+// The permitted velocity nearest to `wanted`, which is within `speed`.
+FN Vec solve(const HalfPlane* planes, int count, int firm, real speed, Vec wanted) {
+  Vec best;
+  const int solved = solve_in_turn<false>(planes, count, speed, wanted, best);
+  return solved == count ? best : least_breach(planes, count, firm, solved, speed, best);
+}

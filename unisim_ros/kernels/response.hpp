@@ -1,0 +1,146 @@
+// The `stop` and `slide` responses. Shortening one path can put that agent in another's way, so the
+// paths are revised in rounds, each from a snapshot of the last, until no two conflict.
+#pragma once
+#include "approach.hpp"
+#include "index.hpp"
+
+constexpr real SKIN = 1e-6;  // the gap at which a blocked agent comes to rest, m
+constexpr real ROUNDING = 1e-12;
+constexpr i64 PATIENT_ROUNDS = 4;  // after these, an agent that is still in conflict stays put
+constexpr u64 NO_CLAIM = ~0ULL;
+
+struct Conflict {
+  real time;  // to stop at; INF: there is none
+  Vec normal;
+  bool blocks_a, blocks_b;
+};
+
+RARE_FN Conflict conflict_of(const Mover& a, const Mover& b) {
+  const bool outlines = a.corner_count > 2 || b.corner_count > 2;
+  for (real t0 = 0, t1; t0 < 1; t0 = t1) {
+    t1 = next_change(a, b, t0);
+    const bool a_moves = length2(a.velocity(t0)) > 0 || a.spin(t0) != 0;
+    const bool b_moves = length2(b.velocity(t0)) > 0 || b.spin(t0) != 0;
+    if (!a_moves && !b_moves) continue;
+    // Shapes that are already too near may do anything but come nearer still.
+    const real start = gap_at(a, b, t0).size;
+    const real rounding = ROUNDING * (1.0 + 1e-3 * (fabs(a.start.x) + fabs(a.start.y)));
+    const Approach breach = approach_between(a, b, t0, t1, least(0.5 * SKIN, start - rounding));
+    if (breach.first > t1) continue;
+    real time = t0;
+    if (start > SKIN) time = least(approach_between(a, b, t0, t1, SKIN).before, breach.before);
+    else if (outlines && breach.before - t0 > 1e-3) time = breach.before;
+    const Gap gap = gap_at(a, b, outlines ? breach.first : time);
+    const bool a_closes = a_moves && dot(a.velocity_of(gap.point, time), gap.normal) > 0;
+    const bool b_closes = b_moves && dot(b.velocity_of(gap.point, time), gap.normal) < 0;
+    if (a_closes || b_closes) return {time, gap.normal, a_closes, b_closes};
+    return {time, gap.normal, a_moves, b_moves};
+  }
+  return {INF, {0, 0}, false, false};
+}
+
+struct begin_paths : OneByOne<begin_paths> {
+  static constexpr int COST = 4;
+  static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
+  static FN void one(const Sim& s, i64, i64 i) {
+    const Vec move = position(s.next, i) - position(s.now, i);
+    s.paths[i] = {move.x, move.y, s.next.omega[i] * s.dt, 1, 0, 0, 1, 0, NO_CLAIM, INF, 0, 0};
+  }
+};
+
+// The argument of the next three kernels is the round, from 0.
+FN i64 in_round(const Sim& s, i64 round, i64 count) {
+  return shared_load(&s.status->revised_round) >= round ? while_running(s, count) : 0;
+}
+
+// Calls visit(row, claim, time, normal) for each agent that a conflict with another agent blocks.
+template <class Visit>
+FN void visit_conflicts(const Sim& s, i64 round, i64 begin, i64 end, Visit visit) {
+  visit_pairs(s, s.now, SKIN, begin, end, [&](i64 a, i64 b) {
+    if (s.paths[a].revised != round && s.paths[b].revised != round) return;
+    const Conflict conflict = conflict_of(agent_mover(s, a), agent_mover(s, b));
+    if (conflict.time > 1) return;
+    const u64 earliness = u64(i64(conflict.time * 0x1p32)) << ID_BITS;
+    if (conflict.blocks_a) visit(a, earliness | u64(s.model.id[b]), conflict.time, conflict.normal);
+    if (conflict.blocks_b) visit(b, earliness | u64(s.model.id[a]), conflict.time, -conflict.normal);
+  });
+}
+
+struct claim_conflicts {
+  static constexpr int COST = 15;
+  static FN i64 count(const Sim& s, i64 round) { return in_round(s, round, s.status->pairs); }
+  static FN void run(const Sim& s, i64 round, i64 begin, i64 end) {
+    visit_conflicts(s, round, begin, end, [&](i64 row, u64 claim, real, Vec) {
+      atomic_min(&s.paths[row].claim, claim);
+      shared_store(&s.status->claimed_round, round + 1);
+    });
+  }
+};
+
+// The conflict that won an agent's claim writes down its details.
+struct describe_conflicts {
+  static constexpr int COST = 15;
+  static FN i64 count(const Sim& s, i64 round) {
+    return s.status->claimed_round == round + 1 ? while_running(s, s.status->pairs) : 0;
+  }
+  static FN void run(const Sim& s, i64 round, i64 begin, i64 end) {
+    visit_conflicts(s, round, begin, end, [&](i64 row, u64 claim, real time, Vec normal) {
+      Path& path = s.paths[row];
+      if (path.claim == claim) path.blocked_at = time, path.normal_x = normal.x, path.normal_y = normal.y;
+    });
+  }
+};
+
+struct revise_paths : OneByOne<revise_paths> {
+  static constexpr int COST = 20;
+  static FN i64 count(const Sim& s, i64 round) { return in_round(s, round, s.agents); }
+  static FN void one(const Sim& s, i64 round, i64 i) {
+    Path& path = s.paths[i];
+    real time = path.blocked_at;
+    Vec normal = {path.normal_x, path.normal_y};
+    i64 response = s.response;
+    if (s.wall_response != PASS && path.revised == round) {
+      const Mover mover = agent_mover(s, i);
+      visit_walls(s, mover.start, s.scratch.sweep[i] + SKIN, [&](i64 k, Vec) {
+        const Conflict conflict = conflict_of(mover, wall_mover(s, k));
+        if (conflict.time < time) time = conflict.time, normal = conflict.normal, response = s.wall_response;
+      });
+    }
+    if (time > 1) return;
+    const Vec move = {path.dx, path.dy};
+    const real into = dot(move, normal);
+    if (round >= PATIENT_ROUNDS) {
+      path.knee = path.stop = 0;
+    } else if (time >= path.knee && path.knee < 1) {
+      path.stop = time;
+    } else {
+      // A footprint that only its turning drives into the contact may still move away from it.
+      const bool goes_on = response == SLIDE || into < 0;
+      const Vec rest = move - normal * most(into, 0.0);
+      path.knee = least(time, 1.0 - 0x1p-53), path.stop = goes_on ? 1.0 : path.knee;
+      path.slide_x = rest.x, path.slide_y = rest.y;
+    }
+    path.claim = NO_CLAIM, path.blocked_at = INF, path.revised = round + 1;
+    shared_store(&s.status->revised_round, round + 1);
+  }
+};
+
+// Moves each blocked agent to the end of its path. The argument is the number of rounds launched.
+struct end_paths : OneByOne<end_paths> {
+  static constexpr int COST = 3;
+  static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
+  static FN void one(const Sim& s, i64 rounds, i64 i) {
+    if (s.status->revised_round == rounds) return halt(s, ROUNDS_SPENT);
+    s.next.lateral[i] = 0;
+    if (s.paths[i].revised == 0) return;
+    const Mover mover = agent_mover(s, i);
+    const Vec end = mover.at(1), moved = mover.first * mover.knee + mover.second * (mover.stop - mover.knee);
+    const real size = length2(mover.first), scale = size > 1e-300 ? s.next.v[i] / size : 0.0;
+    s.next.x[i] = end.x, s.next.y[i] = end.y;
+    s.next.v[i] = dot(mover.first, moved) * scale + 0.0;
+    s.next.lateral[i] = cross(mover.first, moved) * scale + 0.0;
+    if (mover.is_disc()) return;  // nothing keeps a disc from turning
+    s.next.theta[i] = wrap(mover.theta + mover.turn * mover.knee);
+    s.next.omega[i] *= mover.knee;
+  }
+};

@@ -1,0 +1,45 @@
+// Finds the wall segments near a point.
+#pragma once
+#include "kernel.hpp"
+
+struct Segment {
+  Vec a, b;
+};
+
+FN Segment wall_at(const Sim& s, i64 k) {
+  const real* ends = s.walls.ends + 4 * k;
+  return {{ends[0], ends[1]}, {ends[2], ends[3]}};
+}
+
+// From p to the nearest point of the segment.
+FN Vec way_to(Segment segment, Vec p) {
+  const Vec along = segment.b - segment.a, from = p - segment.a;
+  const real ahead = dot(from, along), size = length2(along);
+  if (ahead <= 0) return -from;
+  if (ahead >= size) return segment.b - p;
+  return left_of(along) * (cross(from, along) / size);
+}
+
+// Calls visit(k, way) once for each segment k within `reach` of p, in an order that depends on p
+// and the walls alone. `way` leads from p to the segment's nearest point.
+template <class Visit>
+FN void visit_walls(const Sim& s, Vec p, real reach, Visit visit) {
+  const Walls& walls = s.walls;
+  if (walls.count == 0) return;
+  const real scale = 1.0 / walls.cell;
+  const auto column_of = [&](real x) { return clamp(floor_to_int((x - walls.x) * scale), 0LL, walls.columns - 1); };
+  const auto row_of = [&](real y) { return clamp(floor_to_int((y - walls.y) * scale), 0LL, walls.rows - 1); };
+  const i64 left = column_of(p.x - reach), right = column_of(p.x + reach), top = row_of(p.y + reach);
+  for (i64 row = row_of(p.y - reach); row <= top; ++row) {
+    const i32* first = walls.first + row * walls.columns;
+    if (first[left] == first[right + 1]) continue;
+    for (i64 column = left; column <= right; ++column) {
+      for (i64 at = first[column]; at < first[column + 1]; ++at) {
+        const Vec way = way_to(wall_at(s, walls.listed[at]), p);
+        if (length2(way) > reach * reach) continue;
+        // Of the cells that list a segment, the one with its nearest point reports it.
+        if (column_of(p.x + way.x) == column && row_of(p.y + way.y) == row) visit(i64(walls.listed[at]), way);
+      }
+    }
+  }
+}

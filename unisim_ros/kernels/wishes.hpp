@@ -1,0 +1,90 @@
+// What each agent would do if it were alone, and how it looks to the others.
+#pragma once
+#include "guard.hpp"
+#include "navigation.hpp"
+
+enum Manner { RECIPROCATES, TRAVELS, SETTLED };  // bit numbers
+
+constexpr real TURN_TIME = 0.2;     // s in which a heading error is to be made good
+constexpr real ARRIVAL_TIME = 0.4;  // s in which the last stretch to a goal is to be covered
+
+// What an agent would do if it were alone: a twist that it was given, or else head for its goal.
+struct Wish {
+  bool to_goal;
+  Twist twist;
+};
+
+FN Twist within_limits(const Sim& s, i64 i, real v, real omega) {
+  return {within(v, s.model.max_speed[i]), within(omega, s.model.max_ang_vel[i])};
+}
+
+FN Twist live_command(const Sim& s, i64 i) {
+  const Orders& orders = s.orders;
+  if (s.status->age >= orders.command_until[i]) return {0, 0};
+  return within_limits(s, i, orders.command_v[i], orders.command_omega[i]);
+}
+
+FN Wish wish_of(const Sim& s, i64 i) {
+  const Orders& orders = s.orders;
+  if (s.status->age < orders.desired_until[i])
+    return {false, within_limits(s, i, orders.desired_v[i], orders.desired_omega[i])};
+  if (orders.goal_x[i] == orders.goal_x[i]) return {true, {0, 0}};
+  return {false, live_command(s, i)};
+}
+
+FN real turn_time(const Sim& s, i64 i) { return most(TURN_TIME, s.dt) + 2.0 * s.model.command_latency[i]; }
+
+// The velocity that `track` turns back into this twist, or nearly.
+FN Vec velocity_for(const Sim& s, i64 i, Twist twist) {
+  return direction(s.now.theta[i] + within(twist.omega * turn_time(s, i), 1.0)) * twist.v;
+}
+
+// The twist that brings a unicycle onto a velocity, going forward (sense 1) or backward (-1).
+FN Twist track(const Sim& s, i64 i, Vec heading, Vec velocity, real sense) {
+  const Vec local = Vec{dot(heading, velocity), cross(heading, velocity)} * sense;
+  if (length2(local) < 1e-18) return {0, 0};
+  const real error = angle_of(local), ang_accel = s.model.max_ang_accel[i];
+  real omega = error / turn_time(s, i);
+  if (ang_accel < INF) omega = within(omega, sqrt(ang_accel * fabs(error)));
+  return within_limits(s, i, sense * most(local.x, 0.0) + 0.0, omega);
+}
+
+FN Vec velocity_to_goal(const Sim& s, i64 i, Vec p, bool& settled) {
+  const Vec goal = {s.orders.goal_x[i], s.orders.goal_y[i]};
+  const real distance = length(goal - p), tolerance = s.model.goal_tolerance[i];
+  settled = s.orders.arrived_at[i] <= s.status->age || distance <= tolerance;
+  if (distance <= 0.25 * tolerance) return {0, 0};
+  real speed = least(s.model.max_speed[i], distance / (ARRIVAL_TIME + turn_time(s, i)));
+  if (s.any_limited) speed = least(speed, sqrt(s.model.max_accel[i] * distance));
+  if (s.navigation.routes == 0) return (goal - p) * (speed / distance);
+  const Vec way = waypoint(s, i, p, goal) - p;
+  return unit_or(way, length(way), {0, 0}) * speed;
+}
+
+// Fills Sim::sight.
+struct show_bodies : OneByOne<show_bodies> {
+  static constexpr int COST = 30;
+  static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
+  static FN void one(const Sim& s, i64, i64 slot) {
+    const i64 i = s.index.slot_row[slot], driver = s.model.driver[i], traits = s.model.traits[i];
+    const Vec p = position(s.now, i), heading = direction(s.now.theta[i]);
+    const real v = s.now.v[i], radius = s.model.radius[i];
+    const Vec velocity = rotate({v, s.now.lateral[i]}, heading);
+    const Wish wish = wish_of(s, i);
+    bool settled = !wish.to_goal && wish.twist.v == 0;
+    const Vec intent = wish.to_goal ? velocity_to_goal(s, i, p, settled) : velocity_for(s, i, wish.twist);
+    const bool guarded = driver != COMMAND || has(traits, YIELDS);
+    const bool steers = driver == FILTER ? !has(traits, BRAKE_ONLY) && live_command(s, i).v != 0 : guarded;
+    const bool mobile = s.model.max_speed[i] > 0;
+    const i64 manner = (steers && mobile) << RECIPROCATES | (guarded && mobile && !settled) << TRAVELS | settled << SETTLED;
+    Fan fan = {0, heading, {1, 0}};
+    if (s.any_limited && v != 0 && s.model.max_accel[i] < INF) {
+      fan = fan_of(v * v / (2.0 * s.model.max_accel[i]), s.now.theta[i], s.now.omega[i], s.model.max_ang_accel[i], 0);
+      if (v < 0) fan.axis = -fan.axis;
+    }
+    s.sight.x[slot] = p.x, s.sight.y[slot] = p.y;
+    s.sight.extent[slot] = radius + (guarded ? fan.length : 0.0);
+    s.sight.body[slot] = {velocity.x, velocity.y, radius, intent.x, intent.y, s.model.id[i], manner, heading.x,
+                          heading.y, fan.length, fan.axis.x, fan.axis.y, fan.half.x, fan.half.y};
+  }
+};
