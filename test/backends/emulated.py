@@ -1,0 +1,106 @@
+"""A stand-in for CuPy, on which the CUDA backend's own Python and entry points run with no GPU.
+
+Threads run in a new order at each launch. Device arrays refuse to pass for host arrays, and a
+launch refuses a pointer to anything but a live device array.
+"""
+
+import ctypes
+import hashlib
+import os
+import subprocess
+import weakref
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+from unisim_ros.backends import CudaBackend, layout
+
+SHIM = Path(__file__).with_name("emulated_device.hpp")
+BUILDS = Path(__file__).parents[2] / "build" / "emulated"
+# CI may add -fsanitize=... here, to run the kernels under a sanitizer.
+FLAGS = ["-std=c++17", "-O1", "-ffp-contract=off", *os.environ.get("EMULATED_FLAGS", "").split()]
+
+
+@cache
+def compiled(code, includes):
+    digest = hashlib.sha256((code + SHIM.read_text() + str(FLAGS)).encode()).hexdigest()
+    path = BUILDS / f"{digest[:16]}.so"
+    if not path.exists():
+        BUILDS.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(f".{os.getpid()}")
+        compiler = [os.environ.get("CXX", "c++"), *FLAGS, *includes, "-include", SHIM]
+        command = [*compiler, "-shared", "-fPIC", "-xc++", "-", "-o", partial]
+        subprocess.run(command, input=code, text=True, check=True)
+        partial.rename(path)
+    return ctypes.CDLL(str(path))
+
+
+class DeviceArray:
+    def __init__(self, device, cells, base=None):
+        self._device, self._cells, self._base = device, cells, base
+        self.data = SimpleNamespace(ptr=cells.ctypes.data)
+
+    def __array__(self, *args, **kwargs):
+        raise TypeError("a device array was used as a host array")
+
+    def __getitem__(self, part):
+        assert isinstance(part, slice) and part.stop <= len(self._cells), "read past the end"
+        return DeviceArray(self._device, self._cells[part], self)
+
+    def set(self, host):
+        assert isinstance(host, np.ndarray) and host.flags.c_contiguous
+        assert (host.dtype, host.shape) == (self._cells.dtype, self._cells.shape)
+        self._device.uploads += 1
+        self._cells[:] = host
+
+    def get(self):
+        self._device.downloads += 1
+        return self._cells.copy()
+
+
+class EmulatedCupy:
+    """Counts its `launches` (by name), `uploads` and `downloads`."""
+
+    def __init__(self, seed=0):
+        self.launches, self.uploads, self.downloads = [], 0, 0
+        self._random = np.random.default_rng(seed)
+        self._live = weakref.WeakValueDictionary()
+        runtime = SimpleNamespace(
+            getDevice=lambda: 0, getDeviceProperties=lambda _: {"name": b"emulated device"}
+        )
+        self.cuda = SimpleNamespace(runtime=runtime)
+        self._pointers = [layout.SIM.fields[name][1] // 8 for name in layout.BUFFERS]
+
+    def zeros(self, count, dtype):
+        array = DeviceArray(self, np.zeros(count, dtype))
+        self._live[array.data.ptr] = array
+        return array
+
+    def RawModule(self, *, code, options):
+        assert "--fmad=false" in options
+        library = compiled(code, tuple(option for option in options if option.startswith("-I")))
+        return SimpleNamespace(get_function=lambda name: self._function(library, name))
+
+    def _function(self, library, name):
+        entry = getattr(library, name)
+
+        def launch(grid, block, arguments):
+            (blocks,), (threads,), (sim, argument) = grid, block, arguments
+            assert blocks > 0 and 0 < threads <= 1024
+            assert sim.shape == (1,) and sim.nbytes == library.size_of_sim()
+            assert type(argument) is np.int64
+            pointers = set(sim.view(np.uint64)[self._pointers].tolist()) - {0}
+            assert pointers <= self._live.data.keys(), "a pointer is not to device memory"
+            self.launches.append(name.removeprefix("unisim_"))
+            order = self._random.permutation(blocks * threads).astype(np.uint32)
+            addresses = [ctypes.c_void_p(array.ctypes.data) for array in (sim, order)]
+            number = ctypes.c_int64(argument)
+            library.launch(entry, addresses[0], number, blocks, threads, addresses[1])
+
+        return launch
+
+
+def emulated_backend(seed=0):
+    return CudaBackend(EmulatedCupy(seed))
