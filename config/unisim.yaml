@@ -15,3 +15,16 @@
     tf_layout: namespaced
     lockstep: ""
     lockstep_timeout: 30.0
+    record: ""
+    publish_recording: true
+    duration: 0.0
+    junit: ""
+    wait_for: ""
+    wait_timeout: 60.0
+    follow_clock: false
+    replay: ""
+    replay_run: 1
+    replay_start: 0.0
+    replay_live: ""
+    replay_react: false
+    replay_hold: false

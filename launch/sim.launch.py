@@ -47,7 +47,12 @@ def file_settings(section: Any) -> Iterator[tuple[str, Any]]:
 
 def rviz(arguments: dict[str, str], settings: dict[str, Any]) -> Node:
     """RViz, with its goal tool, scan and TF turned from the layout's robot1 to the chosen agent."""
-    listed = Scenario.load(settings["scenario"]).agents
+    if settings["replay"]:
+        from unisim_ros.recording import Recording
+
+        listed = Recording(settings["replay"], settings["replay_run"]).scenario.agents
+    else:
+        listed = Scenario.load(settings["scenario"]).agents
     names = [a.name or f"agent_{number}" for number, a in enumerate(listed) if a.topics]
     agent = arguments["rviz_agent"] or next(iter(names), "")
     remappings = []

@@ -11,6 +11,7 @@ from unisim_ros.scenario import (
     AgentSpec,
     Avoidance,
     Contacts,
+    Expectation,
     Lidar,
     Odometry,
     Scenario,
@@ -35,6 +36,7 @@ TABLES = {
     ("maps.md", "The map key"): keys_of(MapOptions),
     ("maps.md", "ROS maps"): keys_of(MapFile),
     ("maps.md", "Walls"): keys_of(Wall),
+    ("testing.md", "Expectations"): keys_of(Expectation),
 }
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
-import math
 import time
 from typing import TYPE_CHECKING, Any
 
 from unisim_ros.cli.options import add_backend, add_json, checked, report_backend
-from unisim_ros.cli.output import SUCCESS, progress, show, warn
+from unisim_ros.cli.output import progress, warn
+from unisim_ros.cli.runs import add_observers, conclude, observed
 from unisim_ros.scenario import AgentSpec, Scenario
 from unisim_ros.scenario.keys import keys_of
 from unisim_ros.scenario.names import DEFAULT_PREFIX
@@ -45,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="in place of the scenario's seed",
     )
+    add_observers(parser)
     add_backend(parser)
     add_json(parser)
 
@@ -58,15 +59,14 @@ def execute(arguments: argparse.Namespace) -> int:
     simulation = Simulation(scenario, backend=arguments.backend, threads=arguments.threads)
     report_backend(simulation, quiet=arguments.json)
     _warn_of_idle_goals(scenario)
-    _advance(simulation, _step_count(arguments, scenario.dt))
-    show(_summary(simulation), as_json=arguments.json)
-    return SUCCESS
+    with observed(simulation, arguments) as outcomes:
+        _advance(simulation, _step_count(arguments, scenario))
+    return conclude(_summary(simulation), outcomes, arguments)
 
 
-def _step_count(arguments: argparse.Namespace, dt: float) -> int:
+def _step_count(arguments: argparse.Namespace, scenario: Scenario) -> int:
     if arguments.duration is not None:
-        # 0.07 / 0.01 is a hair above 7.
-        return math.ceil(arguments.duration / dt * (1 - 1e-15))
+        return scenario.steps_in(arguments.duration)
     return DEFAULT_STEPS if arguments.steps is None else arguments.steps
 
 

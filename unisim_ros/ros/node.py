@@ -10,7 +10,6 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from unisim_ros.engine import Simulation
 from unisim_ros.engine.inputs import SetTimeout
 from unisim_ros.ros.agent_topics import AgentTopics, ScanTopics
 from unisim_ros.ros.clock import ClockTopic
@@ -23,9 +22,9 @@ from unisim_ros.ros.harness import READY
 from unisim_ros.ros.map_topic import MapTopic
 from unisim_ros.ros.markers import Markers
 from unisim_ros.ros.parameters import PARAMETERS, Settings
+from unisim_ros.ros.recording.wiring import create_world, recording_parts
 from unisim_ros.ros.stepping import SteppingServices
 from unisim_ros.ros.world import Part, World
-from unisim_ros.scenario import Scenario
 
 
 def create_parts(world: World) -> list[Part]:
@@ -56,6 +55,7 @@ def create_parts(world: World) -> list[Part]:
             "The package simulation_interfaces is not installed, so its services "
             "(reset, spawn, delete and others) are not offered."
         )
+    parts += recording_parts(world)
     # Last, because it starts a thread that only `close` ends.
     parts.append(FirstCollisionService(world))
     return parts
@@ -70,13 +70,8 @@ class SimulatorNode(Node):
         """Build the world that the parameters ask for. Raises ValueError on bad input."""
         settings = self._declare_settings()
         with warnings.catch_warnings(record=True) as remarks:
-            sim = Simulation(
-                Scenario.load(settings.scenario),
-                backend=settings.backend,
-                threads=settings.threads or None,
-                command_timeout=settings.command_timeout,
-            )
-        world = self.world = World(self, sim, settings)
+            world = self.world = create_world(self, settings)
+        sim, settings = world.sim, world.settings
         for remark in remarks:
             world.log.warning(str(remark.message))
         if sim.backend.note_is_warning:

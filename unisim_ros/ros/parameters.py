@@ -50,6 +50,23 @@ class Settings:
     lockstep_timeout: float = _declare(
         30.0, "Real seconds after which a silent planner fails the run; 0 is never.", live=True
     )
+    record: str = _declare("", "A new folder to record the run into.")
+    publish_recording: bool = _declare(True, "Publish the topics that make any bag replayable.")
+    duration: float = _declare(0.0, "Simulated seconds after which the node exits; 0 is never.")
+    junit: str = _declare("", "A file for the verdict on the scenario's expectations.")
+    wait_for: str = _declare(
+        "", "Agents and nodes, separated by commas, that must be there before time starts."
+    )
+    wait_timeout: float = _declare(
+        60.0, "Real seconds after which a missing one fails the run; 0 is never.", live=True
+    )
+    follow_clock: bool = _declare(False, "Keep pace with another program's /clock.")
+    replay: str = _declare("", "A recording to replay, in place of the scenario.")
+    replay_run: int = _declare(1, "Which run to replay, if the bag holds several.")
+    replay_start: float = _declare(0.0, "Simulated seconds into the run at which to begin.")
+    replay_live: str = _declare("", "Agents, separated by commas, that a live planner drives.")
+    replay_react: bool = _declare(False, "Beside live agents, the others keep their drivers.")
+    replay_hold: bool = _declare(False, "Pause at the end of the replay, and do not exit.")
 
     def changed(self, values: Mapping[str, object]) -> Settings:
         """These settings with `values` in force. Raises ParameterError if any one is wrong."""

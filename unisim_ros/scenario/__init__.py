@@ -3,6 +3,7 @@
 from .agents import AgentSpec, Lidar, Odometry
 from .crowds import MAX_AGENTS, Crowd
 from .errors import ScenarioError, ScenarioWarning
+from .expectations import Expectation
 from .occupancy import OccupancyMap
 from .options import Avoidance, Contacts
 from .samples import sample_scenarios
@@ -15,6 +16,7 @@ __all__ = [
     "Avoidance",
     "Contacts",
     "Crowd",
+    "Expectation",
     "Lidar",
     "OccupancyMap",
     "Odometry",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from .clearance import Obstacles
 from .crowds import MAX_AGENTS, Crowd, read_crowd
 from .document import parse_yaml, read_text
 from .errors import Fault, inside, line_of, position, quoted, reading, shown
+from .expectations import MAX_EXPECTATIONS, Expectation, read_expectation
 from .keys import Deferred, Section, key, keys_of, read_keys, write_keys
 from .names import DEFAULT_PREFIX, split_numbered
 from .occupancy import OccupancyMap
@@ -47,6 +49,7 @@ class Scenario:
     defaults: AgentSpec = key(Section(AgentSpec), AgentSpec(), "Agent keys for everyone.", "none")
     agents: tuple[AgentSpec, ...] = key(_LIST, (), "Agents, one by one.")
     crowds: tuple[Crowd, ...] = key(_LIST, (), "Agents, many at a time.")
+    expectations: tuple[Expectation, ...] = key(_LIST, (), "What a run must do to pass.")
     source: str = field(default="scenario", compare=False)
     # The keys that `defaults` gave, since what they leave out depends on each agent.
     _given_defaults: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
@@ -84,6 +87,11 @@ class Scenario:
     def agent_count(self) -> int:
         """Listed agents and those of the crowds."""
         return len(self.agents) + sum(crowd.count for crowd in self.crowds)
+
+    def steps_in(self, seconds: float) -> int:
+        """A duration, rounded up to whole steps."""
+        # 0.07 / 0.01 is a hair above 7.
+        return math.ceil(min(seconds / self.dt * (1 - 1e-15), 2.0**63))
 
     def parse_agent(self, agent: Mapping[str, Any] | str, source: str = "agent") -> AgentSpec:
         """One more agent, from a mapping or YAML text, with this scenario's defaults."""
@@ -139,6 +147,9 @@ def _read_sections(written: Any, folder: Path, source: str) -> dict[str, Any]:
     given["crowds"] = _read_list(written, "crowds", MAX_CROWDS, crowd)
     given["agents"] = _read_list(
         written, "agents", MAX_AGENTS, lambda _, v: read_agent(v, defaults)
+    )
+    given["expectations"] = _read_list(
+        written, "expectations", MAX_EXPECTATIONS, lambda _, v: read_expectation(v)
     )
     return given
 

@@ -1,0 +1,53 @@
+"""Replay a recording, and judge it by its scenario's expectations."""
+
+from __future__ import annotations
+
+import argparse
+
+from unisim_ros.cli.output import progress
+from unisim_ros.cli.runs import add_junit, add_recording, conclude, open_replay
+from unisim_ros.scenario import Scenario
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_recording(parser, start=False)
+    parser.add_argument(
+        "--expect", metavar="SCENARIO", help="use this scenario's expectations in their place"
+    )
+    parser.add_argument(
+        "--partial",
+        action="store_true",
+        help="judge a recording that starts late, has a gap or was cut short by what it holds",
+    )
+    add_junit(parser)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from unisim_ros.recording import Judge
+    from unisim_ros.recording.verdict import prepare_report
+
+    if arguments.junit:
+        prepare_report(arguments.junit)
+    other = None if arguments.expect is None else Scenario.load(arguments.expect)
+    replay = open_replay(arguments)
+    recording = replay.recording
+    expectations = (other or recording.scenario).expectations
+    if not expectations:
+        raise ValueError(
+            f"{arguments.expect or recording.path}: has no expectations, so there is nothing to "
+            "check; name a scenario that has some with --expect"
+        )
+    judge = Judge(replay.sim, expectations)
+    with progress(replay.steps_left) as count:
+        for _ in replay:
+            count(1)
+    verdict = judge.verdict()
+    if replay.difference:
+        verdict = verdict.with_failure("the replay is identical", str(replay.difference))
+    late = [f"it starts at step {recording.first.step}"] if recording.first.sequence else []
+    if (flaws := late + recording.flaws) and not arguments.partial:
+        advice = "--partial judges it by what it holds"
+        verdict = verdict.with_failure("the recording is whole", "; ".join([*flaws, advice]))
+    return conclude(
+        {"steps": replay.steps, "checksum": replay.checksum}, verdict.outcomes, arguments
+    )

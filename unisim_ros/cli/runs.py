@@ -1,0 +1,130 @@
+"""What the subcommands that simulate share: reading a recording, writing one, and the verdict."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+from unisim_ros.cli.options import add_backend, add_json, checked, report_backend
+from unisim_ros.cli.output import FAILURE, SUCCESS, progress, show, warn
+from unisim_ros.scenario.values import NOT_NEGATIVE, Integer
+
+if TYPE_CHECKING:
+    from unisim_ros.engine import Simulation
+    from unisim_ros.recording import Outcome, Replay
+    from unisim_ros.recording.selection import Selection
+
+
+def add_recording(parser: argparse.ArgumentParser, *, start: bool = True) -> None:
+    parser.add_argument("bag", help="a recording's folder, or its .mcap or .db3 file")
+    parser.add_argument(
+        "--run",
+        type=checked(Integer(1, 10**9)),
+        default=1,
+        metavar="N",
+        help="which run, if the bag holds several; the default is the first",
+    )
+    if start:
+        parser.add_argument(
+            "--start",
+            type=checked(NOT_NEGATIVE),
+            default=0.0,
+            metavar="SECONDS",
+            help="begin this far into the run, counting on through resets",
+        )
+    add_backend(parser)
+    add_json(parser)
+
+
+def open_replay(arguments: argparse.Namespace) -> Replay:
+    from unisim_ros.recording import Recording, Replay
+
+    replay = Replay(
+        Recording(arguments.bag, arguments.run),
+        start=getattr(arguments, "start", 0.0),
+        backend=arguments.backend,
+        threads=arguments.threads,
+    )
+    report_backend(replay.sim, quiet=True)
+    for remark in replay.remarks:
+        warn(remark)
+    return replay
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    add_recording(parser)
+    parser.add_argument(
+        "--end",
+        type=checked(NOT_NEGATIVE),
+        default=math.inf,
+        metavar="SECONDS",
+        help="stop this far into the run",
+    )
+    parser.add_argument(
+        "--agents", default="", metavar="NAMES", help="only these agents, separated by commas"
+    )
+
+
+@contextmanager
+def selected(arguments: argparse.Namespace) -> Iterator[Selection]:
+    from unisim_ros.recording.selection import Selection
+
+    replay = open_replay(arguments)
+    names = list(dict.fromkeys(arguments.agents.replace(",", " ").split()))
+    selection = Selection(replay, names, arguments.end)
+    with progress(selection.steps) as selection.count:
+        yield selection
+    if replay.difference:
+        warn(f"{replay.difference}; from there on, this shows the stored states")
+
+
+def add_junit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--junit", metavar="FILE", help="write the verdict as JUnit XML")
+
+
+def add_observers(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--record", metavar="DIR", help="record the run into this new folder")
+    add_junit(parser)
+
+
+@contextmanager
+def observed(simulation: Simulation, arguments: argparse.Namespace) -> Iterator[list[Outcome]]:
+    """Records the block's steps if asked. Once it ends, the list holds their verdict."""
+    outcomes: list[Outcome] = []
+    if arguments.record is None and not arguments.junit and not simulation.scenario.expectations:
+        yield outcomes
+        return
+    from unisim_ros.recording import Judge, Recorder
+    from unisim_ros.recording.verdict import prepare_report
+
+    if arguments.junit:
+        prepare_report(arguments.junit)
+    judge = Judge(simulation)
+    with nullcontext() if arguments.record is None else Recorder(simulation, arguments.record):
+        yield outcomes
+    outcomes += judge.verdict().outcomes
+
+
+def conclude(
+    summary: Mapping[str, Any], outcomes: Sequence[Outcome], arguments: argparse.Namespace
+) -> int:
+    """Shows the summary and the verdict, if anything was expected. Returns the exit status."""
+    if not outcomes and not arguments.junit:
+        show(summary, as_json=arguments.json)
+        return SUCCESS
+    from unisim_ros.recording import Verdict
+
+    verdict = Verdict(tuple(outcomes))
+    if not outcomes:
+        warn(f"nothing is expected of this run, so {arguments.junit} holds no test")
+    if arguments.junit:
+        verdict.write_junit(arguments.junit)
+    if arguments.json:
+        show({**summary, **verdict.to_dict()}, as_json=True)
+    else:
+        show(summary, as_json=False)
+        print(f"\n{verdict}")
+    return SUCCESS if verdict.passed else FAILURE

@@ -1,0 +1,140 @@
+"""Any rosbag2, by its folder or by one of its files."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from unisim_ros.recording.errors import RecordingError, decoding, user_path
+from unisim_ros.recording.storage import (
+    MCAP_MAGIC,
+    SQLITE_MAGIC,
+    ZSTD_MAGIC,
+    McapFile,
+    Message,
+    SqliteFile,
+)
+from unisim_ros.scenario import ScenarioError
+from unisim_ros.scenario.document import parse_yaml, read_text
+
+METADATA = "metadata.yaml"
+NEWEST_METADATA = 9
+_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+_DIRECTLY = "name a storage file itself to read what it holds"
+
+
+class Bag:
+    """Takes topics and types from the storage files, since metadata often disagrees with them."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = user_path(path)
+        self._files: list[tuple[Path, McapFile | SqliteFile]] = []
+        with decoding(self.path):
+            if not self.path.exists():
+                raise RecordingError(f"{self.path}: no such file or folder")
+            folder = self.path.parent if self.path.name == METADATA else self.path
+            finished = (folder / METADATA).is_file()
+            paths = _storage_files(folder) if folder.is_dir() else [folder]
+        for file in paths:
+            with decoding(file):
+                storage = self._open(file)
+            if finished and isinstance(storage, McapFile) and not storage.closed:
+                raise RecordingError(f"{file}: is damaged: it has lost its end; {_DIRECTLY}")
+            self._files.append((file, storage))
+        self.cut_short = not finished and not all(file.closed for _, file in self._files)
+
+    def messages(self) -> Iterator[Message]:
+        """Every message, in the order written. Raises `RecordingError` if there is none."""
+        message = None
+        for path, storage in self._files:
+            with decoding(path):
+                for message in storage.messages():
+                    if message.data.startswith(ZSTD_MAGIC):  # CDR starts with a zero
+                        from unisim_ros.recording.compression import zstd
+
+                        message = message._replace(data=zstd.decompress(message.data))
+                    yield message
+        if message is None:
+            cause = "was cut short before its first message" if self.cut_short else "is empty"
+            raise RecordingError(f"{self.path}: {cause}")
+
+    @cached_property
+    def _scratch(self) -> Path:
+        folder = tempfile.mkdtemp(prefix="unisim_bag_")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return Path(folder)
+
+    def _open(self, path: Path) -> McapFile | SqliteFile:
+        readable, start = path, _start_of(path)
+        if start.startswith(ZSTD_MAGIC):
+            from unisim_ros.recording.compression import zstd
+
+            readable = self._scratch / f"{len(self._files)}.unpacked"
+            with zstd.open(path) as packed, readable.open("wb") as unpacked:
+                shutil.copyfileobj(packed, unpacked)
+            start = _start_of(readable)
+        if start.startswith(SQLITE_MAGIC):
+            return SqliteFile(readable, lambda: self._scratch / f"{len(self._files)}.db3")
+        if MCAP_MAGIC.startswith(start[: len(MCAP_MAGIC)]):  # a crash may leave less than that
+            return McapFile(readable)
+        if start.startswith(b"#ROSBAG"):
+            raise RecordingError(f"{path}: is a ROS 1 bag; convert it with rosbags-convert")
+        raise RecordingError(f"{path}: is not a bag: it is neither MCAP nor SQLite")
+
+
+def _start_of(path: Path) -> bytes:
+    if not path.is_file():
+        raise RecordingError(f"{path}: is not a bag: it is not a plain file")
+    with path.open("rb") as file:
+        return file.read(len(SQLITE_MAGIC))
+
+
+def _storage_files(folder: Path) -> list[Path]:
+    if (folder / METADATA).is_file():
+        return _listed_files(folder / METADATA)
+    names = {path.name for path in folder.iterdir() if path.name.endswith(_SUFFIXES)}
+    # A crash while compressing leaves a whole file beside part of its packed copy.
+    names -= {f"{name}.zstd" for name in names}
+    # macOS puts a hidden twin beside each file that it copies.
+    names = {name for name in names if not name.startswith("._")}
+    if not names:
+        raise RecordingError(f"{folder}: is not a bag: it has no {METADATA}, .mcap or .db3 file")
+    by_number = sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
+    return [folder / name for name in by_number]
+
+
+def _listed_files(metadata: Path) -> list[Path]:
+    try:
+        document = parse_yaml(read_text(metadata), str(metadata))
+    except ScenarioError as error:
+        raise RecordingError(f"{error}; {_DIRECTLY}") from None
+    try:
+        about = document["rosbag2_bagfile_information"]
+        version, listed = int(about["version"]), about["relative_file_paths"]
+        # Before version 4, each path starts with the name that the folder had then.
+        names = [re.split(r"[/\\]", name)[-1] for name in listed if isinstance(listed, list)]
+    except (KeyError, TypeError, ValueError):
+        names = []
+    if not names:
+        raise RecordingError(
+            f"{metadata}: is damaged: it needs a version and relative_file_paths; {_DIRECTLY}"
+        )
+    if version > NEWEST_METADATA:
+        raise RecordingError(
+            f"{metadata}: has version {version}, newer than the {NEWEST_METADATA} that this "
+            f"release reads; {_DIRECTLY}"
+        )
+    paths = []
+    for name in names:
+        forms = [name, name.removesuffix(".zstd"), f"{name}.zstd", f"{name}.db3"]
+        present = [path for form in forms if (path := metadata.parent / form).is_file()]
+        if not present:
+            raise RecordingError(f"{metadata}: lists {name}, which is missing; {_DIRECTLY}")
+        paths.append(present[0])
+    return paths

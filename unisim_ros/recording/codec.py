@@ -1,0 +1,92 @@
+"""Inputs, snapshots and the results of a step, as the items of a recording.
+
+An input's kind is its class's name in snake case, and its fields keep their names. So a new
+input needs nothing here, and one that gains a field must give it a default.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import re
+from contextlib import suppress
+from typing import Any, get_args
+
+import numpy as np
+
+from unisim_ros.engine import Simulation, Snapshot, StepRefused, StepResult
+from unisim_ros.engine.inputs import Input
+from unisim_ros.recording.entries import Item
+from unisim_ros.recording.errors import NewerFormat
+from unisim_ros.scenario import Scenario
+
+STATE_COLUMNS = ("id", "x", "y", "z", "theta", "v", "omega", "lateral", "goal_x", "goal_y")
+TOTALS = ("collision_count", "goals_reached", "min_separation", "min_clearance")
+
+INPUT_KINDS: dict[str, Any] = {
+    re.sub(r"\B(?=[A-Z])", "_", kind.__name__).lower(): kind for kind in get_args(Input)
+}
+_KIND_OF = {kind: name for name, kind in INPUT_KINDS.items()}
+_SCALARS = {"int": int, "float": float, "bool": bool, "str": str}
+
+
+def input_item(change: Input) -> Item:
+    """The input as it is now: the item shares no array with its caller."""
+    data: dict[str, Any] = {}
+    arrays: dict[str, np.ndarray] = {}
+    for field in dataclasses.fields(change):
+        name, value = field.name, getattr(change, field.name)
+        if value is None:
+            data[name] = None
+        elif field.type in _SCALARS:
+            data[name] = _SCALARS[str(field.type)](value)
+        elif field.type == "AgentSpec":
+            data[name] = value.to_dict()
+        elif field.type == "Snapshot":
+            data[name] = value.meta
+            arrays |= {f"{name}.{column}": array.copy() for column, array in value.arrays.items()}
+        else:
+            array = np.array(value)
+            arrays[name] = array if array.dtype.kind in "fiub" else array.astype(np.float64)
+    return Item(_KIND_OF[type(change)], data, arrays)
+
+
+def read_input(item: Item, scenario: Scenario) -> Input:
+    if item.kind not in INPUT_KINDS:
+        raise NewerFormat(f"its input of kind {item.kind!r}")
+    types = {field.name: field.type for field in dataclasses.fields(INPUT_KINDS[item.kind])}
+    given = {**item.data, **{name: a for name, a in item.arrays.items() if "." not in name}}
+    for name, value in given.items():
+        if name not in types:
+            raise NewerFormat(f"the field {name!r} of its input of kind {item.kind!r}")
+        if types[name] == "AgentSpec":
+            given[name] = scenario.parse_agent(value)
+        elif types[name] == "Snapshot":
+            inside = {k: a for k, a in item.arrays.items() if k.startswith(f"{name}.")}
+            arrays = {key.partition(".")[2]: array for key, array in inside.items()}
+            given[name] = Snapshot(scenario, value, arrays)
+    return INPUT_KINDS[item.kind](**given)
+
+
+def snapshot_item(snapshot: Snapshot) -> Item:
+    return Item("snapshot", snapshot.meta, snapshot.arrays)
+
+
+def read_snapshot(item: Item, scenario: Scenario) -> Snapshot:
+    return Snapshot(scenario, dict(item.data), dict(item.arrays))
+
+
+def outcome_items(sim: Simulation, result: StepResult | None) -> list[Item]:
+    """All that it takes to show and to judge this moment without simulating it."""
+    state = sim.state
+    totals = {}
+    with suppress(StepRefused):  # the last two cannot be measured beyond `max_contacts`
+        for name in TOTALS:
+            if math.isfinite(value := getattr(sim, name)):
+                totals[name] = value
+    items = [Item("state", totals, {name: getattr(state, name) for name in STATE_COLUMNS})]
+    for kind in ("collisions", "events") if result is not None else ():
+        records = getattr(result, kind)
+        if len(records):
+            items.append(Item(kind, {}, {name: records[name] for name in records.dtype.names}))
+    return items

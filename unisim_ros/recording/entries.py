@@ -1,0 +1,140 @@
+"""The stored form of a recording: entries of items of arrays, as the message `Recording`."""
+
+from __future__ import annotations
+
+import json
+import math
+import struct
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unisim_ros.recording.definitions import typestore
+from unisim_ros.recording.errors import require_version
+from unisim_ros.wire.cdr import LITTLE_ENDIAN, Writer
+
+FORMAT_VERSION = 1
+MESSAGE_TYPE = "unisim_ros/msg/Recording"
+SCENARIO_TOPIC = "unisim/recording/scenario"
+SNAPSHOT_TOPIC = "unisim/recording/snapshot"
+STEPS_TOPIC = "unisim/recording/steps"
+
+_START = len(LITTLE_ENDIAN)
+# The array's field that takes each kind of NumPy number, and the type of that field.
+_FIELDS = {"f": (0, "<f8"), "i": (1, "<i8"), "u": (1, "<i8"), "b": (1, "<i8")}
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    kind: str
+    data: Mapping[str, Any] = field(default_factory=dict)  # JSON data
+    arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """The fields are those of `RecordingEntry.msg`, with the contents by kind."""
+
+    sequence: int
+    tick: int
+    step: int
+    stepped: bool = False
+    checksum: str = ""
+    inputs: Sequence[Item] = ()
+    contents: Mapping[str, Item] = field(default_factory=dict)
+
+
+class Label(NamedTuple):
+    """What can be told of a message without decoding it. It describes the first entry."""
+
+    run: int
+    entries: int
+    sequence: int
+    tick: int
+    step: int
+
+
+def pack_entry(entry: Entry) -> bytes:
+    """A `RecordingEntry` in CDR, which is valid at any multiple of eight bytes."""
+    writer = Writer().values("QQQ?", entry.sequence, entry.tick, entry.step, entry.stepped)
+    packed = bytearray(writer.string(entry.checksum).finish()[_START:])
+    for items in (entry.inputs, entry.contents.values()):
+        packed += bytes(-len(packed) % 4) + struct.pack("<I", len(items))
+        for item in items:
+            text = json.dumps(item.data, separators=(",", ":")) if item.data else ""
+            writer = Writer().string(item.kind).string(text).values("I", len(item.arrays))
+            packed += bytes(-len(packed) % 4) + writer.finish()[_START:]
+            for name, array in item.arrays.items():
+                _append_array(packed, name, array)
+    return bytes(packed)
+
+
+def _append_array(packed: bytearray, name: str, array: np.ndarray) -> None:
+    before, after = _around_values(len(packed) % 8, name, array.dtype, array.shape)
+    packed += before
+    if array.dtype.kind == "U":
+        packed += Writer().strings(array.ravel().tolist()).finish()[_START:]
+    else:
+        packed += array.astype(_FIELDS[array.dtype.kind][1], copy=False).tobytes() + after
+
+
+@lru_cache(maxsize=1024)
+def _around_values(
+    offset: int, name: str, dtype: np.dtype, shape: tuple[int, ...]
+) -> tuple[bytes, bytes]:
+    """The bytes of a `RecordingArray` before and after its values. They repeat at every step."""
+    writer = Writer().append(bytes(offset)).string(name)
+    writer.string("str" if dtype.kind == "U" else dtype.name).sequence(shape, "<u8")
+    if dtype.kind == "U":
+        return writer.values("II", 0, 0).finish()[_START + offset :], b""
+    position, size = _FIELDS[dtype.kind][0], math.prod(shape)
+    writer.values("I" * (position + 1), *[0] * position, size).align(8 if size else 4)
+    return writer.finish()[_START + offset :], bytes(4 * (2 - position))
+
+
+def pack_message(run: int, entries: Sequence[bytes]) -> bytes:
+    writer = Writer().values("I", FORMAT_VERSION).values("QI", run, len(entries))
+    for entry in entries:
+        writer.align(8).append(entry)
+    return writer.finish()
+
+
+def read_label(message: bytes) -> Label:
+    order = "<" if message[1] & 1 else ">"
+    require_version(struct.unpack_from(order + "I", message, _START)[0], FORMAT_VERSION)
+    return Label(*struct.unpack_from(order + "8xQI4xQQQ", message, _START))
+
+
+def unpack_message(message: bytes) -> list[Entry]:
+    return [
+        Entry(
+            entry.sequence,
+            entry.tick,
+            entry.step,
+            entry.stepped,
+            entry.checksum,
+            [_item(item) for item in entry.inputs],
+            {item.kind: _item(item) for item in entry.contents},
+        )
+        for entry in typestore().deserialize_cdr(message, MESSAGE_TYPE).entries
+    ]
+
+
+def _item(stored: Any) -> Item:
+    data = json.loads(stored.json) if stored.json else {}
+    if not isinstance(data, dict):
+        raise ValueError(f"the JSON of an item of kind {stored.kind!r} is not an object")
+    return Item(stored.kind, data, {array.name: _array(array) for array in stored.arrays})
+
+
+def _array(stored: Any) -> np.ndarray:
+    dtype = np.dtype(stored.dtype)
+    if dtype.kind == "U":
+        values = np.array(stored.texts, str)
+    else:
+        # A copy, since values inside a message are not aligned in memory.
+        values = (stored.reals, stored.integers)[_FIELDS[dtype.kind][0]].astype(dtype)
+    return values.reshape(stored.shape.tolist())

@@ -1,0 +1,55 @@
+"""What can be wrong with a bag or a snapshot file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class RecordingError(ValueError):
+    """A bag or a snapshot file cannot be read or written. The message says which, and why."""
+
+
+class NewerFormat(ValueError):
+    """Something stored, named by the message, comes from a later release."""
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """No shell has expanded `~` in `record:=~/run` or in a service request."""
+    return Path(os.path.expanduser(path))
+
+
+def require_version(version: object, known: int) -> None:
+    if type(version) is not int or version < 1:
+        raise ValueError(f"its format version is {version!r}")
+    if version > known:
+        raise NewerFormat(f"format version {version} (this release reads up to {known})")
+
+
+@contextmanager
+def decoding(source: object) -> Iterator[None]:
+    """Blames any failure of the block on the file `source`.
+
+    Damaged bytes fail in too many ways to list: in struct, zlib, zstd, SQLite, JSON and NumPy.
+    """
+    try:
+        yield
+    except (RecordingError, ImportError, MemoryError):
+        raise
+    except NewerFormat as error:
+        raise RecordingError(f"{source}: needs a newer unisim_ros for {error}") from None
+    except Exception as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise RecordingError(f"{source}: cannot be read: {error.strerror}") from None
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise RecordingError(f"{source}: is damaged: {cause or type(error).__name__}") from error
+
+
+@contextmanager
+def writing(target: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RecordingError(f"{target}: cannot be written: {error.strerror or error}") from None

@@ -1,0 +1,105 @@
+"""A recording as tables, in CSV and in NumPy's format. They are written row by row."""
+
+from __future__ import annotations
+
+import csv
+import struct
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from unisim_ros.engine.codes import NOBODY
+from unisim_ros.recording.errors import writing
+from unisim_ros.recording.selection import Selection
+from unisim_ros.scenario.names import MAX_NAME_LENGTH
+
+FORMATS = ("csv", "npy")
+STATE_COLUMNS = ("id", "x", "y", "z", "theta", "v", "omega", "lateral")
+
+_TYPES = {
+    **dict.fromkeys(("tick", "step", "id", "a", "b"), "<i8"),
+    "name": f"U{MAX_NAME_LENGTH + 10}",
+    **dict.fromkeys(("kind", "cause", "model"), "U32"),
+}
+TABLES = {
+    "states": ("tick", "step", "time", *STATE_COLUMNS),
+    "agents": ("id", "name", "model", "radius"),
+    "collisions": ("tick", "step", "time", "a", "b", "x", "y", "nx", "ny", "speed"),
+    "events": ("tick", "step", "time", "kind", "a", "b", "x", "y", "value", "cause"),
+}
+_HEADER_SIZE = 1024
+
+
+class _Table:
+    """CSV files also name the agents, in columns that follow the others."""
+
+    def __init__(self, stem: Path, formats: Sequence[str], files: ExitStack) -> None:
+        columns = TABLES[stem.name]
+        self.dtype = np.dtype([(name, _TYPES.get(name, "<f8")) for name in columns])
+        self.rows = 0
+        self.named = {"name": "id"} if stem.name == "states" else {}
+        self.named |= {"name_a": "a", "name_b": "b"} if "a" in columns else {}
+        self._csv = self._npy = None
+        if "csv" in formats:
+            file = stem.with_suffix(".csv").open("w", newline="", encoding="utf-8")
+            self._csv = csv.writer(files.enter_context(file))
+            self._csv.writerow([*columns, *self.named])
+        if "npy" in formats:
+            self._npy = files.enter_context(stem.with_suffix(".npy").open("wb"))
+            self._write_header()
+            files.callback(self._write_header)
+
+    def _write_header(self) -> None:
+        """At a fixed size, so that the number of rows can be filled in at the end."""
+        assert self._npy
+        about = {"descr": self.dtype.descr, "fortran_order": False, "shape": (self.rows,)}
+        start = np.lib.format.magic(1, 0) + struct.pack("<H", _HEADER_SIZE - 10)
+        self._npy.seek(0)
+        self._npy.write((start + repr(about).encode()).ljust(_HEADER_SIZE - 1) + b"\n")
+
+    def add(self, count: int, columns: Mapping[str, object], names: Mapping[int, str]) -> None:
+        table = np.zeros(count, self.dtype)
+        for name in self.dtype.names or ():
+            table[name] = columns[name]
+        self.rows += count
+        if self._npy:
+            self._npy.write(table.tobytes())
+        if self._csv:
+            cells = [table[name].tolist() for name in self.dtype.names or ()]
+            cells += [[names[i] for i in table[ids].tolist()] for ids in self.named.values()]
+            self._csv.writerows(zip(*cells))
+
+
+def export(
+    selection: Selection, folder: Path, formats: Sequence[str] = FORMATS, every: int = 1
+) -> dict[str, int]:
+    """Writes each of `TABLES` into `folder`, and returns its length. `every` thins the states."""
+    sim = selection.sim
+    with writing(folder), ExitStack() as files:
+        folder.mkdir(parents=True, exist_ok=True)
+        tables = {name: _Table(folder / name, formats, files) for name in TABLES}
+        names: dict[int, str] = {}
+        roster = None
+        for index, result in enumerate(selection):
+            rows, state = selection.rows, sim.state
+            if sim.agents is not roster:
+                roster = sim.agents
+                for agent in state.id[rows].tolist():
+                    if names.get(agent) != roster.name_of(agent):
+                        spec, names[agent] = roster.spec(agent), roster.name_of(agent)
+                        about = {"name": names[agent], "model": spec.model, "radius": spec.radius}
+                        tables["agents"].add(1, {"id": agent, **about}, names)
+            when = {"tick": selection.replay.tick, "step": sim.steps, "time": sim.time}
+            if index % every == 0:
+                columns = {name: getattr(state, name)[rows] for name in STATE_COLUMNS}
+                tables["states"].add(len(rows), {**when, **columns}, names)
+            for kind in ("collisions", "events") if result is not None else ():
+                records = selection.involving(getattr(result, kind))
+                if len(records):
+                    ids = np.union1d(records["a"], records["b"]).tolist()
+                    bodies = {i: "" if i == NOBODY else sim.agents.name_of(i) for i in ids}
+                    columns = {name: records[name] for name in records.dtype.names or ()}
+                    tables[kind].add(len(records), {**when, **columns}, bodies)
+    return {name: table.rows for name, table in tables.items()}

@@ -1,0 +1,82 @@
+"""Takes chosen agents out of a replay, for a live planner to drive."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from unisim_ros.engine import Simulation
+from unisim_ros.engine.inputs import Command, Desire, Input, InputError, SetDriver, Teleport
+from unisim_ros.recording.entries import Entry
+from unisim_ros.recording.naming import present
+
+Apply = Callable[[Input], object]
+TOLERANCE = 1e-9  # m and rad, by which an agent may leave its recorded path
+
+
+class Handover:
+    """All that it does is ordinary inputs, so a run with a live planner can be recorded in turn.
+
+    The others repeat their recorded motion whatever happens. With `react` they get their recorded
+    inputs instead, and those that drive themselves respond to what they now meet.
+    """
+
+    def __init__(self, sim: Simulation, names: Sequence[str], react: bool) -> None:
+        self._sim, self._names, self._react = sim, names, react
+        self._roster: object = None
+        self._previous: Entry | None = None
+
+    def live_ids(self) -> list[int]:
+        return list(present(self._sim, self._names).values())
+
+    def filtered(self, change: Input) -> Input | None:
+        """What remains of a recorded input. The live agents keep their goals and teleports."""
+        if isinstance(change, SetDriver) and (change.id in self.live_ids() or not self._react):
+            return None
+        if isinstance(change, Command) and not self._react:
+            return None
+        if isinstance(change, Command | Desire):
+            return only(change, ~np.isin(change.ids, self.live_ids()))
+        return change
+
+    def mend_paths(self, apply: Apply) -> None:
+        """Puts back those who could not follow, as after sliding along a wall."""
+        if self._react or self._previous is None:
+            return
+        state, stored = self._sim.state, self._previous.contents["state"].arrays
+        ids, ours, theirs = np.intersect1d(state.id, stored["id"], return_indices=True)
+        columns = ("x", "y", "theta", "v", "omega")
+        errors = [abs(getattr(state, name)[ours] - stored[name][theirs]) for name in columns[:3]]
+        astray = (np.max(errors, axis=0) > TOLERANCE) & ~np.isin(ids, self.live_ids())
+        for agent, row in zip(ids[astray].tolist(), theirs[astray].tolist()):
+            with suppress(InputError):
+                apply(Teleport(agent, *(float(stored[name][row]) for name in columns)))
+
+    def steer(self, entry: Entry, apply: Apply) -> None:
+        """After the entry's inputs, and before its step."""
+        sim, live = self._sim, self.live_ids()
+        self._previous = entry
+        if sim.agents is not self._roster:
+            for agent in sim.agents.ids_where(lambda spec: spec.driver != "command").tolist():
+                if agent not in live and self._react:
+                    continue
+                if agent not in live or sim.agents.spec(agent).driver == "suggestion":
+                    apply(SetDriver(agent, "command"))
+            self._roster = sim.agents
+        if entry.stepped and not self._react:
+            stored = entry.contents["state"].arrays
+            others = sim.agents.contains(stored["id"]) & ~np.isin(stored["id"], live)
+            if command := only(Command(stored["id"], stored["v"], stored["omega"]), others):
+                apply(command)
+
+
+def only(change: Command | Desire, mask: np.ndarray) -> Command | Desire | None:
+    """The entries of `change` that `mask` selects, or None if it selects none."""
+    if not mask.any():
+        return None
+    columns = {field.name: getattr(change, field.name) for field in dataclasses.fields(change)}
+    kept = {name: np.asarray(values)[mask] for name, values in columns.items() if np.ndim(values)}
+    return dataclasses.replace(change, **kept)

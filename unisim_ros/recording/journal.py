@@ -1,0 +1,122 @@
+"""Turns what happens to a simulation into the entries of a recording."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable, Sequence
+
+from unisim_ros.engine import Simulation, StepResult
+from unisim_ros.engine.inputs import Input
+from unisim_ros.recording.codec import input_item, outcome_items, snapshot_item
+from unisim_ros.recording.entries import (
+    SCENARIO_TOPIC,
+    SNAPSHOT_TOPIC,
+    STEPS_TOPIC,
+    Entry,
+    Item,
+    pack_entry,
+    pack_message,
+)
+from unisim_ros.recording.snapshots import made_by
+
+SNAPSHOT_ENTRIES = 500  # a snapshot follows this many entries,
+SNAPSHOT_BYTES = 4_000_000  # or this many bytes of them, if that is ten times its own size
+MAX_WAITING_INPUTS = 1000  # while time stands still
+
+
+class Journal:
+    """Follows `sim` between `start` and `stop`, and passes each packed entry to `emit(topic, it)`.
+
+    `lossless` promises readers an entry that marks the end, so that its absence means a crash.
+    """
+
+    def __init__(
+        self, sim: Simulation, emit: Callable[[str, bytes], None], *, lossless: bool
+    ) -> None:
+        self.run = secrets.randbits(63)
+        self.following = False
+        self._sim, self._emit, self._lossless = sim, emit, lossless
+        self._sequence = 0
+        self._inputs: list[Item] = []
+        self._seen = (sim.ticks, sim.inputs_applied)
+        self._entries_left = self._bytes_left = 0
+
+    def message(self, entries: Sequence[bytes]) -> bytes:
+        return pack_message(self.run, entries)
+
+    def describe(self) -> None:
+        """Emits the scenario and the versions."""
+        sim = self._sim
+        about = Item("run", {**made_by(), "lossless": self._lossless})
+        contents = {"run": about, "scenario": Item("scenario", sim.scenario.to_dict())}
+        self._emit(SCENARIO_TOPIC, pack_entry(Entry(0, sim.ticks, sim.steps, contents=contents)))
+
+    def start(self) -> None:
+        sim = self._sim
+        if self._seen != (sim.ticks, sim.inputs_applied):
+            self._sequence += 1  # what was missed must show as a gap
+            self._seen = (sim.ticks, sim.inputs_applied)
+        self._snapshot(sim.checksum())
+        self.write()
+        sim.input_listeners.append(self._applied)
+        sim.step_listeners.append(self.write)
+        self.following = True
+
+    def stop(self) -> None:
+        if self.following:
+            self._sim.input_listeners.remove(self._applied)
+            self._sim.step_listeners.remove(self.write)
+            self.following = False
+            self._sequence += bool(self._inputs)
+            self._inputs = []
+
+    def flush(self) -> None:
+        """Writes the inputs that no step has followed yet."""
+        if self._inputs:
+            self.write()
+
+    def finish(self) -> None:
+        # An interrupt can come between a step and its entry, and then the end is not known.
+        try:
+            if self.following and self._seen == (self._sim.ticks, self._sim.inputs_applied):
+                self.write(extra=[Item("end")])
+        finally:
+            self.stop()
+
+    def write(self, result: StepResult | None = None, extra: Sequence[Item] = ()) -> None:
+        sim = self._sim
+        checksum = sim.checksum()
+        if sim.ticks != self._seen[0] + (result is not None):  # an interrupt has hidden a step
+            self._sequence += 1
+            self._inputs, result = [], None
+            self._snapshot(checksum)
+        contents = {item.kind: item for item in (*outcome_items(sim, result), *extra)}
+        inputs, self._inputs = self._inputs, []
+        self._sequence += 1
+        packed = pack_entry(
+            Entry(
+                self._sequence, sim.ticks, sim.steps, result is not None, checksum, inputs, contents
+            )
+        )
+        self._emit(STEPS_TOPIC, packed)
+        self._seen = (sim.ticks, sim.inputs_applied)
+        self._entries_left -= 1
+        self._bytes_left -= len(packed)
+        if min(self._entries_left, self._bytes_left) <= 0:
+            self._snapshot(checksum)
+
+    def _applied(self, change: Input) -> None:
+        self._inputs.append(input_item(change))
+        self._seen = (self._seen[0], self._sim.inputs_applied)
+        if len(self._inputs) >= MAX_WAITING_INPUTS:
+            self.write()
+
+    def _snapshot(self, checksum: str) -> None:
+        sim = self._sim
+        contents = {"snapshot": snapshot_item(sim.snapshot())}
+        packed = pack_entry(
+            Entry(self._sequence, sim.ticks, sim.steps, checksum=checksum, contents=contents)
+        )
+        self._entries_left = SNAPSHOT_ENTRIES
+        self._bytes_left = max(SNAPSHOT_BYTES, 10 * len(packed))
+        self._emit(SNAPSHOT_TOPIC, packed)

@@ -1,0 +1,225 @@
+"""Holds a simulation to its expectations. Every front end gets its verdict from here."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from unisim_ros.engine import Simulation, StepResult
+from unisim_ros.engine.codes import WALL as WALL_ID
+from unisim_ros.engine.inputs import Goal, Input, Spawn
+from unisim_ros.recording.naming import present
+from unisim_ros.recording.verdict import Outcome, Verdict
+from unisim_ros.scenario.errors import suggestion
+from unisim_ros.scenario.expectations import WALL, Expectation
+
+ROUNDING = 1e-9  # s: a deadline that is a whole number of steps includes the last of them
+
+
+class _Check:
+    """One expectation. What it has seen stays seen, through any reset."""
+
+    def __init__(self, sim: Simulation, expectation: Expectation) -> None:
+        self.sim, self.expectation = sim, expectation
+        self.names = expectation.agents or ()
+        self.deadline = math.inf if expectation.by is None else expectation.by + ROUNDING
+        self.never_seen = set(self.names)
+        self.ids = np.empty(0, np.int64)  # of those of `names` that are there now
+        self.follow_roster()
+        self.begin()
+
+    def follow_roster(self) -> None:
+        found = present(self.sim, self.names) | ({WALL: WALL_ID} if WALL in self.names else {})
+        self.never_seen -= found.keys()
+        self.ids = np.array(list(found.values()), np.int64)
+
+    def involving(self, collisions: np.ndarray) -> np.ndarray:
+        if not self.names:
+            return collisions
+        return collisions[np.isin(collisions["a"], self.ids) | np.isin(collisions["b"], self.ids)]
+
+    def describe(self, collision: Any) -> str:
+        a, b = (self.sim.agents.name_of(int(collision[side])) for side in "ab")
+        return f"{a} and {b} collided at {collision['time']:.3f} s (step {collision['step']})"
+
+    def begin(self) -> None:
+        raise NotImplementedError
+
+    def applied(self, change: Input) -> None:
+        """After each input."""
+
+    def stepped(self, result: StepResult) -> None:
+        raise NotImplementedError
+
+    def conclude(self) -> tuple[bool, str]:
+        raise NotImplementedError
+
+
+class _NoCollision(_Check):
+    def begin(self) -> None:
+        self._count, self._first = 0, ""
+
+    def stepped(self, result: StepResult) -> None:
+        if len(result.collisions) and len(found := self.involving(result.collisions)):
+            self._count += len(found)
+            self._first = self._first or self.describe(found[0])
+
+    def conclude(self) -> tuple[bool, str]:
+        more = f", the first of {self._count:,} collisions" if self._count > 1 else ""
+        return not self._count, (self._first or "there was none") + more
+
+
+class _Collision(_Check):
+    def begin(self) -> None:
+        self._time, self._what = math.inf, "they did not collide"
+
+    def stepped(self, result: StepResult) -> None:
+        all_pairs = result.collisions
+        if len(all_pairs):
+            found = all_pairs[np.isin(all_pairs["a"], self.ids) & np.isin(all_pairs["b"], self.ids)]
+            if len(found) and found[0]["time"] < self._time:
+                self._time, self._what = found[0]["time"], self.describe(found[0])
+
+    def conclude(self) -> tuple[bool, str]:
+        return bool(self._time < math.inf and self._time <= self.deadline), self._what
+
+
+class _Clearance(_Check):
+    """Gaps are measured at the end of each step. A contact within a step is no gap at all."""
+
+    def begin(self) -> None:
+        self._least, self._where, self._contact = math.inf, "", ""
+        self._reach = min((self.expectation.at_least or 0.0) + 2.0, 1e9)
+
+    def stepped(self, result: StepResult) -> None:
+        sim = self.sim
+        if len(result.collisions) and not self._contact:
+            found = self.involving(result.collisions)
+            found = found if self.names else found[found["a"] != WALL_ID]
+            self._contact = self.describe(found[0]) if len(found) else ""
+        pair = ""
+        if not self.names:
+            gap = sim.min_clearance
+        else:
+            near = sim.proximity(self._reach)[sim.agents.index_of(self.ids)]
+            gap = near["clearance"].min(initial=math.inf)
+            if gap < self._least:
+                worst = near[near["clearance"].argmin()]
+                a, b = (sim.agents.name_of(int(worst[side])) for side in ("id", "nearest"))
+                pair = f" between {a} and {b}"
+        if gap < self._least:
+            self._least, self._where = gap, f"{pair} at {sim.time:.3f} s (step {sim.steps})"
+
+    def conclude(self) -> tuple[bool, str]:
+        if self._contact:
+            return False, self._contact
+        if self._least == math.inf:
+            return True, "no other body came near"
+        enough = bool(self._least >= (self.expectation.at_least or 0.0))
+        return enough, f"the least gap was {self._least:.4g} m{self._where}"
+
+
+class _Goals(_Check):
+    """An agent must reach the last goal that it was given before the deadline."""
+
+    def begin(self) -> None:
+        state, agents = self.sim.state, self.sim.agents
+        rows = np.flatnonzero(np.isfinite(state.goal_x)).tolist()
+        self._waiting = dict.fromkeys(self.names or (agents.names[row] for row in rows))
+        self._latest = -math.inf
+        if self.sim.ticks:  # some may have arrived already
+            distance = np.hypot(state.goal_x - state.x, state.goal_y - state.y)
+            for row in np.flatnonzero(distance <= agents.column("goal_tolerance")).tolist():
+                self._arrived(agents.names[row], self.sim.time)
+
+    def _arrived(self, name: str, time: float) -> None:
+        if time <= self.deadline and name in self._waiting:
+            del self._waiting[name]
+            self._latest = max(self._latest, time)
+
+    def applied(self, change: Input) -> None:
+        agents = self.sim.agents
+        if isinstance(change, Goal):
+            name = agents.name_of(change.id)
+        elif isinstance(change, Spawn) and change.agent.goal is not None:
+            name = agents.name_of(agents.ids[-1])
+        else:
+            return
+        if self.sim.time < self.deadline and (not self.names or name in self.names):
+            self._waiting[name] = None
+
+    def stepped(self, result: StepResult) -> None:
+        if not len(result.events) or not self._waiting:
+            return
+        arrivals = result.events[result.events["kind"] == "goal_reached"]
+        for agent, time in zip(arrivals["a"].tolist(), arrivals["time"].tolist()):
+            self._arrived(self.sim.agents.name_of(agent), time)
+
+    def conclude(self) -> tuple[bool, str]:
+        if not self._waiting:
+            if self._latest == -math.inf:
+                return False, "no agent had a goal"
+            return True, f"the last was reached at {self._latest:.3f} s"
+        late = ", ".join(islice(self._waiting, 5))
+        late += f" and {len(self._waiting) - 5:,} more" if len(self._waiting) > 5 else ""
+        if self.sim.time < self.deadline - 2 * ROUNDING:
+            return False, f"{late} had not arrived when the run ended, at {self.sim.time:.3f} s"
+        return False, f"{late} had not arrived by then"
+
+
+_CHECKS = {
+    "no_collision": _NoCollision,
+    "collision": _Collision,
+    "clearance": _Clearance,
+    "goals": _Goals,
+}
+
+
+class Judge:
+    """Watches `sim` from now on. The expectations are its scenario's, unless others are given."""
+
+    def __init__(self, sim: Simulation, expectations: Sequence[Expectation] | None = None) -> None:
+        self._sim = sim
+        self._roster = sim.agents
+        self._steps = 0
+        chosen = sim.scenario.expectations if expectations is None else expectations
+        self._checks = [_CHECKS[expectation.kind](sim, expectation) for expectation in chosen]
+        if self._checks:
+            sim.input_listeners.append(self._applied)
+            sim.step_listeners.append(self._stepped)
+
+    def verdict(self) -> Verdict:
+        """As if the run ended now."""
+        outcomes = []
+        for check in self._checks:
+            passed, message = check.conclude()
+            # Neither a mistyped name nor a run that never began may pass for a safe one.
+            if check.never_seen:
+                name = min(check.never_seen)
+                advice = suggestion(name, islice(self._sim.agents.names, 1000))
+                passed, message = False, f"there was never an agent named {name}{advice}"
+            elif not self._steps:
+                passed, message = False, "the run took no step"
+            outcomes.append(Outcome(check.expectation.title, passed, message))
+        return Verdict(tuple(outcomes))
+
+    def _follow_roster(self) -> None:
+        if self._sim.agents is not self._roster:
+            self._roster = self._sim.agents
+            for check in self._checks:
+                check.follow_roster()
+
+    def _applied(self, change: Input) -> None:
+        self._follow_roster()
+        for check in self._checks:
+            check.applied(change)
+
+    def _stepped(self, result: StepResult) -> None:
+        self._steps += 1
+        self._follow_roster()
+        for check in self._checks:
+            check.stepped(result)

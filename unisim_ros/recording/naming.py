@@ -1,0 +1,12 @@
+"""Agents that users name, in a world where agents come and go."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from unisim_ros.engine import Simulation
+
+
+def present(sim: Simulation, names: Iterable[str]) -> dict[str, int]:
+    """The ids of those of `names` that are in the simulation now."""
+    return {name: agent for name in names if (agent := sim.agents.find(name)) is not None}

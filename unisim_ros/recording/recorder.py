@@ -1,0 +1,120 @@
+"""Records a simulation into a rosbag2 folder, with no need of ROS."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable
+
+from unisim_ros.engine import Simulation, StepResult
+from unisim_ros.engine.inputs import Input, Reset, Restore
+from unisim_ros.recording.entries import MESSAGE_TYPE, SCENARIO_TOPIC, SNAPSHOT_TOPIC, STEPS_TOPIC
+from unisim_ros.recording.errors import RecordingError, user_path
+from unisim_ros.recording.journal import Journal
+from unisim_ros.wire import messages
+
+POSE_PERIOD = 0.1  # s of simulated time
+
+# The type of each topic, and whether it is latched. Replay needs the first three. The others are
+# as the node publishes them, for viewers and for other people's scripts.
+TOPICS = {
+    f"/{SCENARIO_TOPIC}": (MESSAGE_TYPE, True),
+    f"/{SNAPSHOT_TOPIC}": (MESSAGE_TYPE, True),
+    f"/{STEPS_TOPIC}": (MESSAGE_TYPE, True),
+    "/unisim/agents": ("unisim_ros/msg/FleetInfo", True),
+    "/unisim/state": ("unisim_ros/msg/FleetState", False),
+    "/unisim/poses": ("geometry_msgs/msg/PoseArray", False),
+    "/unisim/collisions": ("unisim_ros/msg/CollisionArray", True),
+    "/unisim/events": ("unisim_ros/msg/EventArray", False),
+    "/map": ("nav_msgs/msg/OccupancyGrid", True),
+}
+
+
+class Recorder:
+    """Records every input and step of `sim` from now until `close`, or the end of a `with`.
+
+    `folder` must not exist. If the disk fails, recording stops and the step that finds out raises
+    `RecordingError`, unless `on_failure` is given to take it. The simulation is unharmed.
+    """
+
+    def __init__(
+        self,
+        sim: Simulation,
+        folder: str | os.PathLike[str],
+        on_failure: Callable[[RecordingError], None] | None = None,
+    ) -> None:
+        from unisim_ros.recording.writer import BagWriter
+
+        self.folder = user_path(folder)
+        self._sim, self._on_failure = sim, on_failure
+        self._bag = BagWriter(self.folder, TOPICS)
+        self._time = 0
+        self._resets = 0
+        self._sequences: Counter[str] = Counter()
+        self._roster: object = None
+        self._pose_steps = max(1, round(POSE_PERIOD / sim.dt))
+        self._journal = Journal(sim, self._write_entry, lossless=True)
+        self._journal.describe()
+        if sim.scenario.map is not None:
+            self._write("/map", messages.occupancy_grid(sim.scenario.map))
+        self._journal.start()
+        self._show()
+        sim.input_listeners.append(self._applied)
+        sim.step_listeners.append(self._show)
+
+    def __enter__(self) -> Recorder:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def flush(self) -> None:
+        """Records the inputs that no step has followed yet."""
+        self._journal.flush()
+
+    def close(self) -> None:
+        if self._show in self._sim.step_listeners:
+            self._sim.input_listeners.remove(self._applied)
+            self._sim.step_listeners.remove(self._show)
+        try:
+            self._journal.finish()
+        finally:
+            self._guard(self._bag.close)
+
+    def _applied(self, change: Input) -> None:
+        self._resets += isinstance(change, Reset | Restore)
+
+    def _show(self, result: StepResult | None = None) -> None:
+        sim = self._sim
+        if sim.agents is not self._roster:
+            self._roster = sim.agents
+            self._write("/unisim/agents", messages.fleet_info(sim))
+        self._write("/unisim/state", messages.fleet_state(sim, self._resets))
+        if result is None or sim.ticks % self._pose_steps == 0:
+            self._write("/unisim/poses", messages.pose_array(sim))
+        if result is None:
+            return
+        for topic, records, pack in (
+            ("/unisim/collisions", result.collisions, messages.collision_array),
+            ("/unisim/events", result.events, messages.event_array),
+        ):
+            if len(records):
+                self._sequences[topic] += 1
+                self._write(topic, pack(sim, records, self._sequences[topic], self._resets))
+
+    def _write_entry(self, topic: str, entry: bytes) -> None:
+        self._write(f"/{topic}", self._journal.message([entry]))
+
+    def _write(self, topic: str, message: bytes) -> None:
+        # The bag's time counts on through resets. No two messages share one, so that tools which
+        # sort by time keep their order.
+        self._time = max(self._time + 1, round(self._sim.ticks * self._sim.dt * 1e9))
+        self._guard(lambda: self._bag.write(topic, self._time, message))
+
+    def _guard(self, action: Callable[[], None]) -> None:
+        try:
+            action()
+        except RecordingError as error:
+            if self._on_failure is None:
+                raise
+            self._on_failure(error)

@@ -1,0 +1,97 @@
+"""Snapshot files: a NumPy `.npz` archive with one member of JSON beside the arrays."""
+
+from __future__ import annotations
+
+import json
+import os
+import secrets
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from unisim_ros import __version__
+from unisim_ros.engine import ARITHMETIC_VERSION, Snapshot
+from unisim_ros.recording.errors import (
+    NewerFormat,
+    RecordingError,
+    decoding,
+    require_version,
+    user_path,
+    writing,
+)
+from unisim_ros.scenario import Scenario, ScenarioError
+
+SNAPSHOT_VERSION = 1
+_DESCRIPTION = "unisim_snapshot.json"
+
+
+def made_by() -> dict[str, object]:
+    return {"arithmetic_version": ARITHMETIC_VERSION, "release": __version__}
+
+
+def stored_scenario(data: object, release: object) -> Scenario:
+    """The scenario inside a file that the release `release` wrote."""
+    if not isinstance(data, dict):
+        raise ValueError("its scenario is not a mapping")
+    try:
+        return Scenario.from_dict(data)
+    except ScenarioError as error:
+        if release == __version__:
+            raise
+        raise NewerFormat(f"what release {release} wrote: {error}") from None
+
+
+def save_snapshot(snapshot: Snapshot, path: str | os.PathLike[str]) -> None:
+    """Writes the whole file or nothing. It replaces an earlier snapshot, but no other file."""
+    target = user_path(path)
+    description = {
+        "format_version": SNAPSHOT_VERSION,
+        **made_by(),
+        "scenario": snapshot.scenario.to_dict(),
+        "meta": snapshot.meta,
+    }
+    with writing(target):
+        if target.exists() and not _is_snapshot(target):
+            raise RecordingError(f"{target}: exists and is not a snapshot; choose another name")
+        partial = target.with_name(f".snapshot-{secrets.token_hex(8)}.partial")
+        try:
+            with zipfile.ZipFile(partial, "x", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                archive.writestr(_DESCRIPTION, json.dumps(description))
+                for name, array in snapshot.arrays.items():
+                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                        np.save(member, array, allow_pickle=False)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def load_snapshot(path: str | os.PathLike[str]) -> Snapshot:
+    """For `Simulation.from_snapshot`, or for the input `Restore`. Raises `RecordingError`."""
+    source = user_path(path)
+    with decoding(source):
+        source.stat()
+        if not _is_snapshot(source):
+            raise RecordingError(f"{source}: is not a snapshot file, or has lost its end")
+        with zipfile.ZipFile(source) as archive:
+            description = json.loads(archive.read(_DESCRIPTION))
+            require_version(description["format_version"], SNAPSHOT_VERSION)
+            scenario = stored_scenario(description["scenario"], description["release"])
+            arrays = {}
+            for name in archive.namelist():
+                if name.endswith(".npy"):
+                    with archive.open(name) as member:
+                        array = np.lib.format.read_array(member, allow_pickle=False)
+                        member.read()  # reaching the end checks the CRC
+                    arrays[name.removesuffix(".npy")] = array
+            return Snapshot(scenario, dict(description["meta"]), arrays)
+
+
+def _is_snapshot(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _DESCRIPTION in archive.namelist()
+    except zipfile.BadZipFile:
+        return False

@@ -1,0 +1,80 @@
+"""A simulation that can be made to show what was recorded, in place of what it computes."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from unisim_ros.engine import Simulation, StepResult
+from unisim_ros.engine.inputs import Restore
+from unisim_ros.engine.results import COLLISION, EVENT
+from unisim_ros.recording.entries import Entry, Item
+
+
+def _total(name: str) -> Any:
+    def read(self: PlayedSimulation) -> Any:
+        if self.totals_shown is None:
+            return getattr(super(PlayedSimulation, self), name)
+        return self.totals_shown.get(name, math.inf)
+
+    return property(read)
+
+
+class PlayedSimulation(Simulation):
+    """`review` sees each step before any listener does, and returns the result to pass on."""
+
+    review: Callable[[StepResult], StepResult] = staticmethod(lambda result: result)
+    totals_shown: Mapping[str, Any] | None = None
+
+    collision_count = _total("collision_count")
+    goals_reached = _total("goals_reached")
+    min_separation = _total("min_separation")
+    min_clearance = _total("min_clearance")
+
+    def step(self, steps: int = 1) -> StepResult:
+        if steps != 1:
+            raise ValueError("a replay takes one step at a time; iterate over the Replay")
+        listeners, self.step_listeners = self.step_listeners, []
+        try:
+            result = self.review(super().step())
+        finally:
+            self.step_listeners = listeners
+        for listener in list(listeners):
+            listener(result)
+        return result
+
+    def show_state(self, entry: Entry) -> None:
+        """Puts every agent where `entry` has it."""
+        stored = entry.contents["state"]
+        self.totals_shown = None
+        snapshot = self.snapshot()
+        arrays = dict(snapshot.arrays)
+        _, ours, theirs = np.intersect1d(arrays["id"], stored.arrays["id"], return_indices=True)
+        for name in stored.arrays.keys() & arrays.keys():
+            arrays[name] = arrays[name].copy()
+            arrays[name][ours] = stored.arrays[name][theirs]
+        listeners, self.input_listeners = self.input_listeners, []
+        try:
+            self.apply(Restore(dataclasses.replace(snapshot, arrays=arrays)))
+        finally:
+            self.input_listeners = listeners
+        self.totals_shown = stored.data
+
+
+class StoredResult(StepResult):
+    def __init__(self, entry: Entry) -> None:
+        self.collisions = _records(entry.contents.get("collisions"), COLLISION)
+        self.events = _records(entry.contents.get("events"), EVENT)
+
+
+def _records(item: Item | None, dtype: np.dtype) -> np.recarray:
+    """A column that the recording's release did not have is zero."""
+    columns = item.arrays if item else {}
+    records = np.zeros(len(columns.get("a", ())), dtype)
+    for name in columns.keys() & set(dtype.names or ()):
+        records[name] = columns[name]
+    return records.view(np.recarray)

@@ -1,0 +1,87 @@
+"""A run thinned to what a picture can show, so that a long one takes no more memory."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from unisim_ros.engine.inputs import Input, Reset, Restore, Teleport
+from unisim_ros.recording.selection import Selection
+from unisim_ros.scenario import AgentSpec
+
+MAX_AGENTS = 2000  # drawn at once; of more, the lowest ids
+MAX_POINTS = 1_000_000
+MAX_COLLISIONS = 100_000
+REACH = 20  # radii, beyond which clearance is not measured
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    time: float  # s since the run began
+    ids: np.ndarray
+    poses: np.ndarray  # (agents, 3)
+    goals: np.ndarray  # (agents, 2), NaN without one
+    jumped: np.ndarray  # (agents,) it did not drive here from the frame before
+    clearance: float  # m, the least at any step since the frame before
+
+
+class Trace:
+    """About `frames` evenly spaced frames, with the first and the last, and the collisions."""
+
+    def __init__(self, selection: Selection, frames: int) -> None:
+        sim, replay = selection.sim, selection.replay
+        self.scenario = sim.scenario
+        self.frames: list[Frame] = []
+        self.agents: dict[int, tuple[str, AgentSpec]] = {}
+        self.most_agents = self.collision_count = 0
+        self._selection, self._least = selection, math.inf
+        self._moved: set[int] = set()
+        drawn = min(max(1, len(selection.rows)), MAX_AGENTS)
+        stride = math.ceil(max(1, selection.steps) / min(frames, MAX_POINTS // drawn))
+        found = [np.empty((0, 3))]
+        reach = min(REACH * sim.agents.radius.max(initial=0.25), 1e9)
+        sim.input_listeners.append(self._applied)
+        for index, result in enumerate(selection):
+            if len(selection.rows):
+                near = sim.proximity(reach)["clearance"]
+                self._least = min(self._least, near[selection.rows].min())
+            if result is not None and len(hits := selection.involving(result.collisions)):
+                if self.collision_count < MAX_COLLISIONS:
+                    times = hits["time"] + (replay.time - sim.time)
+                    found.append(np.column_stack([times, hits["x"], hits["y"]]))
+                self.collision_count += len(hits)
+            if index % stride == 0 or index == selection.steps:
+                self._take_frame()
+        sim.input_listeners.remove(self._applied)
+        self.collisions = np.concatenate(found)[:MAX_COLLISIONS]  # time, x, y
+
+    def _applied(self, change: Input) -> None:
+        if isinstance(change, Teleport):
+            self._moved.add(change.id)
+        elif isinstance(change, Restore) or (isinstance(change, Reset) and change.state):
+            self._moved.update(self.agents)
+
+    def _take_frame(self) -> None:
+        selection = self._selection
+        state, roster, rows = selection.sim.state, selection.sim.agents, selection.rows[:MAX_AGENTS]
+        ids = state.id[rows]
+        for agent in set(ids.tolist()) - self.agents.keys():
+            self.agents[agent] = (roster.name_of(agent), roster.spec(agent))
+        poses = np.column_stack([state.x[rows], state.y[rows], state.theta[rows]])
+        goals = np.column_stack([state.goal_x[rows], state.goal_y[rows]])
+        jumped = np.isin(ids, list(self._moved))
+        self.frames.append(Frame(selection.replay.time, ids, poses, goals, jumped, self._least))
+        self.most_agents = max(self.most_agents, len(selection.rows))
+        self._moved, self._least = set(), math.inf
+
+    def paths(self) -> np.ndarray:
+        """(agents in id order, 2 frames, 2) positions, with NaN wherever a line must break."""
+        everyone = np.array(sorted(self.agents), np.int64)
+        paths = np.full((len(everyone), 2 * len(self.frames), 2), np.nan, np.float64)
+        for index, frame in enumerate(self.frames):
+            rows = np.searchsorted(everyone, frame.ids)
+            paths[rows, 2 * index + 1] = frame.poses[:, :2]
+            paths[rows[~frame.jumped], 2 * index] = frame.poses[~frame.jumped, :2]
+        return paths

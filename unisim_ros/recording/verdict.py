@@ -1,0 +1,84 @@
+"""The outcome of a run's expectations, as text, as JSON data and as JUnit XML."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from unisim_ros.recording.errors import user_path, writing
+
+# XML 1.0 cannot hold these, even escaped.
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    passed: bool
+    message: str  # what happened, whether or not it passed
+
+    def __str__(self) -> str:
+        return f"{'passed' if self.passed else 'FAILED'}: {self.name}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcomes: tuple[Outcome, ...]
+
+    @property
+    def passed(self) -> bool:
+        return all(outcome.passed for outcome in self.outcomes)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.outcomes))
+
+    def with_failure(self, name: str, message: str) -> Verdict:
+        return Verdict((*self.outcomes, Outcome(name, False, message)))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"passed": self.passed, "expectations": [asdict(o) for o in self.outcomes]}
+
+    @classmethod
+    def read_junit(cls, path: str | os.PathLike[str]) -> Verdict:
+        """What `write_junit` wrote."""
+        cases = ElementTree.parse(user_path(path)).iter("testcase")
+        return cls(
+            tuple(Outcome(c.attrib["name"], c[0].tag != "failure", c[0].text or "") for c in cases)
+        )
+
+    def write_junit(self, path: str | os.PathLike[str], suite: str = "unisim") -> None:
+        """One test case for each outcome. Creates the file's folder if need be."""
+        suite = _xml_text(suite)
+        failures = sum(not outcome.passed for outcome in self.outcomes)
+        counts = {"tests": str(len(self.outcomes)), "failures": str(failures), "errors": "0"}
+        root = ElementTree.Element("testsuites", counts)
+        cases = ElementTree.SubElement(root, "testsuite", counts, name=suite, skipped="0")
+        for outcome in self.outcomes:
+            name, message = _xml_text(outcome.name), _xml_text(outcome.message)
+            case = ElementTree.SubElement(cases, "testcase", classname=suite, name=name)
+            if outcome.passed:
+                ElementTree.SubElement(case, "system-out").text = message
+            else:
+                ElementTree.SubElement(case, "failure", message=message).text = message
+        ElementTree.indent(root)
+        text = ElementTree.tostring(root, "utf-8", xml_declaration=True)
+        target = prepare_report(path)
+        with writing(target):
+            target.write_bytes(text + b"\n")
+
+
+def prepare_report(path: str | os.PathLike[str]) -> Path:
+    """Empties the file before a run: a bad path then costs no run, and no old pass outlives it."""
+    target = user_path(path)
+    with writing(target):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(b"")
+    return target
+
+
+def _xml_text(text: str) -> str:
+    return _NOT_XML.sub(lambda match: ascii(match[0])[1:-1], text)

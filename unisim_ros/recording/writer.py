@@ -1,0 +1,118 @@
+"""A rosbag2 writer that a crash costs less than a second."""
+
+from __future__ import annotations
+
+import queue
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rosbags import interfaces as qos
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer, WriterError
+
+from unisim_ros.recording.compression import zstd
+from unisim_ros.recording.definitions import typestore
+from unisim_ros.recording.errors import RecordingError, writing
+
+FLUSH_PERIOD = 0.4  # s of real time
+# rosbags gives chunks no CRC, so damage is found by the checksum inside each zstd frame.
+_ZSTD = {zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
+
+
+def _profile(latched: bool) -> qos.Qos:
+    unset = qos.QosTime(0, 0)
+    return qos.Qos(
+        qos.QosHistory.KEEP_LAST,
+        100,
+        qos.QosReliability.RELIABLE,
+        qos.QosDurability.TRANSIENT_LOCAL if latched else qos.QosDurability.VOLATILE,
+        unset,
+        unset,
+        qos.QosLiveliness.AUTOMATIC,
+        unset,
+        False,
+    )
+
+
+class BagWriter:
+    """Writes on a thread of its own, which flushes while the caller idles and sees no Ctrl-C.
+
+    `topics` gives each topic's type, and whether it is latched. Nothing is ever dropped: `write`
+    waits for a slow disk. A failure is raised once, by the next `write` or by `close`.
+    """
+
+    def __init__(self, folder: Path, topics: Mapping[str, tuple[str, bool]]) -> None:
+        self._folder = folder
+        with writing(folder):
+            try:
+                # Version 9 spells QoS profiles in a way that Humble cannot read.
+                self._bag = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
+                self._bag.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+                self._bag.open()
+            except WriterError:
+                raise RecordingError(
+                    f"{folder}: already exists; a recording needs a new folder"
+                ) from None
+        self._storage: Any = self._bag.storage
+        self._storage.compressor = lambda data: zstd.compress(data, options=_ZSTD)
+        self._connections = {
+            topic: self._bag.add_connection(
+                topic, kind, typestore=typestore(), offered_qos_profiles=[_profile(latched)]
+            )
+            for topic, (kind, latched) in topics.items()
+        }
+        self._queue: queue.Queue[tuple[str, int, bytes] | None] = queue.Queue(16)
+        self._failure: Exception | None = None
+        self._closed = False
+        self._thread = threading.Thread(target=self._work, name="unisim bag", daemon=True)
+        self._thread.start()
+
+    def write(self, topic: str, time_ns: int, message: bytes) -> None:
+        if self._failure:
+            self.close()
+        elif not self._closed:
+            self._queue.put((topic, time_ns, message))
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        self._queue.put(None)
+        self._thread.join()
+        if isinstance(self._failure, OSError):
+            raise RecordingError(
+                f"{self._folder}: cannot be written: {self._failure.strerror}; "
+                "the recording was cut short, and what it holds can be read"
+            )
+        if self._failure:
+            raise self._failure
+
+    def _work(self) -> None:
+        ended = False
+        try:
+            self._write_until_closed()
+            ended = True
+            self._bag.close()
+        except Exception as error:  # it belongs to the caller's thread
+            self._failure = error
+            with suppress(OSError):
+                self._bag.abort()
+            while not ended:
+                ended = self._queue.get() is None
+
+    def _write_until_closed(self) -> None:
+        due = time.monotonic() + FLUSH_PERIOD / 8  # the scenario and the first snapshot
+        while True:
+            with suppress(queue.Empty):
+                job = self._queue.get(timeout=max(0.0, due - time.monotonic()))
+                if job is None:
+                    return
+                self._bag.write(self._connections[job[0]], *job[1:])
+            if time.monotonic() >= due:
+                if self._storage.chunk.msgs:
+                    self._storage.close_chunk()
+                self._storage.bio.flush()
+                due = time.monotonic() + FLUSH_PERIOD

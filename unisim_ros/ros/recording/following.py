@@ -1,0 +1,60 @@
+"""Keeps pace with another program's /clock, such as that of `ros2 bag play --clock`."""
+
+from __future__ import annotations
+
+import time
+
+from rosgraph_msgs.msg import Clock
+
+from unisim_ros.engine import Simulation
+from unisim_ros.ros.endpoints import Inlet, best_effort
+from unisim_ros.ros.world import Part, World
+
+PATIENCE = 2.0  # s of real time before a missing clock is reported
+MAX_JUMP = 60 * 10**9  # ns; a clock that leaps further has been set, and is not caught up with
+
+
+class ClockedSimulation(Simulation):
+    """Stamps are in the other clock's time, or its users would discard them as too old."""
+
+    offset_ns = 0
+
+    @property
+    def time_ns(self) -> int:
+        return super().time_ns + self.offset_ns
+
+
+class FollowClock(Part):
+    """Takes a step whenever the clock has passed that step's end."""
+
+    def __init__(self, world: World, sim: ClockedSimulation) -> None:
+        self._world, self._sim = world, sim
+        self._step_ns = round(sim.dt * 1e9)
+        self._now: int | None = None
+        self._started = self._next_look = time.monotonic()
+        self._inlet = Inlet(world, Clock, "/clock", self._on_clock, best_effort(10))
+
+    def _on_clock(self, message: Clock) -> None:
+        before, now = self._now, message.clock.sec * 10**9 + message.clock.nanosec
+        if now < 0:
+            return
+        self._now = now
+        if before is None or not 0 <= now - before <= MAX_JUMP or self._world.paused:
+            self.was_reset()
+
+    def was_reset(self) -> None:
+        if self._now is not None:
+            self._sim.offset_ns += self._now - self._sim.time_ns
+
+    def holds_time(self) -> bool:
+        return self._now is None or self._now < self._sim.time_ns + self._step_ns
+
+    def tick(self, now: float) -> None:
+        if now - self._started < PATIENCE or now < self._next_look:
+            return
+        self._next_look = now + 1.0
+        if self._now is None:
+            self._world.warn("clock", None, "Waiting for /clock; play the bag with --clock.")
+        elif self._world.node.count_publishers(self._inlet.topic) > 1:
+            text = "/clock has several publishers; keep the bag's own /clock out with --topics."
+            self._world.warn("clock", None, text)

@@ -1,0 +1,64 @@
+"""The node's world while it replays a recording."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from rclpy.node import Node
+
+from unisim_ros.engine import StepResult
+from unisim_ros.engine.inputs import ClearGoal, Command, Desire, Goal, Input, InputError
+from unisim_ros.recording import RecordingError, Replay
+from unisim_ros.recording.handover import only
+from unisim_ros.ros.parameters import Settings
+from unisim_ros.ros.world import World
+
+_REFUSAL = "a replay takes inputs only for the agents in replay_live"
+
+
+class ReplayWorld(World):
+    """Takes its inputs from the recording, and from outside only those of the live agents."""
+
+    def __init__(self, node: Node, replay: Replay, settings: Settings) -> None:
+        super().__init__(node, replay.sim, settings)
+        self.replay = replay
+        self._told = False
+        for remark in replay.remarks:
+            self.log.warning(f"{replay.recording.path}: {remark}")
+
+    def apply(self, change: Input, prefix: str = "") -> Any:
+        live = self.replay.handover.live_ids() if self.replay.handover else []
+        if isinstance(change, Command | Desire):
+            allowed = np.isin(change.ids, live)
+            if not allowed.all():
+                self.warn("replay", None, f"Dropped a velocity: {_REFUSAL}.")
+            remainder = only(change, allowed)
+            return remainder and super().apply(remainder)
+        if isinstance(change, Goal | ClearGoal) and change.id in live:
+            return super().apply(change)
+        raise InputError(_REFUSAL)
+
+    def advance(self) -> StepResult | None:
+        self.flush()
+        try:
+            more = self.replay.prepare(super().apply)
+            result = super().advance() if more else None
+        except RecordingError as error:
+            self.log.error(str(error))
+            self.exit(2)
+            return None
+        if self.replay.difference and not self._told:
+            self._told = True
+            self.log.error(f"The replay's {self.replay.difference}. Playing the stored states.")
+        if not more:
+            self._end()
+        return result
+
+    def _end(self) -> None:
+        identical = self.replay.identical
+        verdict = {True: "identical", False: "different", None: "not compared"}[identical]
+        self.log.info(f"The replay has ended at step {self.sim.steps}: {verdict}.")
+        self.paused, self.refusal = True, "the recording has ended"
+        if not self.settings.replay_hold:
+            self.exit(1 if identical is False else 0)

@@ -1,0 +1,75 @@
+"""The recording as topics, for `ros2 bag record` or any other subscriber."""
+
+from __future__ import annotations
+
+from rclpy.duration import Duration
+
+from unisim_ros.msg import Recording
+from unisim_ros.recording.entries import SCENARIO_TOPIC, SNAPSHOT_TOPIC, STEPS_TOPIC
+from unisim_ros.recording.journal import Journal
+from unisim_ros.ros.endpoints import latched
+from unisim_ros.ros.world import Part, World
+
+DEPTH = 100
+LAST_WORDS = Duration(seconds=2)  # that an exit may wait for readers to acknowledge the end
+UNREAD_AGENTS = 200  # a larger fleet is followed only while there is a reader
+
+
+class RecordingTopics(Part):
+    """Sends steps in batches, some twenty a second however fast they are taken.
+
+    rosbag2 subscribes with a queue of ten, which a message for each step would overrun, as would a
+    long latched history. So each new reader gets all since the latest snapshot in one message.
+    """
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._publishers = {
+            topic: world.node.create_publisher(Recording, topic, latched(depth))
+            for topic, depth in ((SCENARIO_TOPIC, 1), (SNAPSHOT_TOPIC, 1), (STEPS_TOPIC, DEPTH))
+        }
+        self._since_snapshot: list[bytes] = []
+        self._sent = self._readers = 0
+        self._described = False
+        self._journal = Journal(world.sim, self._take, lossless=False)
+        self.tick(0.0)
+
+    def tick(self, now: float) -> None:
+        journal = self._journal
+        wanted = len(self._world.sim.agents) <= UNREAD_AGENTS or any(
+            publisher.get_subscription_count() for publisher in self._publishers.values()
+        )
+        if not wanted:
+            journal.stop()
+            self._since_snapshot, self._sent, self._readers = [], 0, 0
+            return
+        if not self._described:
+            journal.describe()
+            self._described = True
+        if not journal.following:
+            journal.start()
+        if self._world.paused:
+            journal.flush()
+        self._send()
+
+    def close(self) -> None:
+        self._journal.finish()
+        self._send()
+        if self._readers:
+            self._publishers[STEPS_TOPIC].wait_for_all_acked(LAST_WORDS)
+
+    def _take(self, topic: str, entry: bytes) -> None:
+        if topic == STEPS_TOPIC:
+            self._since_snapshot.append(entry)
+            return
+        self._send()
+        self._since_snapshot, self._sent = [], 0
+        self._publishers[topic].publish(self._journal.message([entry]))
+
+    def _send(self) -> None:
+        publisher = self._publishers[STEPS_TOPIC]
+        known, self._readers = self._readers, publisher.get_subscription_count()
+        entries = self._since_snapshot[0 if self._readers > known else self._sent :]
+        if self._readers and entries:
+            publisher.publish(self._journal.message(entries))
+            self._sent = len(self._since_snapshot)

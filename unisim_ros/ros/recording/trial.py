@@ -1,0 +1,108 @@
+"""The node as a test: when time starts, when it ends, and the verdict."""
+
+from __future__ import annotations
+
+import math
+import time
+
+from unisim_ros.engine import StepResult
+from unisim_ros.recording import Judge, RecordingError
+from unisim_ros.recording.naming import present
+from unisim_ros.recording.verdict import prepare_report
+from unisim_ros.ros.parameters import split_names
+from unisim_ros.ros.world import Part, World
+
+PATIENCE = 2.0  # s of real time before the missing are named
+SETTLING = 0.3  # s of real time for a newcomer's other endpoints to be discovered
+
+
+class Trial(Part):
+    def __init__(self, world: World, judging: bool) -> None:
+        self._world = world
+        sim, settings = world.sim, world.settings
+        self._steps = sim.scenario.steps_in(settings.duration) if settings.duration else math.inf
+        self._taken = 0
+        self._judge = Judge(sim, None if judging else ())
+        if settings.junit:
+            prepare_report(settings.junit)
+
+    def stepped(self, result: StepResult) -> None:
+        self._taken += 1
+        if self._taken >= self._steps:
+            self._world.exit(0)
+
+    def tick(self, now: float) -> None:
+        if self._world.refusal and self._steps < math.inf:  # nobody is there to resume it
+            self._world.exit(1)
+
+    def close(self) -> None:
+        world, verdict = self._world, self._judge.verdict()
+        if world.exit_status:
+            verdict = verdict.with_failure("the run ends well", "it failed; see the node's log")
+        elif self._taken < self._steps < math.inf and (verdict.outcomes or world.settings.junit):
+            ended = f"it was ended after {self._taken:,} of {self._steps:,} steps"
+            verdict = verdict.with_failure("the run lasts its duration", ended)
+        for outcome in verdict.outcomes:
+            if outcome.passed:  # rclpy allows each line of code one severity
+                world.log.info(str(outcome))
+            else:
+                world.log.error(str(outcome))
+        try:
+            if world.settings.junit:
+                verdict.write_junit(world.settings.junit)
+        except RecordingError as error:
+            world.log.error(str(error))
+            world.exit(1)
+        world.exit(0 if verdict.passed else 1)
+
+
+class WaitFor(Part):
+    """Holds time, once. An agent's name means a publisher of its commands; any other, a node."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._missing = split_names(world.settings.wait_for)
+        self._since = time.monotonic()
+        self._holding = True
+
+    def holds_time(self) -> bool:
+        return self._holding
+
+    def tick(self, now: float) -> None:
+        if not self._missing:
+            self._holding = self._holding and now - self._since < SETTLING
+            return
+        world = self._world
+        self._missing = [name for name in self._missing if not self._is_there(name)]
+        if not self._missing or world.paused:
+            self._since = now
+            return
+        waited, timeout = now - self._since, world.settings.wait_timeout
+        expired = 0 < timeout <= waited
+        if waited < PATIENCE and not expired:
+            return
+        text = f"Waited {waited:.1f} s for {', '.join(map(self._describe, self._missing))}"
+        if expired:
+            world.log.error(f"{text}: the run has failed.")
+            world.exit(1)
+        else:
+            world.warn("wait_for", None, f"{text}: still waiting.")
+
+    def _topics(self, name: str) -> list[str]:
+        """Where this agent's commands may come from. Empty if no agent has that name."""
+        world = self._world
+        own = [f"{member.prefix}/cmd_vel" for member in world.members if member.name == name]
+        topics = [*own, "unisim/commands"] if present(world.sim, [name]) else []
+        return [world.node.resolve_topic_name(topic) for topic in topics]
+
+    def _is_there(self, name: str) -> bool:
+        node = self._world.node
+        if topics := self._topics(name):
+            return any(map(node.count_publishers, topics))
+        nodes = node.get_node_names_and_namespaces()
+        whole = [f"{namespace.rstrip('/')}/{short}" for short, namespace in nodes]
+        return name in whole or any(found.endswith(f"/{name}") for found in whole)
+
+    def _describe(self, name: str) -> str:
+        topics = self._topics(name)
+        return f"a publisher of {' or '.join(topics)}" if topics else f"a node named {name}"

@@ -1,0 +1,57 @@
+"""The world and the parts that the parameters for recording, replay and testing ask for."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from rclpy.node import Node
+
+from unisim_ros.engine import Simulation
+from unisim_ros.recording import Recording, Replay
+from unisim_ros.ros.parameters import ParameterError, Settings, split_names
+from unisim_ros.ros.recording.files import BagFolder, SnapshotServices
+from unisim_ros.ros.recording.following import ClockedSimulation, FollowClock
+from unisim_ros.ros.recording.replaying import ReplayWorld
+from unisim_ros.ros.recording.topics import RecordingTopics
+from unisim_ros.ros.recording.trial import Trial, WaitFor
+from unisim_ros.ros.world import Part, World
+from unisim_ros.scenario import Scenario
+
+
+def create_world(node: Node, settings: Settings) -> World:
+    engine: dict[str, Any] = {"backend": settings.backend, "threads": settings.threads or None}
+    if settings.replay:
+        if settings.follow_clock:
+            raise ParameterError("parameters replay and follow_clock cannot be used together")
+        replay = Replay(
+            Recording(settings.replay, settings.replay_run),
+            start=settings.replay_start,
+            live=split_names(settings.replay_live),
+            react=settings.replay_react,
+            **engine,
+        )
+        return ReplayWorld(node, replay, replace(settings, scenario=settings.replay))
+    if settings.replay_live or settings.replay_start:
+        raise ParameterError("parameters replay_live and replay_start need a bag in replay")
+    kind = Simulation
+    if settings.follow_clock:  # that clock sets the pace, and must be the only one
+        kind = ClockedSimulation
+        settings = replace(settings, publish_clock=False, real_time_factor=0.0)
+    sim = kind(Scenario.load(settings.scenario), command_timeout=settings.command_timeout, **engine)
+    return World(node, sim, settings)
+
+
+def recording_parts(world: World) -> list[Part]:
+    settings = world.settings
+    watching = isinstance(world, ReplayWorld) and not world.replay.handover
+    parts: list[Part] = [Trial(world, judging=not watching), SnapshotServices(world)]
+    if split_names(settings.wait_for):
+        parts.append(WaitFor(world))
+    if isinstance(world.sim, ClockedSimulation):
+        parts.append(FollowClock(world, world.sim))
+    if settings.publish_recording:
+        parts.append(RecordingTopics(world))
+    if settings.record:  # last, so that other bad input leaves no folder behind
+        parts.append(BagFolder(world))
+    return parts

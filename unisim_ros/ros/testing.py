@@ -1,0 +1,154 @@
+"""A pytest plugin whose fixture `unisim` starts the node on a free ROS domain, and steps it.
+
+Load it with `pytest_plugins = ["unisim_ros.ros.testing"]` in your top `conftest.py`.
+"""
+
+from __future__ import annotations
+
+import os
+import shlex
+import signal
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pytest
+from std_srvs.srv import SetBool
+
+from unisim_ros.msg import FleetCommand, FleetInfo
+from unisim_ros.recording import Verdict
+from unisim_ros.ros.client import Client
+from unisim_ros.ros.endpoints import latched
+from unisim_ros.ros.harness import Simulator
+from unisim_ros.scenario.errors import suggestion
+
+PATIENCE = 10.0  # s for a program to end after Ctrl-C
+
+Velocities = Mapping[str, Sequence[float]]
+
+
+class AgentState(NamedTuple):
+    """In the frame `map`, in m, rad, m/s and rad/s."""
+
+    x: float
+    y: float
+    theta: float
+    v: float
+    omega: float
+
+
+class Run:
+    """A paused node that records itself into `folder`. Keywords are those of `Simulator`."""
+
+    def __init__(self, scenario: Any, folder: Path, **options: Any) -> None:
+        options = {
+            "start_paused": True,
+            "record": str(folder / "recording"),
+            "junit": str(folder / "junit.xml"),
+            **options,
+        }
+        self.recording, self._junit = Path(options["record"]), options["junit"]
+        self.collisions: list[Any] = []  # of the steps taken with `step`
+        self.judged = False
+        with ExitStack() as stack:
+            self.simulator = stack.enter_context(Simulator(scenario, **options))
+            self.client = stack.enter_context(Client(self.simulator))
+            self._rosters = self.client.listen(FleetInfo, "unisim/agents", latched())
+            self._rosters.first()
+            self.state = self.client.step(0).state
+            self._resources = stack.pop_all()
+
+    def agent(self, name: str) -> AgentState:
+        """As it was after the latest `step`."""
+        row = self.state.id.index(self._id(name))
+        return AgentState(*(getattr(self.state, column)[row] for column in AgentState._fields))
+
+    def suggestion(self, name: str) -> tuple[float, float]:
+        """The safe `(v, omega)` that the simulator suggests for this agent now."""
+        suggestions = self.client.step(0, with_suggestions=True).suggestions
+        row = suggestions.id.index(self._id(name))
+        return suggestions.v[row], suggestions.omega[row]
+
+    def step(self, commands: Velocities | None = None, steps: int = 1) -> Any:
+        """Applies `{name: (v, omega)}` and advances. Returns the answer of `unisim/step`."""
+        message = FleetCommand()
+        for name, (v, omega) in (commands or {}).items():
+            message.id.append(self._id(name))
+            message.v.append(v)
+            message.omega.append(omega)
+        answer = self.client.step(steps, commands=message)
+        self.state = answer.state
+        self.collisions += answer.collisions
+        return answer
+
+    def start(self, *command: object) -> subprocess.Popen[bytes]:
+        """Starts a program in the node's domain. It ends with the test, as do its children."""
+        process = subprocess.Popen(
+            [str(word) for word in command],
+            env=self.simulator.domain.environment(),
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        self._resources.callback(_end_group, process)
+        return process
+
+    def play(self) -> None:
+        """Lets time run, and returns once the node has exited at the end of its `duration`."""
+        self.client.send(SetBool, "unisim/pause", data=False)
+        self.client.wait_until(lambda: self.simulator.process.poll() is not None, "the run's end")
+
+    def finish(self) -> Verdict:
+        """Ends the node, which completes `recording`, and gives its verdict."""
+        self.judged = True
+        status = self.simulator.stop()
+        if status not in (0, 1) or not os.path.getsize(self._junit):
+            raise self.simulator.failure("its verdict")
+        return Verdict.read_junit(self._junit)
+
+    def check(self) -> None:
+        """Like `finish`, but fails the test unless every expectation is met."""
+        verdict = self.finish()
+        if not verdict.passed:
+            again = f"To look at it: unisim plot {shlex.quote(str(self.recording))}"
+            log = f"The simulator's log ends:\n{self.simulator.log[-1500:]}"
+            pytest.fail(f"{verdict}\n{again}\n{log}", pytrace=False)
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _id(self, name: str) -> int:
+        roster = self._rosters[-1]
+        if name not in roster.name:
+            raise ValueError(f"there is no agent named {name}{suggestion(name, roster.name[:999])}")
+        return roster.id[roster.name.index(name)]
+
+
+def _end_group(process: subprocess.Popen[bytes]) -> None:
+    """`ros2 run` does not pass a Ctrl-C on: it counts on the terminal to tell the whole group."""
+    if process.poll() is None:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGINT)
+        try:
+            process.wait(PATIENCE)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+@pytest.fixture
+def unisim(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., Run]]:
+    """`unisim(scenario, **parameters)` gives a `Run`. One that is not judged is checked at last."""
+    runs: list[Run] = []
+    with ExitStack() as stack:
+
+        def start(scenario: Any = "sample", **options: Any) -> Run:
+            runs.append(Run(scenario, tmp_path_factory.mktemp("unisim"), **options))
+            stack.callback(runs[-1].close)
+            return runs[-1]
+
+        yield start
+        for run in runs:
+            if not run.judged:
+                run.check()
