@@ -46,4 +46,5 @@ def test_whatever_the_node_and_the_launch_files_import_is_declared():
     known = {*sys.stdlib_module_names, *DECLARED, *LIBRARIES, "unisim_ros"}
     files = [*(ROOT / "unisim_ros" / "ros").rglob("*.py"), *(ROOT / "launch").glob("*.py")]
     assert files
-    assert {(f.name, n) for f in files for n in imported_at_start(f) if n not in known} == set()
+    undeclared = {(f.name, n) for f in files for n in imported_at_start(f) if n not in known}
+    assert undeclared <= {("testing.py", "pytest")}  # a plugin, which only pytest loads
