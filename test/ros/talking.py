@@ -1,6 +1,7 @@
 """What the node's tests say to it, and how they read its answers."""
 
 import cmath
+import sys
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,12 @@ def real_map(name):
     if not path.exists():
         pytest.skip(f"needs the map {path}")
     return str(path)
+
+
+def node_after(statement):
+    """The command that starts the node once Python has run `statement`."""
+    program = f"import sys; {statement}; from unisim_ros.ros.main import main; sys.exit(main())"
+    return [sys.executable, "-c", program]
 
 
 def twist(v, omega=0.0):

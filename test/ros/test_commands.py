@@ -84,6 +84,7 @@ def test_a_goal_moves_only_an_agent_that_drives_itself(client):
     answer = client.step(100, with_suggestions=True)
     assert math.hypot(answer.state.x[2] - 3, answer.state.y[2] - 201) <= 0.25
     assert (answer.state.x[0], answer.suggestions.v[0]) == (0, pytest.approx(1))
+    assert "The goal for robot1 steers its suggested_vel" in client.simulator.log
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_given_agents(client):
     assert ask(client, agents=facing, plans=both, dt=1.0, steps=2) == (1, [(3, 7)])
     assert ask(client, agents=facing, plans=[plan(7, 1, 0, 2)], dt=1.0, steps=3) == (3, [(3, 7)])
     assert ask(client, agents=facing, plans=[plan(7, 1)], dt=1.0, steps=2) is None
-    assert ask(client, agents=facing, plans=both, horizon=2.0) == (8, [(3, 7)])
+    assert ask(client, agents=facing, plans=[plan(7, 2), plan(3, 2)], horizon=2.0) == (8, [(3, 7)])
     assert ask(client, agents=[disc(0, 0), disc(1, 2)], steps=1) == (0, [(0, 1)])
 
 
@@ -111,7 +111,7 @@ TWO = [disc(0, 0), disc(1, 5)]
         ({"plans": [plan(0, math.inf)]}, "finite"),
         ({"plans": [plan("nobody", 1)]}, "nobody"),
         ({"horizon": math.nan}, "horizon"),
-        ({"horizon": 1e300}, "steps"),
+        ({"horizon": 1e8}, "limit"),
         ({"only": [99]}, "99"),
     ],
 )

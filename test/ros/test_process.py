@@ -14,7 +14,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
 from simulation_interfaces.srv import StepSimulation
 
-from test.ros.talking import ROOT, play, seconds, settle, step_until, twist
+from test.ros.talking import ROOT, node_after, play, seconds, settle, step_until, twist
 from unisim_ros.msg import FleetState
 from unisim_ros.ros.harness import Simulator
 from unisim_ros.ros.parameters import PARAMETERS
@@ -24,8 +24,7 @@ SCENE = {"agents": [{"name": "robot1"}]}
 
 
 def node_without(module):
-    program = f"import sys; sys.modules[{module!r}] = None; from unisim_ros.ros.main import main"
-    return [sys.executable, "-c", program + "; sys.exit(main())"]
+    return node_after(f"sys.modules[{module!r}] = None")
 
 
 def set_parameter(client, name, value):
@@ -82,7 +81,7 @@ def test_everything_but_the_clock_diagnostics_and_tf_moves_into_a_namespace(star
         ({"scenario": "no_such_file.yaml"}, "no_such_file.yaml: no such file"),
         ({"real_time_factor": -1}, "real_time_factor must be a finite number"),
         ({"namespace": "not valid"}, "not valid"),
-        ({"namespace": "n" * 240}, "too long"),
+        ({"namespace": "n" * 240}, "length should not exceed"),
     ],
 )
 def test_bad_input_at_the_start_gives_status_2_and_no_traceback(options, cause):

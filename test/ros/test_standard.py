@@ -11,6 +11,8 @@ from nav_msgs.msg import Odometry
 from rclpy.signals import SignalHandlerOptions
 from simulation_interfaces import msg, srv
 from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
 
 from test.ros.talking import (
     LATCHED,
@@ -134,6 +136,19 @@ def test_a_reset_has_the_scope_asked_for_and_is_published_at_once(client, scope)
     assert (after.x[0], after.collision_count) == ((0, 0) if state else (before.x[0], 1))
     assert entities(client) == EVERYONE + ([] if spawned else ["new"])
     assert client.step().state.v[0] == (0 if state else 1)
+
+
+def test_a_reset_sends_the_static_frames_the_roster_and_the_walls_again(client):
+    frames = client.listen(TFMessage, "robot1/tf_static", LATCHED)
+    rosters = client.listen(FleetInfo, "unisim/agents", LATCHED)
+    markers = client.listen(MarkerArray, "unisim/markers")
+    for inbox in (frames, rosters, markers):
+        inbox.first()
+        inbox.clear()
+    reset(client)
+    assert frames.first().transforms[0].child_frame_id == "base_link"
+    assert rosters.first().name == EVERYONE
+    markers.first(lambda array: any(m.ns == "walls" and len(m.points) == 8 for m in array.markers))
 
 
 def test_after_a_reset_the_same_commands_give_the_same_run(client):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from test.ros.talking import fleet, play, reset, tidied
+from test.ros.talking import fleet, node_after, play, reset, tidied
 from unisim_ros import Scenario, Simulation
 from unisim_ros.engine.placement import place
 from unisim_ros.msg import FleetCommand, FleetState
@@ -80,6 +80,14 @@ def test_too_many_contacts_pause_the_world_with_its_state_intact(start):
     assert "took 0 of 5 steps" in answer.message
     reset(client)
     assert client.step(2).state.step == 2
+
+
+def test_time_stops_where_stamps_end(start):
+    shorten = "import unisim_ros.wire.cdr as cdr; cdr.MAX_SECONDS = 10_000"
+    client = start({"dt": 3600, "agents": []}, command=node_after(shorten))
+    answer = client.call(Step, "unisim/step", steps=5)
+    assert (answer.success, answer.state.header.stamp.sec) == (False, 7200)
+    assert "took 2 of 5 steps: a ROS time stamp ends" in answer.message
 
 
 def test_the_ring_of_32_gets_home_on_suggestions_that_are_fed_back(start):

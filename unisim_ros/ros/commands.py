@@ -169,6 +169,13 @@ class Commands(Part):
             self._world.apply(Goal(member.id, position.x, position.y))
         except ValueError as error:
             self._world.warn("goal", member.name, f"Dropped a goal for {member.name}: {error}")
+            return
+        if member.spec.driver != "suggestion":
+            self._world.log.info(
+                f"The goal for {member.name} steers its suggested_vel. Only an agent with "
+                '"driver: suggestion" drives to a goal by itself.',
+                once=True,
+            )
 
     def tick(self, now: float) -> None:
         if now >= self._next_type_check:

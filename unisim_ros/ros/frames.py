@@ -67,6 +67,10 @@ class Frames(Part):
                 outlet.publish(tf_message(cdr.stamp(0), transforms))
         self._latest = fixed
 
+    def was_reset(self) -> None:
+        self._latest = {}
+        self.agents_changed()
+
     def publish(self, moment: Moment) -> None:
         if self._shared:
             if self._shared.due(moment) and self._world.members:

@@ -20,19 +20,19 @@ class Lockstep(Part):
     def __init__(self, world: World) -> None:
         self._world = world
         self.names = set(split_names(world.settings.lockstep))
-        if unknown := self.names - set(world.sim.agents.names):
+        if unknown := [name for name in self.names if world.sim.agents.find(name) is None]:
             raise ParameterError(
                 f"parameter lockstep names {', '.join(sorted(unknown))}, "
                 f"but {world.settings.scenario} has no such agent"
             )
         self.awaited: dict[int, str] = {}
+        self._awaited_ids = np.empty(0, np.int64)
         self._answers: dict[int, tuple[float, float]] = {}
         self._since = time.monotonic()
 
     def agents_changed(self) -> None:
-        agents = self._world.sim.agents
-        everyone = zip(agents.ids.tolist(), agents.names, strict=True)
-        self.awaited = {agent: name for agent, name in everyone if name in self.names}
+        found = ((self._world.sim.agents.find(name), name) for name in sorted(self.names))
+        self.awaited = {agent: name for agent, name in found if agent is not None}
         self._awaited_ids = np.array(list(self.awaited), np.int64)
         self._answers = {a: answer for a, answer in self._answers.items() if a in self.awaited}
 

@@ -12,7 +12,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from unisim_ros.engine import StepResult
 from unisim_ros.ros.endpoints import Outlet, reliable
-from unisim_ros.ros.world import Moment, Part, World
+from unisim_ros.ros.world import REPEAT, Moment, Part, World
 from unisim_ros.wire import cdr
 from unisim_ros.wire.messages import MAP_FRAME, Floats
 
@@ -92,7 +92,7 @@ class Markers(Part):
         self._groups: dict[tuple[float, object, Colour], NDArray[np.int64]] | None = None
         self._readers = 0
         self._stale = self._afresh = True
-        self._next = 0.0
+        self._next = self._next_walls = 0.0
 
     def agents_changed(self) -> None:
         self._groups = None
@@ -100,6 +100,7 @@ class Markers(Part):
 
     def was_reset(self) -> None:
         self._collisions.clear()
+        self._afresh = True
 
     def publish(self, moment: Moment) -> None:
         self._stale = self._stale or not moment.newcomers_only
@@ -117,9 +118,12 @@ class Markers(Part):
         if not (self._readers and self._stale and now >= self._next):
             return
         shapes = list(self._fleet())
+        # RViz forgets its markers when the clock jumps back, so the walls too must come again.
+        if self._afresh or now >= self._next_walls:
+            shapes.append(walls := self._walls())
+            self._next_walls = now + max(REPEAT, 10 * walls.points.nbytes / MAX_BYTES_PER_SECOND)
         if self._afresh:
-            clear = Shape("", Marker.ARROW, 1.0, WHITE, action=Marker.DELETEALL)
-            shapes = [clear, self._walls(), *shapes]
+            shapes.insert(0, Shape("", Marker.ARROW, 1.0, WHITE, action=Marker.DELETEALL))
         packed = marker_array(shapes)
         self._outlet.publish(packed)
         self._stale = self._afresh = False
