@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from unisim_ros.backends import Backend
 from unisim_ros.engine import changes, checks, inputs
-from unisim_ros.engine.arithmetic import Floats
+from unisim_ros.engine.arithmetic import Floats, Ints
 from unisim_ros.engine.inputs import Input, InputError
+from unisim_ros.engine.lidar import Lidars
 from unisim_ros.engine.results import State, StepRefused, StepResult, joined
 from unisim_ros.engine.roster import Roster
 from unisim_ros.engine.scene import Scene
@@ -76,6 +77,7 @@ class Simulation:
         self.step_listeners: list[Callable[[StepResult], object]] = []  # told after each step
         self._world = World(scene, backend)
         self._state: State | None = None
+        self._known_lidars: Lidars | None = None
 
     @property
     def steps(self) -> int:
@@ -244,6 +246,28 @@ class Simulation:
         found = self._world.stepper.proximity(checks.number(reach, "reach", 0))
         columns = [self.agents.ids, *(found[name] for name in found.dtype.names or ())]
         return np.rec.fromarrays(columns, dtype=[("id", "i8"), *found.dtype.descr])
+
+    @property
+    def _lidars(self) -> Lidars:
+        if self._known_lidars is None or self._known_lidars.roster is not self.agents:
+            self._known_lidars = Lidars(self.agents)
+        return self._known_lidars
+
+    def lidars_due(self) -> Ints:
+        """The ids of the agents whose lidars, by their rates, sweep at this step."""
+        return self._lidars.due(self.steps)
+
+    def scan(self, agents: Iterable[str | int] | None = None) -> list[NDArray[np.float32]]:
+        """The ranges that these agents' lidars read now, in m; by default, all lidars in id order.
+
+        As in REP 117, +inf is nothing within `range`, and -inf something within `min_range`.
+        """
+        ids: Any = self._lidars.ids if agents is None else agents
+        if isinstance(ids, str) or not np.iterable(ids):
+            raise InputError(f"agents must be a list of names or ids, got {agents!r}")
+        if not (isinstance(ids, np.ndarray) and ids.dtype.kind == "i"):
+            ids = [self._id_of(agent) for agent in ids]
+        return self._lidars.scan(self._world.stepper, checks.id_array(ids).reshape(-1))
 
     def odometry(self) -> Floats:
         """(agents, 3): x, y and theta in each agent's frame `odom`, which starts out as `map`."""

@@ -160,7 +160,8 @@ struct Sight {
   Body* body;
 };
 
-// Line segments in a uniform grid. A cell lists every segment that comes within a hair of it.
+// Line segments in a uniform grid. A cell lists every segment that comes within a hair of it, and
+// the outermost cells reach outward without end.
 struct Walls {
   i64 count;
   real* ends;  // ax, ay, bx, by for each
@@ -177,8 +178,28 @@ struct Navigation {
   i64 routes;
 };
 
+// One sweep of one lidar. Its pose and angles are in its agent's frame.
+struct Scan {
+  i64 row;
+  i64 first_beam;  // in Lidars::ranges
+  i64 beams;
+  real x;
+  real y;
+  real first_angle;
+  real increment;
+  real range;
+  real min_range;
+  real noise;
+};
+
+// The scans that have been asked for.
 struct Lidars {
   i64 count;
+  i64 beams;
+  Scan* scans;
+  real* ranges;
+  i64 scan_room;
+  i64 beam_room;
 };
 
 // Discs that move at a sampled velocity: the agents of VelocityObstacleSim, then its obstacles.

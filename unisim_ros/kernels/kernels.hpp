@@ -31,6 +31,9 @@
   KERNEL(load_encounters)    \
   KERNEL(measure_pairs)      \
   KERNEL(measure_proximity)  \
+  KERNEL(cast_beams)         \
+  KERNEL(draw_bodies)        \
+  KERNEL(read_beams)         \
   KERNEL(choose_in_swarm)    \
   KERNEL(move_swarm)         \
   KERNEL(scatter_rows)       \

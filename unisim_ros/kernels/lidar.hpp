@@ -1,4 +1,168 @@
-// Laser scans.
+// Laser scans. Each beam is cast at the walls, and each body is drawn onto the beams that it spans.
 #pragma once
 #include "index.hpp"
 #include "shapes.hpp"
+
+// Where a lidar is, and the angle of its first beam, in the world's frame.
+struct Aim {
+  Vec origin;
+  real first, increment;
+  FN Aim(const Sim& s, const Scan& scan)
+      : origin(position(s.now, scan.row) + rotate({scan.x, scan.y}, direction(s.now.theta[scan.row]))),
+        first(s.now.theta[scan.row] + scan.first_angle), increment(scan.increment) {}
+  FN Vec beam(int k) const { return direction(first + k * increment); }
+};
+
+// Calls visit(scan, from, to) for each scan that has some of the beams from `begin` to `end`, with
+// their numbers in that scan.
+template <class Visit>
+FN void visit_scans(const Sim& s, i64 begin, i64 end, Visit visit) {
+  const Scan* scans = s.lidars.scans;
+  i64 at = 0;
+  for (i64 last = s.lidars.count - 1; at < last;) {
+    const i64 middle = (at + last + 1) / 2;
+    if (scans[middle].first_beam <= begin) at = middle;
+    else last = middle - 1;
+  }
+  for (; at < s.lidars.count && scans[at].first_beam < end; ++at) {
+    const Scan scan = scans[at];
+    visit(scan, int(most(begin - scan.first_beam, 0LL)), int(least(end - scan.first_beam, scan.beams)));
+  }
+}
+
+// How far a beam from the origin goes before it meets the segment. An end's side of the beam depends
+// on that end alone, so no beam slips between two segments that share one.
+FN real beam_to_segment(Vec beam, Vec a, Vec b) {
+  const real side_a = cross(beam, a), side_b = cross(beam, b);
+  if (side_a * side_b > 0) return INF;
+  const real to_a = dot(beam, a), to_b = dot(beam, b);
+  if (side_a == side_b) return most(to_a, to_b) < 0 ? INF : most(least(to_a, to_b), 0.0);
+  const real distance = to_a + (to_b - to_a) * (side_a / (side_a - side_b));
+  return distance < 0 ? INF : distance;
+}
+
+// A beam's progress across the wall grid's columns, or across its rows.
+struct Crossing {
+  real next, interval;  // the distance to the next border, and from one border to another
+  i64 left;             // borders
+  FN Crossing(real start, i64 cell, i64 cells, real slope) {
+    left = fabs(slope) < 1e-100 ? 0 : slope > 0 ? cells - 1 - cell : cell;
+    interval = 1.0 / most(fabs(slope), 1e-100);
+    next = left ? (slope > 0 ? real(cell + 1) - start : start - real(cell)) * interval : INF;
+  }
+  FN void pass() { next = --left ? next + interval : INF; }
+};
+
+// The distance to the nearest wall, if that is within `range`; otherwise something above it.
+FN real beam_to_walls(const Sim& s, Vec origin, Vec beam, real range) {
+  const Walls& walls = s.walls;
+  const real scale = 1.0 / walls.cell;
+  const Vec start = (origin - Vec{walls.x, walls.y}) * scale;
+  const i64 column = cell_at(start.x, walls.columns), row = cell_at(start.y, walls.rows);
+  Crossing across(start.x, column, walls.columns, beam.x * scale), up(start.y, row, walls.rows, beam.y * scale);
+  const i64 sideways = beam.x > 0 ? 1 : -1, upward = beam.y > 0 ? walls.columns : -walls.columns;
+  real nearest = INF, limit = range;
+  for (const i32* first = walls.first + row * walls.columns + column;;) {
+    for (i64 at = first[0]; at < first[1]; ++at) {
+      const Segment wall = wall_at(s, walls.listed[at]);
+      nearest = least(nearest, beam_to_segment(beam, wall.a - origin, wall.b - origin));
+      limit = least(limit, nearest);
+    }
+    if (across.next < up.next) {
+      if (across.next > limit) return nearest;
+      first += sideways, across.pass();
+    } else {
+      if (up.next > limit) return nearest;
+      first += upward, up.pass();
+    }
+  }
+}
+
+struct cast_beams {
+  static constexpr int COST = 60;
+  static FN i64 count(const Sim& s, i64) { return s.lidars.beams; }
+  static FN void run(const Sim& s, i64, i64 begin, i64 end) {
+    visit_scans(s, begin, end, [&](const Scan& scan, int from, int to) {
+      const Aim aim(s, scan);
+      real x[BLOCK], y[BLOCK];
+      VECTORISE
+      for (int k = from; k < to; ++k) x[k - from] = aim.beam(k).x, y[k - from] = aim.beam(k).y;
+      for (int k = from; k < to; ++k)
+        s.lidars.ranges[scan.first_beam + k] =
+            s.walls.count ? beam_to_walls(s, aim.origin, {x[k - from], y[k - from]}, scan.range) : INF;
+    });
+  }
+};
+
+// Calls visit(k) for each beam that may meet a disc at `apart` from the lidar.
+template <class Visit>
+FN void visit_beams(const Scan& scan, const Aim& aim, Vec apart, real radius, Visit visit) {
+  const real tangent2 = length2(apart) - radius * radius;
+  // The tangent of an angle is above the angle.
+  const real half = tangent2 > 0 ? least(radius / sqrt(tangent2), PI / 2) + 1e-9 : PI + 1e-9;
+  const real middle = wrap(angle_of(apart) - aim.first - PI) + PI, per_radian = 1.0 / aim.increment;
+  for (int turn = -1; turn <= 1; ++turn) {
+    const real at = middle + 2.0 * PI * turn;
+    const i64 last = least(floor_to_int((at + half) * per_radian), scan.beams - 1);
+    for (i64 k = most(-floor_to_int((half - at) * per_radian), 0LL); k <= last; ++k) visit(int(k));
+  }
+}
+
+// From within a body, every distance is 0.
+struct draw_bodies : OneByOne<draw_bodies> {
+  static constexpr int COST = 2000;
+  static FN i64 count(const Sim& s, i64) { return s.lidars.count; }
+
+  static FN real beam_to_disc(Vec beam, Vec centre, real radius) {
+    if (length2(centre) <= radius * radius) return 0;
+    const real ahead = dot(beam, centre), depth2 = radius * radius - square(cross(beam, centre));
+    return ahead < 0 || depth2 < 0 ? INF : most(ahead - sqrt(depth2), 0.0);
+  }
+
+  static RARE_FN void draw_footprint(const Scan& scan, const Aim& aim, const Mover& body, real* ranges) {
+    const Outline outline(body, 0, aim.origin);
+    bool inside = true;
+    for (int j = 0; j < outline.count; ++j) inside &= cross(outline.edge(j).a, outline.edge(j).b) >= 0;
+    visit_beams(scan, aim, body.start - aim.origin, body.radius, [&](int k) {
+      const Vec beam = aim.beam(k);
+      for (int j = 0; j < outline.count; ++j)
+        ranges[k] = least(ranges[k], inside ? 0.0 : beam_to_segment(beam, outline.edge(j).a, outline.edge(j).b));
+    });
+  }
+
+  static FN void one(const Sim& s, i64, i64 i) {
+    const Scan scan = s.lidars.scans[i];
+    const Aim aim(s, scan);
+    real* ranges = s.lidars.ranges + scan.first_beam;
+    visit_agents(s, s.model.world[scan.row], aim.origin, scan.range, [&](i64 j) {
+      const Vec apart = position(s.now, j) - aim.origin;
+      const real radius = s.model.radius[j];
+      if (j == scan.row || length2(apart) > square(scan.range + radius)) return;
+      if (s.model.corner_count[j]) return draw_footprint(scan, aim, straight_mover(s, s.now, j, {0, 0}), ranges);
+      visit_beams(scan, aim, apart, radius, [&](int k) {
+        ranges[k] = least(ranges[k], beam_to_disc(aim.beam(k), apart, radius));
+      });
+    });
+  }
+};
+
+// Turns true distances into readings: REP 117's infinities, and noise that keeps within the limits.
+struct read_beams {
+  static constexpr int COST = 5;
+  static FN i64 count(const Sim& s, i64) { return s.lidars.beams; }
+  static FN void run(const Sim& s, i64, i64 begin, i64 end) {
+    visit_scans(s, begin, end, [&](const Scan& scan, int from, int to) {
+      real* ranges = s.lidars.ranges + scan.first_beam;
+      const real nearest = most(scan.min_range, 1e-300);
+      VECTORISE
+      for (int k = from; k < to; ++k) ranges[k] = ranges[k] > scan.range ? INF : ranges[k] < nearest ? -INF : ranges[k];
+      if (scan.noise == 0) return;
+      const Random random = random_for(s, LIDAR_STREAM, scan.row);
+      for (int pair = from / 2; 2 * pair < to; ++pair) {
+        const Vec noise = random.normals(pair) * scan.noise;
+        for (int k = most(2 * pair, from); k < least(2 * pair + 2, to); ++k)
+          if (fabs(ranges[k]) < INF) ranges[k] = clamp(ranges[k] + (k & 1 ? noise.y : noise.x), scan.min_range, scan.range);
+      }
+    });
+  }
+};

@@ -20,6 +20,9 @@ FN Vec way_to(Segment segment, Vec p) {
   return left_of(along) * (cross(from, along) / size);
 }
 
+// The cell, of so many in a line, that holds a place given in cells; or else the nearest.
+FN i64 cell_at(real place, i64 cells) { return i64(clamp(place, 0.0, real(cells - 1))); }
+
 // Calls visit(k, way) once for each segment k within `reach` of p, in an order that depends on p
 // and the walls alone. `way` leads from p to the segment's nearest point.
 template <class Visit>
@@ -27,8 +30,8 @@ FN void visit_walls(const Sim& s, Vec p, real reach, Visit visit) {
   const Walls& walls = s.walls;
   if (walls.count == 0) return;
   const real scale = 1.0 / walls.cell;
-  const auto column_of = [&](real x) { return clamp(floor_to_int((x - walls.x) * scale), 0LL, walls.columns - 1); };
-  const auto row_of = [&](real y) { return clamp(floor_to_int((y - walls.y) * scale), 0LL, walls.rows - 1); };
+  const auto column_of = [&](real x) { return cell_at((x - walls.x) * scale, walls.columns); };
+  const auto row_of = [&](real y) { return cell_at((y - walls.y) * scale, walls.rows); };
   const i64 left = column_of(p.x - reach), right = column_of(p.x + reach), top = row_of(p.y + reach);
   for (i64 row = row_of(p.y - reach); row <= top; ++row) {
     const i32* first = walls.first + row * walls.columns;

@@ -78,7 +78,7 @@ class Obstacles:
     @cached_property
     def _segments(self) -> Floats:
         """`[segments, 2 ends, 2]`."""
-        return np.array([edge for wall in self.walls for edge in _edges(wall)], np.float64)
+        return np.array([edge for wall in self.walls for edge in wall.edges()], np.float64)
 
     @cached_property
     def _blocked_before(self) -> NDArray[np.int32]:
@@ -122,7 +122,7 @@ class Obstacles:
                 (x[band] >= min(xs) - reach) & (x[band] <= max(xs) + reach)
             )
             near_y = y[near]
-            for (ax, ay), (bx, by) in _edges(wall) if len(near) else ():
+            for (ax, ay), (bx, by) in wall.edges() if len(near) else ():
                 some = near[_between(near_y, min(ay, by) - reach, max(ay, by) + reach)]
                 px, py, dx, dy = x[some] - ax, y[some] - ay, bx - ax, by - ay
                 along = np.clip((px * dx + py * dy) / max(dx * dx + dy * dy, 1e-300), 0.0, 1.0)
@@ -139,11 +139,6 @@ class Obstacles:
 
 def _between(ascending: Floats, low: float, high: float) -> slice:
     return slice(int(ascending.searchsorted(low)), int(ascending.searchsorted(high, "right")))
-
-
-def _edges(wall: Wall) -> Iterator[tuple[tuple[float, float], tuple[float, float]]]:
-    ends = wall.points[1:] + (wall.points[:1] if wall.closed else ())
-    return zip(wall.points, ends, strict=False)
 
 
 def _cells_near(occupancy: OccupancyMap, outline: Floats) -> Iterator[Floats]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,10 @@ class Wall:
 
     def to_dict(self) -> dict[str, Any]:
         return write_keys(self)
+
+    def edges(self) -> Iterator[tuple[tuple[float, float], tuple[float, float]]]:
+        ends = self.points[1:] + (self.points[:1] if self.closed else ())
+        return zip(self.points, ends, strict=False)
 
 
 def read_wall(value: Any) -> Wall:
