@@ -175,11 +175,13 @@ class Markers(Part):
         sim = self._world.sim
         if self._groups is None:
             groups: dict[tuple[float, object, Colour], list[int]] = {}
-            for row, agent in enumerate(sim.agents.ids.tolist()):
-                spec = sim.agents.spec(agent)
+            for row, spec in enumerate(sim.agents.specs.specs):
                 look = (spec.radius, spec.footprint, DRIVER_COLOURS.get(spec.driver, BLUE))
                 groups.setdefault(look, []).append(row)
-            self._groups = {look: np.array(rows) for look, rows in groups.items()}
+            self._groups = {
+                look: np.flatnonzero(np.isin(sim.agents.spec_rows, rows))
+                for look, rows in groups.items()
+            }
         for k, ((radius, footprint, colour), rows) in enumerate(self._groups.items()):
             if footprint is None:
                 yield Shape("bodies", Marker.SPHERE_LIST, 2 * radius, colour, centres[rows], k)

@@ -21,6 +21,12 @@ def stamp(time_ns: int) -> bytes:
     return struct.pack("<iI", *divmod(time_ns, NANOSECONDS))
 
 
+def _padded_string(text: str) -> bytes:
+    """A string that another follows."""
+    encoded = text.encode()
+    return (len(encoded) + 1).to_bytes(4, "little") + encoded + bytes(4 - len(encoded) % 4)
+
+
 class Writer:
     """Appends fields in the order of the message definition. Each method returns the writer."""
 
@@ -50,9 +56,10 @@ class Writer:
 
     def strings(self, texts: list[str]) -> Writer:
         self.values("I", len(texts))
-        for text in texts:
-            self.string(text)
-        return self
+        if not texts:
+            return self
+        padded = {text: _padded_string(text) for text in set(texts)}
+        return self.append(b"".join(map(padded.__getitem__, texts[:-1]))).string(texts[-1])
 
     def header(self, time: bytes, frame: str) -> Writer:
         """A std_msgs/Header; `time` comes from `stamp`."""

@@ -60,7 +60,7 @@ def fleet_proximity(sim: Simulation) -> bytes:
 def fleet_info(sim: Simulation) -> bytes:
     agents = sim.agents
     ids = agents.ids.tolist()
-    specs = [agents.spec(agent) for agent in ids]
+    specs = [agents.specs.specs[row] for row in agents.spec_rows.tolist()]
     writer = _begin(sim).values("d", sim.dt).sequence(ids, "<i8").strings(agents.names)
     writer.strings([spec.model for spec in specs]).strings([spec.driver for spec in specs])
     writer.sequence(agents.radius).sequence(agents.max_speed).sequence(agents.max_ang_vel)
