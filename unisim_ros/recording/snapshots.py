@@ -50,6 +50,7 @@ def save_snapshot(snapshot: Snapshot, path: str | os.PathLike[str]) -> None:
         **made_by(),
         "scenario": snapshot.scenario.to_dict(),
         "meta": snapshot.meta,
+        "arrays": list(snapshot.arrays),  # no checksum guards the archive's own list
     }
     with writing(target):
         if target.exists() and not _is_snapshot(target):
@@ -78,12 +79,10 @@ def load_snapshot(path: str | os.PathLike[str]) -> Snapshot:
             require_version(description["format_version"], SNAPSHOT_VERSION)
             scenario = stored_scenario(description["scenario"], description["release"])
             arrays = {}
-            for name in archive.namelist():
-                if name.endswith(".npy"):
-                    with archive.open(name) as member:
-                        array = np.lib.format.read_array(member, allow_pickle=False)
-                        member.read()  # reaching the end checks the CRC
-                    arrays[name.removesuffix(".npy")] = array
+            for name in description["arrays"]:
+                with archive.open(f"{name}.npy") as member:
+                    arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
+                    member.read()  # reaching the end checks the CRC
             return Snapshot(scenario, dict(description["meta"]), arrays)
 
 

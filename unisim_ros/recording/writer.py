@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from rosbags import interfaces as qos
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer, WriterError
@@ -19,7 +19,10 @@ from unisim_ros.recording.errors import RecordingError, writing
 
 FLUSH_PERIOD = 0.4  # s of real time
 # rosbags gives chunks no CRC, so damage is found by the checksum inside each zstd frame.
-_ZSTD = {zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
+_ZSTD: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.checksum_flag: 1,
+}
 
 
 def _profile(latched: bool) -> qos.Qos:
@@ -56,7 +59,7 @@ class BagWriter:
                 raise RecordingError(
                     f"{folder}: already exists; a recording needs a new folder"
                 ) from None
-        self._storage: Any = self._bag.storage
+        self._storage = cast("Any", self._bag.storage)
         self._storage.compressor = lambda data: zstd.compress(data, options=_ZSTD)
         self._connections = {
             topic: self._bag.add_connection(

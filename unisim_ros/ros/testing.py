@@ -137,7 +137,7 @@ def _end_group(process: subprocess.Popen[bytes]) -> None:
             process.wait()
 
 
-@pytest.fixture
+@pytest.fixture  # type: ignore[misc, untyped-decorator]
 def unisim(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., Run]]:
     """`unisim(scenario, **parameters)` gives a `Run`. One that is not judged is checked at last."""
     runs: list[Run] = []

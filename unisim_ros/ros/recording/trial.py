@@ -5,7 +5,10 @@ from __future__ import annotations
 import math
 import time
 
+import numpy as np
+
 from unisim_ros.engine import StepResult
+from unisim_ros.engine.inputs import Command, Input
 from unisim_ros.recording import Judge, RecordingError
 from unisim_ros.recording.naming import present
 from unisim_ros.recording.verdict import prepare_report
@@ -13,7 +16,8 @@ from unisim_ros.ros.parameters import split_names
 from unisim_ros.ros.world import Part, World
 
 PATIENCE = 2.0  # s of real time before the missing are named
-SETTLING = 0.3  # s of real time for a newcomer's other endpoints to be discovered
+# To be seen is not yet to hear: Fast DDS repeats a lost announcement only after 3 s.
+SETTLING = 3.5  # s of real time
 
 
 class Trial(Part):
@@ -57,20 +61,30 @@ class Trial(Part):
 
 
 class WaitFor(Part):
-    """Holds time, once. An agent's name means a publisher of its commands; any other, a node."""
+    """Holds time, once. An agent's name means a publisher of its commands; any other, a node.
+
+    When all are there, time starts after SETTLING, or as soon as each has sent a command.
+    """
 
     def __init__(self, world: World) -> None:
         self._world = world
         self._missing = split_names(world.settings.wait_for)
         self._since = time.monotonic()
         self._holding = True
+        self._unheard = set(self._missing) - set(split_names(world.settings.lockstep))
+        world.sim.input_listeners.append(self._applied)
+
+    def _applied(self, change: Input) -> None:
+        if self._holding and isinstance(change, Command):
+            agents = present(self._world.sim, self._unheard)
+            self._unheard -= {name for name, agent in agents.items() if np.isin(agent, change.ids)}
 
     def holds_time(self) -> bool:
         return self._holding
 
     def tick(self, now: float) -> None:
         if not self._missing:
-            self._holding = self._holding and now - self._since < SETTLING
+            self._holding &= bool(self._unheard) and now - self._since < SETTLING
             return
         world = self._world
         self._missing = [name for name in self._missing if not self._is_there(name)]

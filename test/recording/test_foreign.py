@@ -1,0 +1,176 @@
+"""Other people's bags."""
+
+import math
+import shutil
+import sqlite3
+import struct
+from contextlib import closing
+
+import pytest
+from rosbags.rosbag2 import CompressionFormat, CompressionMode
+
+from test.recording.runs import real_bag, write_bag
+from unisim_ros.recording.bags import Bag
+
+EPOCH = 1_700_000_000 * 10**9
+# A stamp that is far from the time of receipt, and the frame "odom".
+HEADER = b"\0\1\0\0" + struct.pack("<iII5s", 7, 0, 5, b"odom")
+
+
+def twist(topic, seconds, v, omega=0.0, stamped=False):
+    start = HEADER + bytes(7) if stamped else b"\0\1\0\0"
+    kind = "geometry_msgs/msg/Twist" + "Stamped" * stamped
+    return (
+        topic,
+        kind,
+        EPOCH + round(seconds * 1e9),
+        start + struct.pack("<6d", v, 0, 0, 0, 0, omega),
+    )
+
+
+def odometry(topic, seconds, x, y, yaw):
+    pose = struct.pack("<7d", x, y, 0, 0, 0, math.sin(yaw / 2), math.cos(yaw / 2))
+    data = HEADER + bytes(3) + struct.pack("<I1s7x", 1, b"") + pose + bytes(8 * 78)
+    return topic, "nav_msgs/msg/Odometry", EPOCH + round(seconds * 1e9), data
+
+
+def square_corner(space="", stamped=False):
+    """1 m ahead, a quarter turn left, 1 m ahead. The odometry ends 0.1 m short of that."""
+    return [
+        odometry(f"{space}/odom", 0, 5, 5, math.pi / 2),
+        twist(f"{space}/cmd_vel", 0, 1, stamped=stamped),
+        twist(f"{space}/cmd_vel", 1, 0, math.pi / 2, stamped),
+        twist(f"{space}/cmd_vel", 2, 1, stamped=stamped),
+        odometry(f"{space}/odom", 3, 4.1, 6, math.pi),
+    ]
+
+
+def end_of(report):
+    return report["x"], report["y"], report["theta"]
+
+
+@pytest.mark.parametrize(
+    ("options", "end", "error", "length"),
+    [
+        ([], (-1.6709, 0.8994, 2.2412), 0.061, 1.770),
+        (["--ignore-earlier"], (-1.7409, 0.8994, 2.2412), 0.013, 1.700),
+    ],
+)
+def test_the_turtlebot_ends_near_its_odometry(unisim, options, end, error, length):
+    status, result, err = unisim("drive", real_bag("tb3_walker"), *options)
+    (report,) = result["driven"]
+    assert (status, err, report["commands"], report["odometry"]) == (0, "", "/cmd_vel", "/odom")
+    # It ends on a whole step, 4 ms after the last odometry message, while turning at 0.2 rad/s.
+    assert end_of(report) == pytest.approx((*end[:2], end[2] + 0.0008), abs=1e-4)
+    assert (report["final_error"], report["path_length"]) == pytest.approx(
+        (error, length), abs=5e-4
+    )
+    assert report["odometry_path_length"] == pytest.approx(1.698, abs=5e-4)
+
+
+def test_a_compressed_bag_without_odometry_drives_too(unisim):
+    (report,) = unisim("drive", real_bag("cmd_vel_mcap_zstd"))[1]["driven"]
+    assert (report["commands"], report["odometry"]) == ("/cmd_vel_smoothed", None)
+    assert end_of(report) == pytest.approx((0.2 * 11.5, 0, 0), abs=0.003)
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "topic"),
+    [("talker_mcap_v4", 20, "/topic (std_msgs/msg/String)"), ("cdr_test_v1", 7, "/test_topic")],
+)
+def test_old_metadata_hides_no_message(unisim, tmp_path, name, count, topic):
+    folder = tmp_path / name
+    folder.mkdir()
+    files = [shutil.copyfile(path, folder / path.name) for path in real_bag(name).iterdir()]
+    for path in (folder, *files):
+        assert len(list(Bag(path).messages())) == count
+    assert sorted(folder.iterdir()) == sorted(files)
+    status, _, err = unisim("drive", folder)
+    assert (status, "has no Twist or TwistStamped message" in err, topic in err) == (2, True, True)
+
+
+@pytest.mark.parametrize(
+    ("storage", "compression", "stamped"),
+    [
+        ("SQLITE3", "NONE", True),
+        ("SQLITE3", "FILE", False),
+        ("SQLITE3", "MESSAGE", True),
+        ("MCAP", "NONE", False),
+        ("MCAP", "STORAGE", True),
+    ],
+)
+def test_every_kind_of_bag_gives_the_same_path(unisim, tmp_path, storage, compression, stamped):
+    def compress(writer):
+        writer.set_compression(CompressionMode[compression], CompressionFormat.ZSTD)
+
+    write_bag(tmp_path / "bag", square_corner(stamped=stamped)[::-1], storage, compress)
+    (report,) = unisim("drive", "bag")[1]["driven"]
+    assert end_of(report)[:2] == pytest.approx((4, 6))
+    assert (report["final_error"], report["final_heading_error"]) == pytest.approx(
+        (0.1, 0), abs=1e-9
+    )
+
+
+def test_a_split_bag_without_metadata_is_read_in_order(tmp_path):
+    (tmp_path / "bag").mkdir()
+    for number in (0, 2, 10):
+        part = write_bag(tmp_path / f"run_{number}", [twist("/cmd_vel", number, 1)], "MCAP")
+        shutil.move(part / f"run_{number}.mcap", tmp_path / "bag")
+    assert [(m.time - EPOCH) // 10**9 for m in Bag(tmp_path / "bag").messages()] == [0, 2, 10]
+
+
+def test_the_log_of_a_killed_sqlite_recorder_is_read(tmp_path):
+    folder = write_bag(tmp_path / "bag", square_corner())
+    (folder / "metadata.yaml").unlink()
+    with closing(sqlite3.connect(folder / "bag.db3", isolation_level=None)) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute(
+            "INSERT INTO messages SELECT id + 9, topic_id, timestamp, data FROM messages"
+        )
+        bag = Bag(shutil.copytree(folder, tmp_path / "killed"))
+    assert (len(list(bag.messages())), bag.cut_short) == (10, True)
+
+
+def test_an_empty_bag_is_an_error(unisim, tmp_path):
+    write_bag(tmp_path / "bag", [])
+    assert unisim("drive", "bag")[::2] == (2, "unisim: error: bag: is empty\n")
+
+
+def test_robots_find_their_agents_by_namespace_and_the_run_replays(unisim, tmp_path, scenario_file):
+    write_bag(tmp_path / "bag", square_corner("/a") + square_corner("/b") + square_corner("/c"))
+    agents = [{"name": "b", "max_speed": 0.5}, {"name": "idle", "y": -5}, {"name": "a", "x": 9}]
+    words = ["drive", "bag", "--scenario", scenario_file({"agents": agents}), "--tolerance", 0.11]
+    status, result, _ = unisim(*words, "--record", "run")
+    a, b = result["driven"]
+    assert end_of(a) + end_of(b) == pytest.approx((10, 1, math.pi / 2, 0.5, 0.5, math.pi / 2))
+    assert (status, [each["passed"] for each in result["expectations"]]) == (1, [True, False])
+    assert unisim("replay", "run")[1]["checksum"] == result["checksum"]
+
+
+def test_commands_lapse_if_asked_and_those_with_nan_are_left_out(unisim, tmp_path):
+    messages = [twist("/v", 0, 1), twist("/v", 1, math.nan), twist("/v", 2, 0)]
+    write_bag(tmp_path / "bag", messages)
+    _, result, err = unisim("drive", "bag", "--command-timeout", 0.5)
+    assert result["driven"][0]["x"] == pytest.approx(0.5)
+    assert "/v: left out 1 with NaN" in err
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ([], "has several velocity topics (/left, /right)"),
+        (["--commands", "/lefd"], 'did you mean "/left"'),
+        (["--commands", "/odom"], "/odom is nav_msgs/msg/Odometry, not Twist"),
+        (["--commands", "left", "--commands", "right"], "gives one agent two topics"),
+        (["--commands", "left", "--scenario", "head_on"], "as in --commands robot1=/left"),
+        (["--commands", "robot3=left", "--scenario", "head_on"], "has no agent robot3"),
+        (["--commands", "walker=left", "--scenario", "sample"], "walker drives itself"),
+        (["--commands", "a=left", "--odometry", "b=odom"], "one of the driven agents (a)"),
+    ],
+)
+def test_a_doubt_is_never_guessed_away(unisim, tmp_path, options, cause):
+    messages = [twist("/left", 0, 1), twist("/right", 0, 1), odometry("/odom", 1, 0, 0, 0)]
+    write_bag(tmp_path / "bag", messages)
+    status, _, err = unisim("drive", "bag", *options)
+    assert status == 2
+    assert cause in err

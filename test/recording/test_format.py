@@ -1,0 +1,156 @@
+"""The stored formats, as other readers see them and as later releases must."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from mcap.reader import make_reader
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from test.recording.runs import HEAD_ON, RECORDING, ROOT, STEPS, array_of, record, rewrite
+from unisim_ros import Scenario, Simulation
+from unisim_ros.engine import ARITHMETIC_VERSION
+from unisim_ros.recording import Judge, Recording, Replay, load_snapshot
+from unisim_ros.recording import replay as replay_module
+from unisim_ros.recording.definitions import FIELDS, typestore
+from unisim_ros.recording.entries import Entry, Item, pack_entry, pack_message, unpack_message
+
+# Written by the first release. Never change them: add a folder for each new format version.
+KEPT = Path(__file__).parent / "format_1"
+EXPECTED = json.loads((KEPT / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("name", FIELDS)
+def test_the_types_in_a_bag_are_those_of_the_message_files(name):
+    lines = re.sub("#.*", "", (ROOT / "msg" / f"{name}.msg").read_text()).splitlines()
+    assert ", ".join(" ".join(line.split()) for line in lines if line.strip()) == FIELDS[name]
+
+
+def test_the_mcap_library_decodes_a_bag_by_the_definitions_inside_it(tmp_path):
+    scenario = {**HEAD_ON, "map": {"grid": [[0, 100, -1]], "origin": [0, 5, 0]}}
+    sim = record(tmp_path / "run", scenario, 30)
+    store, found = get_typestore(Stores.EMPTY), {}
+    with (tmp_path / "run" / "run.mcap").open("rb") as file:
+        reader = make_reader(file, validate_crcs=True)
+        assert reader.get_header().profile == "ros2"
+        for schema in reader.get_summary().schemas.values():
+            assert schema.encoding == "ros2msg"
+            store.register(get_types_from_msg(schema.data.decode(), schema.name))
+        for schema, channel, message in reader.iter_messages():
+            decoded = store.deserialize_cdr(message.data, schema.name)
+            found.setdefault(channel.topic, []).append(decoded)
+    assert [state.step for state in found["/unisim/state"]] == list(range(31))
+    assert found["/unisim/state"][10].x == pytest.approx([-1.5, 1.5])
+    assert found["/unisim/poses"][-1].poses[0].position.x == pytest.approx(0.5)
+    assert found["/unisim/agents"][0].name == ["east", "west"]
+    assert found["/map"][0].data.tolist() == [0, 100, -1]
+    ((hit,),) = (message.collisions for message in found["/unisim/collisions"])
+    assert (hit.name_a, hit.name_b, hit.time) == ("east", "west", pytest.approx(2.25))
+    assert [event.kind for event in found["/unisim/events"][0].events] == ["contact_end"]
+    last = found[STEPS][-1].entries[0]
+    assert (last.step, last.checksum) == (30, sim.checksum())
+    assert array_of(last.contents[0], "x").reals == pytest.approx([0.5, -0.5])
+
+
+def test_arrays_of_any_type_and_shape_keep_their_bits():
+    random = np.random.default_rng(0)
+    for _ in range(40):
+        arrays = {}
+        for dtype in random.permutation(["f8", "f4", ">f8", "i8", "u8", "i4", "u1", "?", "U3"]):
+            shape = tuple(random.integers(0, 4, random.integers(0, 4)))
+            values = np.asarray(random.integers(-(2**62), 2**62, shape)).astype(dtype)
+            arrays["n" * random.integers(9) + dtype] = values.T
+        arrays["special"] = np.array([np.nan, -0.0, np.inf, 5e-324])
+        item = Item("k" * random.integers(9), {"text": 'é"\0', "x": 0.1 + 0.2}, arrays)
+        packed = pack_entry(Entry(1, 2, 3, True, "c" * random.integers(9), [item], {"": item}))
+        for entry in unpack_message(pack_message(7, [packed, packed])):
+            for read in (entry.inputs[0], entry.contents[item.kind]):
+                assert (read.kind, read.data) == (item.kind, item.data)
+                for name, array in arrays.items():
+                    assert read.arrays[name].shape == array.shape
+                    assert read.arrays[name].dtype.kind == array.dtype.kind
+                    assert repr(read.arrays[name].tolist()) == repr(array.tolist())
+
+
+def from_the_future(what):
+    def change(_, message):
+        entry = message.entries[0]
+        if what == "version":
+            message.format_version = 2
+        for item in entry.contents:
+            data = json.loads(item.json or "{}")
+            if what == "key" and item.kind in ("run", "scenario"):
+                item.json = json.dumps({**data, "release": "9.0.0"})
+            elif item.kind == "state" and entry.tick == 2:
+                extra = type(item)("weather", '{"rain": 1}', [])
+                if what == "content":
+                    entry.contents = [*entry.contents, extra]
+                elif what in ("input", "field"):
+                    extra.kind = "weather" if what == "input" else "reset"
+                    entry.inputs = [extra]
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("what", "named"),
+    [
+        ("version", "format version 2 (this release reads up to 1)"),
+        ("input", "its input of kind 'weather'"),
+        ("field", "the field 'rain' of its input of kind 'reset'"),
+        ("key", "what release 9.0.0 wrote"),
+    ],
+)
+def test_a_newer_recording_is_refused_as_newer(unisim, tmp_path, what, named):
+    record(tmp_path / "run", HEAD_ON, 3)
+    rewrite(tmp_path / "run", tmp_path / "newer", from_the_future(what))
+    status, _, err = unisim("replay", "newer")
+    assert status == 2
+    assert f"newer: needs a newer unisim_ros for {named}" in err
+
+
+def test_contents_of_an_unknown_kind_are_skipped(unisim, tmp_path):
+    record(tmp_path / "run", HEAD_ON, 3)
+    rewrite(tmp_path / "run", tmp_path / "newer", from_the_future("content"))
+    assert unisim("replay", "newer", "--strict")[1]["identical"] is True
+
+
+def test_the_type_of_a_recording_never_changes():
+    assert typestore().hash_rihs01(RECORDING) in (KEPT / "recording" / "metadata.yaml").read_text()
+
+
+def test_the_kept_scenario_is_the_one_in_the_kept_recording_and_snapshot():
+    scenario = Scenario.load(KEPT / "scenario.yaml")
+    assert (scenario.agent_count, scenario.map.grid.shape) == (6, (2, 3))
+    assert Recording(KEPT / "recording").scenario == scenario
+    assert load_snapshot(KEPT / "snapshot.npz").scenario == scenario
+
+
+@pytest.mark.parametrize("arithmetic", [ARITHMETIC_VERSION, ARITHMETIC_VERSION + 1])
+def test_the_kept_recording_opens_whole(monkeypatch, tmp_path, arithmetic):
+    monkeypatch.setattr(replay_module, "ARITHMETIC_VERSION", arithmetic)
+    replay = Replay(shutil.copytree(KEPT / "recording", tmp_path / "copy"), backend="cpu")
+    sim, judge, kinds, collisions = replay.sim, Judge(replay.sim), set(), []
+    sim.input_listeners.append(lambda change: kinds.add(type(change).__name__))
+    for result, expected in zip(replay, EXPECTED["steps"], strict=True):
+        assert [sim.steps, sim.state.id.tolist(), sim.state.x.tolist()] == expected
+        collisions += result.collisions.time.tolist()
+    assert replay.identical is (True if arithmetic == EXPECTED["arithmetic_version"] else None)
+    assert (replay.recording.flaws, replay.checksum) == ([], EXPECTED["checksum"])
+    assert (sorted(kinds), collisions) == (EXPECTED["inputs"], EXPECTED["collisions"])
+    assert [outcome.passed for outcome in judge.verdict().outcomes] == EXPECTED["passed"]
+
+
+def test_the_kept_snapshot_continues():
+    sim = Simulation.from_snapshot(load_snapshot(KEPT / "snapshot.npz"), backend="cpu")
+    before, after = EXPECTED["snapshot"]["before"], EXPECTED["snapshot"]["after"]
+    assert [sim.steps, sim.state.id.tolist(), sim.state.x.tolist()] == before
+    assert sim.agents.names[-1] == "late"
+    sim.step(after[0] - before[0])
+    same = EXPECTED["arithmetic_version"] == ARITHMETIC_VERSION
+    # Whatever the arithmetic, the first two agents carry on with the commands that they held.
+    assert sim.state.x[:2] == pytest.approx(after[2][:2], abs=1e-6)
+    assert (sim.checksum() == EXPECTED["snapshot"]["checksum"]) or not same
