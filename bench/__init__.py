@@ -1,0 +1,1 @@
+"""Measurements of the simulator beside its peers."""
