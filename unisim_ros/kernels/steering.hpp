@@ -3,6 +3,10 @@
 #include "cones.hpp"
 #include "surroundings.hpp"
 
+constexpr real LEAST_HORIZON = 0.5;      // s, near the goal
+constexpr real GIVE_WAY_HORIZON = 0.35;  // s, toward a body that will step aside
+constexpr real LANE_TIME = 0.6;          // s of travel for which a lane is cleared
+
 FN Vec velocity_in(const Body& body) { return {body.vx, body.vy}; }
 FN Vec intent_in(const Body& body) { return {body.intent_x, body.intent_y}; }
 
@@ -25,20 +29,27 @@ FN Vec by_sampling(const Surroundings& around, Vec wanted, real speed) {
   return nearest_free(s.sample_count, wanted, [&](i64 k) { return sample_at(s, k) * speed; }, is_free);
 }
 
-// An agent with nowhere to go steps out of the lane of each neighbour that has.
+// Who steps aside for whom. Among those that are on their way back, the lower id goes first.
+FN bool outranks(const Body& a, const Body& b) {
+  const bool returns_first = has(a.manner, RETURNS) && (!has(b.manner, RETURNS) || a.id < b.id);
+  return has(b.manner, SETTLED) && (has(a.manner, TRAVELS) || returns_first);
+}
+
+// An agent that has arrived steps out of the lane of each neighbour that outranks it.
 FN Vec giving_way(const Surroundings& around, Vec wanted, real speed) {
   const Sim& s = around.s;
   Vec aside = {0, 0};
   real urgency = 0;
   for (int k = 0; k < around.neighbours; ++k) {
     const Body& other = s.sight.body[around.neighbour[k]];
-    if (!has(other.manner, TRAVELS)) continue;
+    if (!outranks(other, around.own)) continue;
     const Vec from = -around.way_to_slot(around.neighbour[k]), intent = intent_in(other);
-    const Vec lane = unit_or(intent, length(intent), {0, 0});
-    const real size = around.own.radius + other.radius + 2.0 * s.margin;
+    const real pace = length(intent);
+    const Vec lane = unit_or(intent, pace, {0, 0});
+    const real size = around.own.radius + other.radius + 2.0 * s.margin, end = size + LANE_TIME * pace;
     const real ahead = dot(from, lane), side = cross(lane, from);
-    if (ahead <= 0 || ahead > 2.0 * size || fabs(side) >= size) continue;
-    const real need = least(2.0 - ahead / size, 1.0) * least(4.0 * (1.0 - fabs(side) / size), 1.0);
+    if (ahead <= 0 || ahead >= end || fabs(side) >= size) continue;
+    const real need = least((end - ahead) / size, 1.0) * least(4.0 * (1.0 - fabs(side) / size), 1.0);
     aside = aside + (left_of(lane) * (side >= 0 ? 1.0 : -1.0) + lane * 0.3) * need;
     urgency = most(urgency, need);
   }
@@ -46,24 +57,31 @@ FN Vec giving_way(const Surroundings& around, Vec wanted, real speed) {
   return wanted * (1.0 - urgency) + unit_or(aside, length(aside), {0, 0}) * (0.5 * speed * urgency);
 }
 
-FN Vec by_half_planes(Surroundings& around, Vec wanted, real speed) {
+FN Vec by_half_planes(Surroundings& around, Vec wanted, real speed, real horizon) {
   const Sim& s = around.s;
   const Body& own = around.own;
   const int count = around.walls + around.neighbours;
-  const real rate = 1.0 / s.horizon;
+  const real rate = 1.0 / horizon, polite_rate = 1.0 / least(horizon, GIVE_WAY_HORIZON);
+  bool contested = false;
   for (int k = 0; k < around.neighbours; ++k) {
     const Body& other = s.sight.body[around.neighbour[k]];
-    around.planes[around.walls + k] =
-        avoid(around.way_to_slot(around.neighbour[k]), velocity_in(own), velocity_in(other),
-              own.radius + other.radius + s.margin, rate, has(other.manner, RECIPROCATES) ? 0.5 : 1.0);
+    const bool gives_way = has(other.manner, SETTLED) && has(other.manner, RECIPROCATES);
+    const HalfPlane plane = avoid(around.way_to_slot(around.neighbour[k]), velocity_in(own), velocity_in(other),
+                                  own.radius + other.radius + s.margin, gives_way ? polite_rate : rate,
+                                  has(other.manner, RECIPROCATES) ? 0.5 : 1.0);
+    contested |= (!gives_way || has(own.manner & other.manner, RETURNS)) && plane.breach(wanted) > 0;
+    around.planes[around.walls + k] = plane;
   }
   const Vec best = solve(around.planes, count, around.walls, speed, wanted);
   const real wanted2 = length2(wanted);
-  if (wanted2 == 0 || around.neighbours == 0 || has(own.manner, SETTLED)) return best;
+  const bool at_home = has(own.manner, SETTLED) && !has(own.manner, RETURNS);
+  if (wanted2 == 0 || around.neighbours == 0 || at_home) return best;
   // The less headway it makes, the more it bears right, which breaks every symmetry the same way.
+  // Behind a body that gives way it hardly does, or it would circle a fenced goal for ever.
   const real blocked = clamp(1.0 - dot(best, wanted) / wanted2, 0.0, 1.0);
   if (blocked < 0.1) return best;
-  return solve(around.planes, count, around.walls, speed, rotate(wanted, direction(-1.6 * (blocked - 0.1))));
+  const real bearing = (contested ? 1.9 : 0.3) * (blocked - 0.1) / 0.9;
+  return solve(around.planes, count, around.walls, speed, rotate(wanted, direction(-bearing)));
 }
 
 FN Twist steer(Surroundings& around, const Wish& wish, bool filtered, Cause& cause) {
@@ -75,7 +93,10 @@ FN Twist steer(Surroundings& around, const Wish& wish, bool filtered, Cause& cau
   if (s.method == VO) velocity = by_sampling(around, intent, speed);
   if (s.method == ORCA) {
     const bool idle = wish.to_goal && has(around.own.manner, SETTLED);
-    velocity = by_half_planes(around, idle ? giving_way(around, intent, speed) : intent, speed);
+    // It will stop at its goal, so what lies beyond is no threat.
+    const real to_go = wish.to_goal && speed > 0 ? distance_to_goal(s, i, around.p) / speed : INF;
+    const real horizon = least(s.horizon, most(to_go, LEAST_HORIZON));
+    velocity = by_half_planes(around, idle ? giving_way(around, intent, speed) : intent, speed, horizon);
   }
   if (!wish.to_goal && velocity.x == intent.x && velocity.y == intent.y) return wish.twist;
   cause = STEERED;

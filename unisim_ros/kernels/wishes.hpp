@@ -3,7 +3,12 @@
 #include "guard.hpp"
 #include "navigation.hpp"
 
-enum Manner { RECIPROCATES, TRAVELS, SETTLED };  // bit numbers
+enum Manner {    // bit numbers
+  RECIPROCATES,  // it does its half of each evasion
+  TRAVELS,       // it follows suggestions, and has somewhere to go
+  SETTLED,       // it has arrived, or wants to stand still
+  RETURNS,       // it has arrived, given way, and is not yet back
+};
 
 constexpr real TURN_TIME = 0.2;     // s in which a heading error is to be made good
 constexpr real ARRIVAL_TIME = 0.4;  // s in which the last stretch to a goal is to be covered
@@ -49,6 +54,10 @@ FN Twist track(const Sim& s, i64 i, Vec heading, Vec velocity, real sense) {
   return within_limits(s, i, sense * most(local.x, 0.0) + 0.0, omega);
 }
 
+FN real distance_to_goal(const Sim& s, i64 i, Vec p) {
+  return length(Vec{s.orders.goal_x[i], s.orders.goal_y[i]} - p);
+}
+
 FN Vec velocity_to_goal(const Sim& s, i64 i, Vec p, bool& settled) {
   const Vec goal = {s.orders.goal_x[i], s.orders.goal_y[i]};
   const real distance = length(goal - p), tolerance = s.model.goal_tolerance[i];
@@ -76,7 +85,9 @@ struct show_bodies : OneByOne<show_bodies> {
     const bool guarded = driver != COMMAND || has(traits, YIELDS);
     const bool steers = driver == FILTER ? !has(traits, BRAKE_ONLY) && live_command(s, i).v != 0 : guarded;
     const bool mobile = s.model.max_speed[i] > 0;
-    const i64 manner = (steers && mobile) << RECIPROCATES | (guarded && mobile && !settled) << TRAVELS | settled << SETTLED;
+    const bool away = wish.to_goal && distance_to_goal(s, i, p) > s.model.goal_tolerance[i];
+    const i64 manner = (steers && mobile) << RECIPROCATES | (guarded && mobile && !settled) << TRAVELS |
+                       settled << SETTLED | (guarded && mobile && settled && away) << RETURNS;
     Fan fan = {0, heading, {1, 0}};
     if (s.any_limited && v != 0 && s.model.max_accel[i] < INF) {
       fan = fan_of(v * v / (2.0 * s.model.max_accel[i]), s.now.theta[i], s.now.omega[i], s.model.max_ang_accel[i], 0);
