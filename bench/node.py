@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseArray, Twist, Vector3
 from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
@@ -19,14 +21,18 @@ from sensor_msgs.msg import LaserScan
 from std_srvs.srv import SetBool
 
 from bench.report import table
-from unisim_ros.msg import FleetCommand, FleetState
+from unisim_ros.msg import FleetCommand, FleetState, Plan
 from unisim_ros.ros.client import Client
 from unisim_ros.ros.harness import Simulator
 from unisim_ros.ros.pacing import fastest_executor
+from unisim_ros.srv import FirstCollision
 
 WAREHOUSE = Path(__file__).resolve().parents[2] / "shared/data/maps/warehouse/warehouse.yaml"
 DURATION = 5.0  # s of real time for each load
-ROUND_TRIPS = 2000
+ROUND_TRIPS = 3000
+FLEET = 10_000
+
+Row = list[object]
 
 
 @contextmanager
@@ -47,53 +53,69 @@ def processor_time(pid: int) -> float:
 
 
 class Load:
-    """Readers of topics that each carry one message per step."""
+    """Readers of topics that each carry one message per step, and answers to those messages."""
 
     def __init__(self, client: Client, dt: float) -> None:
         self.client, self.dt = client, dt
-        self.counts: dict[str, int] = {}
+        self._stamps: list[set[bytes]] = []  # of each topic
+        self._sent = 0
+        self._reports = client.listen(DiagnosticArray, "/diagnostics")
 
     def read(
         self, kind: type, topic: str, qos: Any = 100, answer: Callable[[], None] | None = None
     ) -> None:
-        """Messages are counted and not unpacked, so that the client is not what is measured."""
+        """Only stamps are unpacked, so that the client is not what is measured."""
+        stamps: set[bytes] = set()
+        self._stamps.append(stamps)
 
-        def receive(_: bytes) -> None:
-            self.counts[topic] += 1
-            if answer:
-                answer()
+        def receive(data: bytes) -> None:
+            if (stamp := data[4:12]) not in stamps:  # a paused world repeats itself
+                stamps.add(stamp)
+                if answer and len(stamps) > 1:
+                    answer()
+                    self._sent += 1
 
-        self.counts[topic] = 0
         self.client.node.create_subscription(kind, topic, receive, qos, raw=True)
 
-    def spin(self, duration: float) -> None:
+    def _reported(self, key: str) -> list[float]:
+        pairs = (pair for report in self._reports for pair in report.status[0].values)
+        return [float(pair.value) for pair in pairs if pair.key == key]
+
+    def _spin(self, duration: float, work: Callable[[], None] = lambda: None) -> None:
         end = time.monotonic() + duration
-        self.client.wait_until(lambda: time.monotonic() > end)
 
-    def measure(self) -> list[str]:
+        def over() -> bool:
+            work()
+            return time.monotonic() > end
+
+        self.client.wait_until(over)
+
+    def measure(self, work: Callable[[], None] = lambda: None) -> Row:
+        """Plays for DURATION, calling `work` all the while, and then counts what was lost."""
         client, pid = self.client, self.client.simulator.process.pid
-        client.wait_until(lambda: all(self.counts.values()), "every topic")
+        client.wait_until(lambda: all(self._stamps) and self._reports, "every topic")
         client.call(SetBool, "unisim/pause", data=False)
-        self.spin(1.0)
-
-        def meters() -> np.ndarray:
-            step = client.step(0).state.step
-            return np.array(
-                [time.monotonic(), step, sum(self.counts.values()), processor_time(pid)]
-            )
-
-        before = meters()
-        self.spin(DURATION)
-        elapsed, steps, received, busy = meters() - before
+        began, busy = time.monotonic(), processor_time(pid)
+        self._spin(DURATION, work)
+        client.call(SetBool, "unisim/pause", data=True)
+        elapsed, busy = time.monotonic() - began, processor_time(pid) - busy
+        # Steps come at the start of their periods, so the last has half a period to run on average.
+        steps = client.step(0).state.step
+        self._spin(0.3)
+        reports = len(self._reports)
+        client.wait_until(lambda: len(self._reports) > reports, "the node's count of commands")
+        due, got = steps * len(self._stamps), sum(len(stamps) - 1 for stamps in self._stamps)
+        heard = int(self._reported("commands_received")[-1])
         return [
-            f"{steps * self.dt / elapsed:.2f}",
-            f"{received / elapsed:,.0f}",
-            f"{received / (steps * len(self.counts)):.0%}",
+            f"{(steps - 0.5) * self.dt / elapsed:.2f}",
+            max(self._reported("longest_delay_ms")) or "-",
+            f"{due - got:,} of {due:,}",
+            f"{self._sent - heard:,} of {self._sent:,}" if self._sent else "-",
             f"{busy / elapsed:.2f}",
         ]
 
 
-def lidars(factor: float) -> list[str]:
+def lidars(factor: float) -> Row:
     crowd = {"count": 100, "topics": True, "lidar": {"beams": 360, "range": 10, "rate": 10}}
     with session(0.1, crowd, {"map": WAREHOUSE}, real_time_factor=factor) as client:
         load = Load(client, 0.1)
@@ -102,20 +124,19 @@ def lidars(factor: float) -> list[str]:
         return load.measure()
 
 
-def fleet_topics(factor: float) -> list[str]:
-    with session(0.02, {"count": 10_000, "driver": "command"}, real_time_factor=factor) as client:
-        publisher = client.publisher(FleetCommand, "unisim/commands")
-        command = FleetCommand(id=range(10_000), v=[0.5] * 10_000, omega=[2.0] * 10_000)
+def fleet_topics() -> Row:
+    with session(0.02, {"count": FLEET, "driver": "command"}) as client:
+        publisher = client.publisher(FleetCommand, "unisim/commands", 100)
+        command = FleetCommand(id=range(FLEET), v=[0.5] * FLEET, omega=[2.0] * FLEET)
         load = Load(client, 0.02)
         load.read(PoseArray, "unisim/poses")
         load.read(FleetState, "unisim/state", answer=partial(publisher.publish, command))
         return load.measure()
 
 
-def agent_topics(factor: float) -> list[str]:
-    crowd = {"count": 500, "driver": "command", "topics": True}
+def agent_topics() -> Row:
     command = serialize_message(Twist(linear=Vector3(x=0.5), angular=Vector3(z=2.0)))
-    with session(0.05, crowd, real_time_factor=factor) as client:
+    with session(0.05, {"count": 500, "driver": "command", "topics": True}) as client:
         load = Load(client, 0.05)
         for agent in range(500):
             publisher = client.node.create_publisher(Twist, f"agent_{agent}/cmd_vel", 1)
@@ -123,7 +144,27 @@ def agent_topics(factor: float) -> list[str]:
         return load.measure()
 
 
-def round_trips(lockstep: bool) -> list[str]:
+def live_queries(dt: float, crowd: dict[str, Any], planned: int) -> Row:
+    """One query after another. Nobody collides, so each takes all of its 100 steps."""
+    v, omega = array("d", [0.0] * 100), array("d", [2.0] * 100)
+    plans = [Plan(id=agent, v=v, omega=omega) for agent in range(planned)]
+    times: list[float] = []
+    with session(dt, {"count": FLEET, **crowd}) as client:
+
+        def ask() -> None:
+            began = time.monotonic()
+            answer = client.call(FirstCollision, "unisim/first_collision", plans=plans, steps=100)
+            if not answer.success or answer.collides:
+                raise RuntimeError(f"the query ended early: {answer}")
+            times.append(time.monotonic() - began)
+
+        load = Load(client, dt)
+        load.read(FleetState, "unisim/state")
+        reached, delay, lost, _, cores = load.measure(ask)
+    return [reached, delay, lost, cores, float(np.median(times))]
+
+
+def round_trips(lockstep: bool) -> Row:
     names = ",".join(f"agent_{agent}" for agent in range(10)) if lockstep else ""
     crowd = {"count": 10, "driver": "command"}
     command = FleetCommand(id=range(10), v=[0.5] * 10, omega=[2.0] * 10)
@@ -133,7 +174,8 @@ def round_trips(lockstep: bool) -> list[str]:
             publisher = client.publisher(FleetCommand, "unisim/commands")
 
             def answer(state: FleetState) -> None:
-                arrivals.setdefault(state.step, time.perf_counter())
+                if state.step:
+                    arrivals.setdefault(state.step, time.perf_counter())
                 command.step = state.step
                 publisher.publish(command)
 
@@ -143,37 +185,38 @@ def round_trips(lockstep: bool) -> list[str]:
         while len(arrivals) <= ROUND_TRIPS:
             step = client.step(commands=command).state.step
             arrivals[step] = time.perf_counter()
-    median, worst = np.percentile(1e3 * np.diff(list(arrivals.values())), [50, 99])
-    return [f"{median:.2f}", f"{worst:.2f}"]
+    gaps = np.diff(list(arrivals.values()))
+    return [float(1 / gaps.mean()), *np.percentile(1e3 * gaps, [50, 99]).tolist()]
 
 
 def run() -> None:
-    loads: list[tuple[str, Callable[[float], list[str]], tuple[float, ...]]] = [
-        ("10,000 agents at 50 Hz: poses and state out, commands in", fleet_topics, (1,)),
-        ("500 agents at 20 Hz: odom out, cmd_vel in", agent_topics, (1,)),
+    loads: list[tuple[str, Callable[[], Row]]] = [
+        ("10,000 agents at 50 Hz: poses and state out, commands in", fleet_topics),
+        ("500 agents at 20 Hz: odom out, cmd_vel in", agent_topics),
     ]
     if WAREHOUSE.exists():
-        loads.insert(0, ("100 lidars at 10 Hz on the warehouse map: scan out", lidars, (1, 0)))
+        loads += [
+            ("100 lidars at 10 Hz on the warehouse map, asked for 3x", partial(lidars, 3)),
+            ("the same, as fast as possible", partial(lidars, 0)),
+        ]
     else:
         print(f"Lidars over ROS are left out, since there is no {WAREHOUSE}.\n")
+    pace = ["real-time factor", "longest delay of a step, ms"]
     table(
         "The node, with a client in another process",
+        ["load", *pace, "messages lost", "commands lost", "cores of the node"],
+        [[label, *measure()] for label, measure in loads],
+    )
+    table(
+        "The node during live queries over 10,000 agents and 100 steps",
+        ["world", *pace, "states lost", "cores of the node", "s per query"],
         [
-            "load",
-            "real-time factor asked",
-            "reached",
-            "messages/s",
-            "received",
-            "cores of the node",
-        ],
-        [
-            [label, str(factor or "no limit"), *measure(factor)]
-            for label, measure, factors in loads
-            for factor in factors
+            ["10 Hz, all avoiding each other, one plan", *live_queries(0.1, {}, 1)],
+            ["50 Hz, a plan for each agent", *live_queries(0.02, {"driver": "command"}, FLEET)],
         ],
     )
     table(
         "One step there and back, with 10 agents",
-        ["through", "median, ms", "99th percentile, ms"],
+        ["through", "steps a second", "median, ms", "99th percentile, ms"],
         [["lockstep over topics", *round_trips(True)], ["unisim/step", *round_trips(False)]],
     )

@@ -102,6 +102,7 @@ class _Velocities:
         )
 
     def _on_twist(self, prefix: str, data: bytes) -> None:
+        self._world.commands_received += self._kind is Command
         member = self.inlets.by_prefix[prefix][0]
         stamp, twist = cdr.read_twist(data, self._stamped)
         if not all(map(math.isfinite, twist)):
@@ -113,6 +114,7 @@ class _Velocities:
             self._pending[member.id] = (twist[0], twist[5])
 
     def _on_fleet(self, message: FleetCommand) -> None:
+        self._world.commands_received += self._kind is Command
         ids, v, omega, faults = unpack(self._world.sim, message)
         for fault in faults:
             self._world.warn("fleet", fault, f"Dropped from {self._fleet_topic}: {fault}.")

@@ -49,6 +49,7 @@ class Diagnostics(Part):
             world.warn("slow", None, summary)
         if self._outlet.readers():
             self._publish(level, summary, state, reached)
+        world.longest_delay = 0.0
 
     def _publish(self, level: bytes, summary: str, state: str, reached: float) -> None:
         world, sim = self._world, self._world.sim
@@ -58,7 +59,9 @@ class Diagnostics(Part):
             "agents": len(sim.agents),
             "step": sim.steps,
             "collisions": sim.collision_count,
+            "commands_received": world.commands_received,
             "step_time_ms": f"{1e3 * self._step_time:.4g}",
+            "longest_delay_ms": f"{1e3 * world.longest_delay:.4g}",
             "real_time_factor": f"{reached:.4g}",
             "real_time_factor_asked": f"{world.settings.real_time_factor:g}",
         }

@@ -64,6 +64,7 @@ def run(world: World, executor: Executor) -> None:
         if waiting or not period:  # time that stood still on purpose is not made up for
             last = now
         else:
+            world.longest_delay = max(world.longest_delay, late)
             world.time_lost += max(0.0, late - MAX_CATCH_UP)
             last = now - min(late, MAX_CATCH_UP)
         waiting = False

@@ -102,13 +102,13 @@ class World:
         self.resets = 0
         self.exit_status: int | None = None
         self.handled = 0  # counts messages taken, so that the loop can tell when none is waiting
+        self.commands_received = 0  # messages on the agents' cmd_vel and on unisim/commands
         self.steps_taken = 0
         self.busy = 0.0  # s of real time spent on those steps, publishing included
         self.time_lost = 0.0  # s of real time by which they fell behind the pace asked for
+        self.longest_delay = 0.0  # s of real time by which one began late, since the last report
         self._roster: object = None
-        self._prefixes: dict[
-            int, str
-        ] = {}  # by id, of agents whose topics are not under their name
+        self._prefixes: dict[int, str] = {}  # by id, where topics are not under the agent's name
         self._jobs: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
         self._next_tick = 0.0
         self._published = self._stepped = time.monotonic()
