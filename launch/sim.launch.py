@@ -67,6 +67,7 @@ def rviz(arguments: dict[str, str], settings: dict[str, Any]) -> Node:
         arguments=["-d", arguments["rviz_config"]],
         parameters=[{"use_sim_time": settings["publish_clock"]}],
         remappings=remappings,
+        output="screen",
     )
 
 

@@ -1,0 +1,79 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from unisim_ros.ros.parameters import PARAMETERS
+
+CONFIG = Path(__file__).parents[2] / "config"
+pytestmark = pytest.mark.ros
+
+
+def parameters(launched, *names):
+    from rcl_interfaces.srv import GetParameters
+    from rclpy.parameter import parameter_value_to_python
+
+    from unisim_ros.ros.client import Client
+
+    with Client(launched) as client:
+        values = client.call(GetParameters, "unisim/get_parameters", names=names).values
+    return [parameter_value_to_python(value) for value in values]
+
+
+def test_the_parameter_file_has_every_parameter_at_its_built_in_value():
+    written = yaml.safe_load((CONFIG / "unisim.yaml").read_text())["/**"]["ros__parameters"]
+    assert {name: (type(value), value) for name, value in written.items()} == {
+        name: (type(p.default), p.default) for name, p in PARAMETERS.items()
+    }
+
+
+def test_with_no_arguments_the_sample_answers_ros2_service_call_and_ends_on_ctrl_c(launch):
+    launched = launch("sim.launch.py")
+    request = "{plans: [{name: robot1, v: [1.0], omega: [0.0]}], only: [1]}"
+    service = ["/unisim/first_collision", "unisim_ros/srv/FirstCollision"]
+    answer = subprocess.check_output(
+        ["ros2", "service", "call", *service, request],
+        env=launched.domain.environment(),
+        text=True,
+        timeout=60,
+    )
+    assert "success=True" in answer
+    assert "Pair(a=0, b=1)" in answer
+    assert launched.stop() == 0
+    assert "finished cleanly" in launched.log
+
+
+def test_arguments_override_the_parameter_file_under_a_namespace(launch, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("1e3").write_text("agents: []")
+    values = {"command_timeout": 7.0, "start_paused": False}
+    Path("my params.yaml").write_text(yaml.dump({"/lab/unisim": {"ros__parameters": values}}))
+    given = {"scenario": "1e3", "real_time_factor": 0, "start_paused": True}
+    launched = launch("sim.launch.py", namespace="lab", params_file="my params.yaml", **given)
+    assert parameters(launched, *given, "command_timeout") == [*given.values(), 7]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"scenario": "rign"}, 'did you mean "ring"'),
+        ({"real_time_factor": "fast"}, "real_time_factor must be a finite number"),
+        ({"params_file": "lost.yaml"}, "there is no file lost.yaml"),
+    ],
+)
+def test_a_wrong_argument_fails_the_launch(launch, arguments, cause):
+    launched = launch("sim.launch.py", wait=False, **arguments)
+    assert launched.wait() != 0
+    assert cause in launched.log
+    assert "Traceback" not in launched.log
+
+
+def test_rviz_gets_the_layout_and_the_chosen_agents_topics(launch, probe):
+    report = probe("rviz2", "rviz2")
+    launched = launch("sim.launch.py", wait=False, namespace="lab", rviz=True, rviz_agent="walker")
+    rviz = report(launched, "/lab/rviz2")
+    assert Path(rviz["arguments"][1]).read_text() == (CONFIG / "unisim.rviz").read_text()
+    assert rviz["parameters"]["use_sim_time"] is True
+    topics = [rviz["topics"][name] for name in ("robot1/goal_pose", "robot1/scan", "/tf", "map")]
+    assert topics == ["/lab/walker/goal_pose", "/lab/walker/scan", "/lab/walker/tf", "/lab/map"]
