@@ -64,10 +64,7 @@ def _desire(change: inputs.Desire, world: World) -> None:
 
 
 def _set_goal(world: World, id: int, x: float, y: float) -> None:
-    stepper = world.stepper
-    stepper.columns.write(_place_of(world, id), goal_x=x, goal_y=y, arrived_at=NEVER)
-    if not stepper.needs.goals:
-        stepper.survey()
+    world.stepper.set_goal(_place_of(world, id), x, y)
 
 
 @apply.register

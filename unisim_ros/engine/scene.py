@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from unisim_ros.engine.placement import Fleet, place
+from unisim_ros.engine.roadmap import Atlas
 from unisim_ros.engine.specs import SpecTable
 from unisim_ros.engine.walls import WallGrid, wall_grid
 from unisim_ros.scenario import Scenario
@@ -19,6 +20,7 @@ class Scene:
         self.fleet: Fleet = place(scenario)
         self.specs = SpecTable.of(self.fleet.specs)
         self.walls: WallGrid = wall_grid(scenario)
+        self.atlas = Atlas(scenario, self.walls.box)
         self.ids = np.arange(len(self.fleet.x))
 
     @cached_property

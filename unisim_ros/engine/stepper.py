@@ -13,9 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 from unisim_ros.backends import Backend, Launch, layout
 from unisim_ros.engine import stages
 from unisim_ros.engine.arithmetic import Floats, Ints
-from unisim_ros.engine.codes import Driver, Halt, Integrator, Method, Response, Use
+from unisim_ros.engine.codes import NEVER, Driver, Halt, Integrator, Method, Response, Use
 from unisim_ros.engine.columns import Columns
 from unisim_ros.engine.memory import Memory
+from unisim_ros.engine.navigation import Navigation
 from unisim_ros.engine.rooms import Rooms
 from unisim_ros.engine.samples import velocity_samples
 from unisim_ros.scenario import Scenario
@@ -68,6 +69,7 @@ class Stepper:
         )
         self.events: list[NDArray[Any]] = []  # of whole steps, unsorted; the caller takes them
         self._rounds = 4
+        self.navigation: Navigation | None = None  # among walls
 
     def load(self, table: Mapping[str, ArrayLike], history: History) -> None:
         """Replaces all agents with those of a table in id order."""
@@ -79,6 +81,7 @@ class Stepper:
         self.age = self._status["age"] = history.age
         self._least = history.min_separation, history.min_clearance
         self._steps_to_sort = 0
+        self._routed = False
         self.survey()
 
     def history(self) -> History:
@@ -129,7 +132,19 @@ class Stepper:
         if launches:
             self.memory.run(launches, width or self.columns.count)
 
+    def set_goal(self, place: Ints, x: float, y: float) -> None:
+        self.columns.write(place, goal_x=x, goal_y=y, arrived_at=NEVER, route=-1)
+        self._routed = False
+        if not self.needs.goals:
+            self.survey()
+
+    def _find_routes(self) -> None:
+        if self.navigation and self.needs.goals and not self._routed:
+            self.navigation.route(self.columns)
+            self._routed = True
+
     def suggest(self) -> Floats:
+        self._find_routes()
         self.run(stages.choose(Use.TO_SUGGEST))
         read = self.columns.read_buffer
         return np.column_stack((read("scratch.chosen_v"), read("scratch.chosen_omega")))
@@ -151,6 +166,7 @@ class Stepper:
             self._steps_to_sort = SORT_EVERY
             self.moved()
         if self.needs.drivers:
+            self._find_routes()
             self.run(())
         self._send_status()
         try:

@@ -12,6 +12,7 @@ from unisim_ros.backends import Backend
 from unisim_ros.engine.arithmetic import Ints, wrap
 from unisim_ros.engine.codes import NEVER, EventKind
 from unisim_ros.engine.columns import Table, default_column
+from unisim_ros.engine.navigation import Navigation
 from unisim_ros.engine.results import joined
 from unisim_ros.engine.roster import Roster
 from unisim_ros.engine.scene import Scene
@@ -40,6 +41,8 @@ class World:
         self.scene = scene
         self.stepper = Stepper(backend, scene.scenario)
         scene.walls.load(self.stepper.memory)
+        if len(scene.walls.ends):
+            self.stepper.navigation = Navigation(self.stepper.memory, scene.atlas)
         self.counts = Counts()
         # Contacts that an input has ended, as rows of a, b, x, y. The next step reports them.
         self.ended: list[tuple[int, int, float, float]] = []

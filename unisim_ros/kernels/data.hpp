@@ -54,7 +54,8 @@ struct Orders {
   real* goal_x;  // NaN: no goal
   real* goal_y;
   i64* arrived_at;    // the age at which it reached this goal; any later age means not yet
-  i64* route;         // to its goal, in Sim::navigation; -1: none
+  i64* route;         // where the costs to its goal begin, in Navigation::costs; -1: none
+  i64* roadmap;       // for its size, if it has a route
   i64* first_sample;  // of its plan, in Sim::plans
   i64* sample_count;  // 0: no plan
 };
@@ -174,8 +175,58 @@ struct Walls {
   i64 rows;
 };
 
+// Places for bodies up to one size, in a coarse grid of square blocks (roadmap.hpp). Its blocks,
+// nodes and links are numbered from its own first ones.
+struct Roadmap {
+  real size;  // a radius
+  real x;     // the grid's lower left corner
+  real y;
+  real side;
+  i64 columns;
+  i64 rows;
+  i64 cells;  // along a block's side, in the search for nodes
+  i64 nodes;
+  i64 first_block;
+  i64 first_node;
+  i64 first_link;
+};
+
+struct Node {
+  real x;
+  real y;
+  i32 first_link;
+  i32 end_link;
+};
+
+// The straight way to a node from another.
+struct Link {
+  i32 source;
+  i32 cost;  // 0: blocked
+};
+
+// A goal, and the node by which it is reached.
+struct Route {
+  i64 roadmap;
+  real x;
+  real y;
+  i64 gate;
+  i64 first_cost;
+};
+
 struct Navigation {
-  i64 routes;
+  Roadmap* roadmaps;
+  i32* blocks;  // for each, row by row, where its nodes begin; and one more
+  Node* nodes;
+  Link* links;
+  i32* costs;  // for each route, from every node of its roadmap
+  // The rest serves the kernels that make the above.
+  Route* routes;
+  i64 route_count;
+  i32* found;  // how many nodes, then the column and row of each one's cell
+  i64 found_room;
+  i64 workers;
+  i32* work;
+  i64 work_each;
 };
 
 // One sweep of one lidar. Its pose and angles are in its agent's frame.

@@ -5,6 +5,8 @@
 #include "drivers.hpp"
 #include "lidar.hpp"
 #include "proximity.hpp"
+#include "roadmap.hpp"
+#include "routes.hpp"
 
 #define EACH_KERNEL(KERNEL)  \
   KERNEL(follow_plans)       \
@@ -31,6 +33,10 @@
   KERNEL(load_encounters)    \
   KERNEL(measure_pairs)      \
   KERNEL(measure_proximity)  \
+  KERNEL(place_nodes)        \
+  KERNEL(link_nodes)         \
+  KERNEL(find_gates)         \
+  KERNEL(measure_routes)     \
   KERNEL(cast_beams)         \
   KERNEL(draw_bodies)        \
   KERNEL(read_beams)         \

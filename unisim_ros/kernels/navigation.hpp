@@ -1,6 +1,137 @@
-// The way to an agent's goal.
+// The way to an agent's goal, from its position alone.
+//
+// A route holds the cost from every node of a roadmap to the goal. The agent heads for the node
+// nearby for which that cost, plus the cost of going straight there, is least. The sum falls as it
+// goes, so it cannot go round in circles.
 #pragma once
 #include "walls.hpp"
 
-// The point to head for, from p.
-FN Vec waypoint(const Sim&, i64, Vec, Vec goal) { return goal; }
+// In radii, from a body's centre to the corners that it passes.
+constexpr real ROOMY = 2.0;
+constexpr real TIGHT = 1.25;
+constexpr real PASSABLE = 1.03;
+
+constexpr real COST_PER_BLOCK = 256;
+
+// How near the straight way from p to q comes to a corner ahead, up to `enough`; 0 if it crosses a
+// wall. Once the answer is known to be below `hopeless`, it is anything below that. Corners beyond
+// q count only `to_the_end`.
+FN real room_along(const Sim& s, Vec p, Vec q, real hopeless, real enough, bool to_the_end) {
+  const real distance = length(q - p);
+  const Vec along = unit_or(q - p, distance, {1, 0});
+  real room2 = enough * enough;
+  visit_walls_along(s, p, q, enough, [&](Segment wall) {
+    const Vec a = {dot(along, wall.a), cross(along, wall.a)}, b = {dot(along, wall.b), cross(along, wall.b)};
+    const auto pass = [&](Vec corner) {
+      const bool counts = (corner.x > 0) & (to_the_end | (corner.x < distance));
+      room2 = least(room2, counts ? square(corner.y) + square(most(corner.x - distance, 0.0)) : INF);
+    };
+    pass(a), pass(b);
+    if (a.y * b.y < 0) {
+      const real crossing = a.x + (b.x - a.x) * (a.y / (a.y - b.y));
+      if (crossing > 0 && crossing < distance) room2 = 0;
+    }
+    return room2 > 0 && room2 >= hopeless * hopeless;
+  });
+  return room2 < enough * enough ? sqrt(room2) : enough;
+}
+
+FN bool in_sight(const Sim& s, Vec p, Vec q, real radius) { return room_along(s, p, q, radius, radius, false) >= radius; }
+
+// Where a disc that goes straight from p to q first touches a wall; or q.
+FN Vec slide_toward(const Sim& s, Vec p, Vec q, real radius) {
+  const real distance = length(q - p);
+  const Vec along = unit_or(q - p, distance, {1, 0});
+  real run = distance;
+  visit_walls_along(s, p, q, radius, [&](Segment wall) {
+    const auto meet = [&](Vec corner) {
+      const real ahead = dot(along, corner), depth2 = radius * radius - square(cross(along, corner));
+      if (ahead > 0 && depth2 > 0) run = least(run, ahead - sqrt(depth2));
+    };
+    meet(wall.a), meet(wall.b);
+    const real size = length(wall.b - wall.a);
+    const Vec tangent = unit_or(wall.b - wall.a, size, {1, 0});
+    const real offset = cross(tangent, wall.a), closing = cross(tangent, along);
+    if (offset * closing <= 0) return true;
+    const real contact = (fabs(offset) - radius) / fabs(closing), at = dot(along * contact - wall.a, tangent);
+    if (at >= 0 && at <= size) run = least(run, contact);
+    return true;
+  });
+  return run < distance ? p + along * most(run, 0.0) : q;
+}
+
+// The detour that is worth making to avoid a way with this room, in m.
+FN real squeeze(real room, real radius) {
+  const real ratio = room / radius;
+  return radius * (2.0 * most(ROOMY - ratio, 0.0) + 1000.0 * square(most(TIGHT - ratio, 0.0)));
+}
+
+FN Vec node_at(const Sim& s, const Roadmap& map, i64 k) {
+  const Node& node = s.navigation.nodes[map.first_node + k];
+  return {node.x, node.y};
+}
+
+// Calls visit(k) for each node in the block of p and the eight round it.
+template <class Visit>
+FN void visit_nodes(const Sim& s, const Roadmap& map, Vec p, Visit visit) {
+  const i64 column = cell_at((p.x - map.x) / map.side, map.columns), row = cell_at((p.y - map.y) / map.side, map.rows);
+  for (i64 at = most(row - 1, 0LL); at < least(row + 2, map.rows); ++at) {
+    const i32* first = s.navigation.blocks + map.first_block + at * map.columns;
+    for (i64 k = first[most(column - 1, 0LL)]; k < first[least(column + 2, map.columns)]; ++k) visit(k);
+  }
+}
+
+// The node near p with the least estimate(k) plus the squeeze of its room(k, hopeless), among those
+// with room for the body. Failing that, the one with the most room; -1 if walls hide them all.
+template <class Estimate, class Room>
+FN i64 best_node(const Sim& s, const Roadmap& map, Vec p, real radius, Estimate estimate, Room room) {
+  i64 best = -1;
+  real best_cost = INF, best_room = 0;
+  // In the order of their estimates, since looking along a way is what takes time.
+  real last = -1;
+  for (i64 tried = -1;;) {
+    i64 next = -1;
+    real lowest = best_cost;
+    visit_nodes(s, map, p, [&](i64 k) {
+      const real guess = estimate(k);
+      const bool better = (guess < lowest) & ((guess > last) | ((guess == last) & (k > tried)));
+      lowest = better ? guess : lowest, next = better ? k : next;
+    });
+    if (next < 0) return best;
+    last = lowest, tried = next;
+    const real found = room(next, least(best_room, radius));
+    const real cost = found >= radius ? lowest + squeeze(found, radius) : INF;
+    if (cost < best_cost || (best_cost == INF && found > best_room)) best = next, best_cost = cost, best_room = found;
+  }
+}
+
+struct Waypoint {
+  Vec point;
+  bool last;  // the goal, or as near to it as the body can get
+};
+
+RARE_FN Waypoint waypoint(const Sim& s, i64 i, Vec p, Vec goal) {
+  const real radius = s.model.radius[i];
+  if (s.orders.route[i] < 0 || in_sight(s, p, goal, TIGHT * radius)) return {goal, true};
+  const Roadmap map = s.navigation.roadmaps[s.orders.roadmap[i]];
+  const i32* costs = s.navigation.costs + s.orders.route[i];
+
+  Waypoint end = {goal, false};
+  visit_nodes(s, map, p, [&](i64 k) {
+    if (costs[k] || end.last) return;
+    // The route ends at this node, and from there the body goes straight on as far as it can.
+    const Vec node = node_at(s, map, k), stop = slide_toward(s, node, goal, PASSABLE * radius);
+    const real run = length(stop - node);
+    const bool strays = run > map.side && length(goal - stop) > map.side;  // out of this node's reach
+    end.point = strays ? node + (stop - node) * (map.side / run) : stop;
+    end.last = in_sight(s, p, end.point, radius);
+  });
+  if (end.last) return end;
+
+  // The first leg counts for a little less, so that of two nodes in line the farther one wins.
+  const real unit = map.side / COST_PER_BLOCK;
+  const i64 best = best_node(
+      s, map, p, radius, [&](i64 k) { return 0.9 * length(node_at(s, map, k) - p) + costs[k] * unit; },
+      [&](i64 k, real hopeless) { return room_along(s, p, node_at(s, map, k), hopeless, ROOMY * radius, true); });
+  return best < 0 ? Waypoint{goal, true} : Waypoint{node_at(s, map, best), false};
+}

@@ -1,4 +1,4 @@
-// Finds the wall segments near a point.
+// Finds the wall segments near a point or a line.
 #pragma once
 #include "kernel.hpp"
 
@@ -43,6 +43,29 @@ FN void visit_walls(const Sim& s, Vec p, real reach, Visit visit) {
         // Of the cells that list a segment, the one with its nearest point reports it.
         if (column_of(p.x + way.x) == column && row_of(p.y + way.y) == row) visit(i64(walls.listed[at]), way);
       }
+    }
+  }
+}
+
+// Calls visit(segment) at least once for each segment within `reach` of the line from p to q, and
+// for some others, until it returns false. The segment is relative to p.
+template <class Visit>
+FN void visit_walls_along(const Sim& s, Vec p, Vec q, real reach, Visit visit) {
+  const Walls& walls = s.walls;
+  const real scale = 1.0 / walls.cell, wide = reach * scale + 1e-6;
+  const Vec start = (p - Vec{walls.x, walls.y}) * scale, way = (q - p) * scale;
+  const bool level = fabs(way.y) < 1e-6;
+  const real per_row = level ? 0.0 : 1.0 / way.y;
+  const i64 step = way.y < 0 ? -1 : 1, last = cell_at(start.y + way.y + wide * step, walls.rows);
+  for (i64 row = cell_at(start.y - wide * step, walls.rows); row != last + step; row += step) {
+    const real bottom = row > 0 ? real(row) - wide : -INF, top = row < walls.rows - 1 ? real(row + 1) + wide : INF;
+    const real a = level ? 0.0 : way.x * clamp((bottom - start.y) * per_row, 0.0, 1.0);
+    const real b = level ? way.x : way.x * clamp((top - start.y) * per_row, 0.0, 1.0);
+    const i32* first = walls.first + row * walls.columns;
+    const i64 end = first[cell_at(start.x + most(a, b) + wide, walls.columns) + 1];
+    for (i64 at = first[cell_at(start.x + least(a, b) - wide, walls.columns)]; at < end; ++at) {
+      const Segment wall = wall_at(s, walls.listed[at]);
+      if (!visit(Segment{wall.a - p, wall.b - p})) return;
     }
   }
 }

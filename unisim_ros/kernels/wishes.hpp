@@ -63,11 +63,17 @@ FN Vec velocity_to_goal(const Sim& s, i64 i, Vec p, bool& settled) {
   const real distance = length(goal - p), tolerance = s.model.goal_tolerance[i];
   settled = s.orders.arrived_at[i] <= s.status->age || distance <= tolerance;
   if (distance <= 0.25 * tolerance) return {0, 0};
-  real speed = least(s.model.max_speed[i], distance / (ARRIVAL_TIME + turn_time(s, i)));
-  if (s.any_limited) speed = least(speed, sqrt(s.model.max_accel[i] * distance));
-  if (s.navigation.routes == 0) return (goal - p) * (speed / distance);
-  const Vec way = waypoint(s, i, p, goal) - p;
-  return unit_or(way, length(way), {0, 0}) * speed;
+  const auto toward = [&](Vec point, real left, real time) {
+    real speed = least(s.model.max_speed[i], left / (time + turn_time(s, i)));
+    if (s.any_limited) speed = least(speed, sqrt(s.model.max_accel[i] * left));
+    return (point - p) * (speed / left);
+  };
+  if (s.walls.count == 0) return toward(goal, distance, ARRIVAL_TIME);
+  const Waypoint next = waypoint(s, i, p, goal);
+  const real left = length(next.point - p);
+  settled |= next.last && left <= tolerance;
+  if (left <= (next.last ? 0.25 * tolerance : 0.0)) return {0, 0};
+  return toward(next.point, left, next.last ? ARRIVAL_TIME : 0.0);
 }
 
 // Fills Sim::sight.

@@ -1,0 +1,80 @@
+// Works out the routes that navigation.hpp follows.
+#pragma once
+#include "navigation.hpp"
+
+// Fills Route::gate: the node from which the goal is best seen, or else the nearest of all.
+struct find_gates : OneByOne<find_gates> {
+  static constexpr int COST = 1000;
+  static FN i64 count(const Sim& s, i64) { return s.navigation.route_count; }
+  static FN void one(const Sim& s, i64, i64 i) {
+    Route& route = s.navigation.routes[i];
+    const Roadmap map = s.navigation.roadmaps[route.roadmap];
+    const Vec goal = {route.x, route.y};
+    const auto distance = [&](i64 k) { return length(node_at(s, map, k) - goal); };
+    route.gate = best_node(s, map, goal, map.size, distance, [&](i64 k, real hopeless) {
+      return room_along(s, node_at(s, map, k), goal, hopeless, ROOMY * map.size, false);
+    });
+    if (route.gate >= 0) return;
+    real nearest = INF;
+    for (i64 k = 0; k < map.nodes; ++k)
+      if (distance(k) < nearest) nearest = distance(k), route.gate = k;
+  }
+};
+
+// Nodes in the order of their costs, as a binary heap.
+struct Queue {
+  const i32* costs;
+  i32 *heap, *place;
+  i32 count = 0;
+
+  FN void put(i32 node, i32 at) { heap[at] = node, place[node] = at; }
+  FN void rise(i32 node, i32 at) {
+    for (; at > 0 && costs[node] < costs[heap[(at - 1) / 2]]; at = (at - 1) / 2) put(heap[(at - 1) / 2], at);
+    put(node, at);
+  }
+  FN void push(i32 node) { rise(node, count++); }
+  FN i32 pop() {
+    const i32 first = heap[0], last = heap[--count];
+    i32 at = 0;
+    for (i32 child = 1; child < count; at = child, child = 2 * at + 1) {
+      child += costs[heap[child + 1]] < costs[heap[child]];
+      put(heap[child], at);
+    }
+    rise(last, at);
+    return first;
+  }
+};
+
+// Fills the costs of each route by Dijkstra's method. A part of the roadmap that is cut off from the
+// gate gets the costs to its own node that is nearest to the gate.
+struct measure_routes : OneByOne<measure_routes> {
+  static constexpr int COST = 200000;
+  static constexpr i32 UNREACHED = 1 << 30;
+  static FN i64 count(const Sim& s, i64) { return s.navigation.workers; }
+
+  static FN void one(const Sim& s, i64, i64 worker) {
+    const Navigation& all = s.navigation;
+    for (i64 i = worker; i < all.route_count; i += all.workers) measure(s, all.routes[i], all.work + worker * all.work_each);
+  }
+
+  static FN void measure(const Sim& s, const Route& route, i32* work) {
+    const Roadmap map = s.navigation.roadmaps[route.roadmap];
+    const Node* nodes = s.navigation.nodes + map.first_node;
+    const Link* links = s.navigation.links + map.first_link;
+    i32* costs = s.navigation.costs + route.first_cost;
+    Queue queue = {costs, work, work + map.nodes};
+    const Vec gate = node_at(s, map, route.gate);
+    for (i32 k = 0; k < map.nodes; ++k) {
+      costs[k] = UNREACHED + i32(length(node_at(s, map, k) - gate) * (COST_PER_BLOCK / map.side)) + (k != route.gate);
+      queue.push(k);
+    }
+    while (queue.count) {
+      const i32 k = queue.pop();
+      if (costs[k] >= UNREACHED) costs[k] = 0;
+      for (i64 at = nodes[k].first_link, end = nodes[k].end_link; at < end; ++at) {
+        const i32 source = links[at].source, cost = costs[k] + links[at].cost;
+        if (cost < costs[source]) costs[source] = cost, queue.rise(source, queue.place[source]);
+      }
+    }
+  }
+};
