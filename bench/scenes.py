@@ -1,8 +1,12 @@
-"""The scenes on which avoidance is judged. Every agent has a goal, and there is no noise."""
+"""The scenes of the benchmarks. None has noise, and their seeds are fixed."""
 
 from __future__ import annotations
 
 from typing import Any
+
+import numpy as np
+
+from unisim_ros import Scenario, Simulation
 
 Scene = dict[str, Any]
 
@@ -44,3 +48,34 @@ def mixed_radii(seed: int = 0) -> Scene:
         for radius in (0.6, 0.45, 0.3, 0.15)
     ]
     return {"seed": seed, "crowds": crowds}
+
+
+def run_home(sim: Simulation, limit: float) -> tuple[int, float]:
+    """Steps until all are within their radius of their goals at once: how many are, and when."""
+    radius = sim.agents.column("radius")
+    while True:
+        sim.step(round(0.5 / sim.dt))
+        state = sim.state
+        arrived = int((np.hypot(state.x - state.goal_x, state.y - state.goal_y) <= radius).sum())
+        if arrived == len(radius) or sim.time >= limit:
+            return arrived, sim.time
+
+
+def wandering(count: int, backend: str = "cpu", threads: int = 1, **contacts: Any) -> Simulation:
+    """Commanded agents at 0.25 per m^2, each with a speed up to 1 m/s and a turn of its own."""
+    crowd = {"count": count, "layout": "random", "density": 0.25, "driver": "command"}
+    scenario = Scenario.from_dict({"dt": 0.1, "contacts": contacts, "crowds": [crowd]})
+    sim = Simulation(scenario, backend, threads)
+    sim.command(wandering_commands(count))
+    return sim
+
+
+def wandering_commands(count: int) -> np.ndarray:
+    return np.random.default_rng(0).uniform((0, -1), (1, 1), (count, 2))
+
+
+def avoiding(count: int, backend: str = "cpu", threads: int = 1) -> Simulation:
+    """A random crowd under `orca`, with a range of 3 m, 10 neighbours and a horizon of 2 s."""
+    avoidance = {"method": "orca", "range": 3, "max_neighbors": 10, "horizon": 2}
+    scenario = Scenario.from_dict({"dt": 0.1, "avoidance": avoidance, **random_crowd(count)})
+    return Simulation(scenario, backend, threads)

@@ -21,6 +21,7 @@ from unisim_ros.engine.stepper import History, Stepper
 from unisim_ros.scenario import Scenario
 
 MAX_SAMPLES = 1_000_000
+MAX_AGENT_STEPS = 200_000_000  # 6.4 GB of frames
 PAIRS_PER_CALL = 50_000_000  # Ctrl-C is noticed between calls
 
 
@@ -59,7 +60,10 @@ class VOResult:
 
 
 class VelocityObstacleSim:
-    """Each agent takes the free sample nearest to the way to its goal, and then all move."""
+    """Each agent takes the free sample nearest to the way to its goal, and then all move.
+
+    With `profile`, a result's `extra` has the seconds spent on `h2d`, `kernel`, `d2h` and `host`.
+    """
 
     def __init__(
         self,
@@ -69,6 +73,7 @@ class VelocityObstacleSim:
         n_angles: int = 20,
         n_speeds: int = 5,
         backend: str | Backend = "auto",
+        profile: bool = False,
         *,
         threads: int | None = None,
     ) -> None:
@@ -80,6 +85,7 @@ class VelocityObstacleSim:
         if not isinstance(backend, Backend) and backend not in BACKENDS:
             raise InputError(f"backend must be one of {', '.join(BACKENDS)}, got {backend!r}")
         self.backend = backend
+        self.profile = bool(profile)
         self.threads = threads
         self._agents: list[list[float]] = []
         self._obstacles: list[list[float]] = []
@@ -91,26 +97,43 @@ class VelocityObstacleSim:
         """A disc of the agents' radius that keeps its velocity."""
         self._obstacles.append([*_point(position, "position"), *_point(velocity, "velocity")])
 
+    @property
+    def goals(self) -> Floats:
+        """(agents, 2)"""
+        return np.reshape(self._agents, (-1, 4))[:, 2:]
+
     def run(self, n_steps: int) -> VOResult:
         """From the start, each time that it is called."""
         steps, count = checks.whole(n_steps, "n_steps"), len(self._agents)
         if count == 0:
             raise InputError("there are no agents; call add_agent first")
+        if steps * count > MAX_AGENT_STEPS:
+            raise InputError(
+                f"n_steps times the agents must be at most {MAX_AGENT_STEPS:,}, "
+                f"since every frame is kept; got {steps:,} x {count:,}"
+            )
         pairs = count * (count + len(self._obstacles))
         backend = select_backend(self.backend, self.threads, steps * pairs // 10)
-        began = time.perf_counter()
+        clock = [time.perf_counter()]
         memory = self._load(backend, steps)
+        clock.append(time.perf_counter())
         at_once = min(PAIRS_PER_CALL // pairs + 1, 1000)
         for first in range(0, steps, at_once):
             numbers = range(first, min(first + at_once, steps))
             launches = [Launch(k, n) for n in numbers for k in ("choose_in_swarm", "move_swarm")]
             memory.run_once(launches, count)
+        memory.read("status", 1)  # waits for the device
+        clock.append(time.perf_counter())
         positions, velocities = (
             memory.read(f"swarm.{name}", steps * count * 2).reshape(steps, count, 2)
             for name in ("positions", "velocities")
         )
+        clock.append(time.perf_counter())
         positions = np.concatenate((np.array(self._agents)[None, :, :2], positions))
-        return VOResult(positions, velocities, time.perf_counter() - began, backend.name)
+        clock.append(time.perf_counter())
+        phases = dict(zip(("h2d", "kernel", "d2h", "host"), np.diff(clock).tolist()))
+        extra = phases if self.profile else {}
+        return VOResult(positions, velocities, clock[-1] - clock[0], backend.name, extra)
 
     def _load(self, backend: Backend, steps: int) -> Memory:
         memory, count = Memory(backend), len(self._agents)

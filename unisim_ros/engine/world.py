@@ -22,7 +22,7 @@ from unisim_ros.engine.stepper import NO_EVENTS, History, Stepper
 CHANGING = (
     *("x", "y", "theta", "v", "omega", "lateral", "odom_x", "odom_y", "odom_theta", "intervention"),
     *("command_v", "command_omega", "command_until", "desired_v", "desired_omega", "desired_until"),
-    *("goal_x", "goal_y", "arrived_at"),
+    *("goal_x", "goal_y", "arrived_at", "steps_away"),
 )
 
 

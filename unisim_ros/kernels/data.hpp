@@ -72,6 +72,7 @@ struct State {
   real* odom_y;
   real* odom_theta;
   i64* intervention;  // the filter's Cause in the last step
+  i64* steps_away;    // since it was last at its goal
 };
 
 // An agent's way through one step, from time 0 to 1: straight until `knee`, then on another line

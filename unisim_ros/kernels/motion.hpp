@@ -121,10 +121,11 @@ struct reach_goals : OneByOne<reach_goals> {
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
   static FN void one(const Sim& s, i64, i64 i) {
     const i64 age = s.status->age;
-    if (s.orders.arrived_at[i] <= age) return;
     const Vec goal = {s.orders.goal_x[i], s.orders.goal_y[i]};
     const real off = length2(position(s.next, i) - goal);
     const bool there = off <= square(s.model.goal_tolerance[i]);
+    s.next.steps_away[i] = there || off != off ? 0 : s.now.steps_away[i] + 1;
+    if (s.orders.arrived_at[i] <= age) return;
     s.orders.arrived_at[i] = there ? age + 1 : NEVER;
     if (there) emit(s, GOAL_REACHED, s.model.id[i], NOBODY, 1.0, goal, sqrt(off));
   }

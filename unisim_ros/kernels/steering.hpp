@@ -29,9 +29,12 @@ FN Vec by_sampling(const Surroundings& around, Vec wanted, real speed) {
   return nearest_free(s.sample_count, wanted, [&](i64 k) { return sample_at(s, k) * speed; }, is_free);
 }
 
-// Who steps aside for whom. Among those that are on their way back, the lower id goes first.
+// Who steps aside for whom. Of two on their way back, the one that left first goes first, so
+// nobody is turned out by a body that it has just turned out.
 FN bool outranks(const Body& a, const Body& b) {
-  const bool returns_first = has(a.manner, RETURNS) && (!has(b.manner, RETURNS) || a.id < b.id);
+  const i64 lead = (a.manner >> STEPS_AWAY) - (b.manner >> STEPS_AWAY);
+  const bool left_first = lead > 0 || (lead == 0 && a.id < b.id);
+  const bool returns_first = has(a.manner, RETURNS) && (!has(b.manner, RETURNS) || left_first);
   return has(b.manner, SETTLED) && (has(a.manner, TRAVELS) || returns_first);
 }
 
@@ -49,6 +52,9 @@ FN Vec giving_way(const Surroundings& around, Vec wanted, real speed) {
     const real size = around.own.radius + other.radius + 2.0 * s.margin, end = size + LANE_TIME * pace;
     const real ahead = dot(from, lane), side = cross(lane, from);
     if (ahead <= 0 || ahead >= end || fabs(side) >= size) continue;
+    // One that returns to its place evicts nobody whom it need not touch to get there.
+    const real past = most(ahead - LANE_TIME * pace, 0.0);
+    if (has(other.manner, RETURNS) && square(past) + square(side) >= square(size - 2.0 * s.margin)) continue;
     const real need = least((end - ahead) / size, 1.0) * least(4.0 * (1.0 - fabs(side) / size), 1.0);
     aside = aside + (left_of(lane) * (side >= 0 ? 1.0 : -1.0) + lane * 0.3) * need;
     urgency = most(urgency, need);

@@ -8,6 +8,7 @@ enum Manner {    // bit numbers
   TRAVELS,       // it follows suggestions, and has somewhere to go
   SETTLED,       // it has arrived, or wants to stand still
   RETURNS,       // it has arrived, given way, and is not yet back
+  STEPS_AWAY,    // this bit and those above it hold State::steps_away
 };
 
 constexpr real TURN_TIME = 0.2;     // s in which a heading error is to be made good
@@ -93,7 +94,8 @@ struct show_bodies : OneByOne<show_bodies> {
     const bool mobile = s.model.max_speed[i] > 0;
     const bool away = wish.to_goal && distance_to_goal(s, i, p) > s.model.goal_tolerance[i];
     const i64 manner = (steers && mobile) << RECIPROCATES | (guarded && mobile && !settled) << TRAVELS |
-                       settled << SETTLED | (guarded && mobile && settled && away) << RETURNS;
+                       settled << SETTLED | (guarded && mobile && settled && away) << RETURNS |
+                       s.now.steps_away[i] << STEPS_AWAY;
     Fan fan = {0, heading, {1, 0}};
     if (s.any_limited && v != 0 && s.model.max_accel[i] < INF) {
       fan = fan_of(v * v / (2.0 * s.model.max_accel[i]), s.now.theta[i], s.now.omega[i], s.model.max_ang_accel[i], 0);

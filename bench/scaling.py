@@ -1,0 +1,49 @@
+"""How a step's cost grows with the fleet, and shrinks with a second thread."""
+
+from __future__ import annotations
+
+import tracemalloc
+from collections.abc import Callable
+
+from bench import scenes
+from bench.report import side_by_side, table
+from unisim_ros import Simulation
+
+WORKS: dict[str, Callable[..., Simulation]] = {
+    "contacts": scenes.wandering,
+    "orca": scenes.avoiding,
+}
+STEPS = {"contacts": 40, "orca": 4}  # in a round, at 100,000 agents and up
+
+
+def a_million(work: str) -> list[object]:
+    steps, small = STEPS[work], WORKS[work](100_000)
+    tracemalloc.start()  # which sees the engine's columns, as they are NumPy arrays
+    large = WORKS[work](1_000_000)
+    large.step(steps)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    seconds = side_by_side(lambda: small.step(steps), lambda: large.step(steps), rounds=3)
+    at_100k, at_1m = 1e4 * seconds[0] / steps, 1e3 * seconds[1] / steps
+    return [work, at_100k, at_1m, at_1m / at_100k, peak // 1_000_000]
+
+
+def two_threads(work: str, count: int) -> list[object]:
+    steps = STEPS[work] * min(100_000 // count, 1000)
+    one, two = (WORKS[work](count, threads=threads) for threads in (1, 2))
+    seconds = side_by_side(lambda: one.step(steps), lambda: two.step(steps), rounds=9)
+    same = "equal" if one.checksum() == two.checksum() else "DIFFERENT"
+    return [work, count, *(1e3 * taken / steps for taken in seconds), seconds[0] / seconds[1], same]
+
+
+def run() -> None:
+    table(
+        "From 100,000 agents to a million on one thread, ns per agent and step",
+        ["work", "100,000", "1,000,000", "ratio", "peak bytes per agent"],
+        [a_million(work) for work in WORKS],
+    )
+    table(
+        "Two threads, ms a step",
+        ["work", "agents", "one", "two", "speed-up", "checksums"],
+        [two_threads(work, count) for work in WORKS for count in (10, 1_000, 10_000, 100_000)],
+    )
