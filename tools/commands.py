@@ -1,11 +1,15 @@
 """usage: ./dev COMMAND [ARGS...]
 
-  demo           start the node with a small ROS client, and show what it publishes
-  test [ARGS]    run ruff, mypy and pytest; ARGS go to pytest
-  exec CMD...    run a command with ROS, the built package and its extras
-  bench [ARGS]   run the benchmark beside its peers
-  gpu [ARGS]     run the backend tests and the benchmark on a real GPU, offline and without ROS;
-                 ARGS go to the benchmark
+  demo                        start the node with a small ROS client, and show what it publishes
+  test [ARGS]                 run ruff, mypy and pytest; ARGS go to pytest
+  test-on jazzy [ARGS]        run pytest on Jazzy's rclpy, in place of Kilted's
+  test-on oldest [ARGS]       run the tests that need no ROS on NumPy 1.21; needs python3.10
+  test-on sanitizers [ARGS]   run the kernels' tests under AddressSanitizer and UBSan
+  exec CMD...                 run a command with ROS, the built package and its extras
+  bench [ARGS]                run the benchmark beside its peers
+  soak [ARGS]                 keep the node under load for a long time, and check it
+  gpu [ARGS]                  run the backend tests and the benchmark on a real GPU, offline and
+                              without ROS; ARGS go to the benchmark
 
 Each first sets up whatever is out of date. A sourced ROS 2 is used where there is one;
 otherwise ROS is installed into .venv. Delete that folder to start afresh.
@@ -19,8 +23,18 @@ from collections.abc import Callable, Mapping
 from typing import NoReturn
 
 from tools.builds import Build, build_all, build_kernels, with_checkout
-from tools.environment import Environment
+from tools.environment import CHOICE, Environment
+from tools.sanitizers import sanitized
 from tools.steps import ROOT, SetupError, locked, say
+
+KERNEL_TESTS = ["test/backends", "test/engine"]
+# What pytest is told for each target of test-on. Paths among the user's arguments override these.
+TARGETS = {
+    "jazzy": [],
+    "oldest": ["-m", "not ros", "--ignore=test/ros", "--ignore=test/launch"],
+    # A sanitizer's report must reach the terminal before it ends the process.
+    "sanitizers": ["-o", f"testpaths={' '.join(KERNEL_TESTS)}", "--capture=sys"],
+}
 
 GPU_PROBE = """
 import sys
@@ -69,6 +83,21 @@ def test(arguments: list[str]) -> int:
     return 1 if failed else 0
 
 
+def test_on(arguments: list[str]) -> int:
+    target, *rest = arguments or [""]
+    if target not in TARGETS:
+        say(f"test-on needs one of: {', '.join(TARGETS)}")
+        return 2
+    os.environ[CHOICE] = target
+    env = set_up()
+    if target == "sanitizers":
+        environment = Environment.detect()
+        with locked(environment.work / "sanitized"):
+            env = sanitized(environment, env)
+    os.chdir(ROOT)
+    become(["python", "-m", "pytest", *TARGETS[target], *rest], env)
+
+
 def execute(arguments: list[str]) -> int:
     if not arguments:
         say("exec needs a command, such as: ./dev exec unisim run head_on")
@@ -78,6 +107,10 @@ def execute(arguments: list[str]) -> int:
 
 def bench(arguments: list[str]) -> int:
     become(["python", "-m", "bench", *arguments], set_up(peers=True))
+
+
+def soak(arguments: list[str]) -> int:
+    become(["python", "-m", "bench.soak", *arguments], set_up())
 
 
 def python_with_gpu() -> str:
@@ -101,7 +134,7 @@ def gpu(arguments: list[str]) -> int:
     with locked(build.folder):
         build_kernels(build, ["-DUNISIM_KERNELS_ONLY=ON"], [])
     env = with_checkout(build.env, [build])
-    tests = [python, "-m", "pytest", "test/backends", "test/engine"]
+    tests = [python, "-m", "pytest", *KERNEL_TESTS]
     if status := subprocess.call(tests, env=env, cwd=ROOT):
         return status
     become([python, "-m", "bench", "--gpu", *arguments], env)
@@ -110,8 +143,10 @@ def gpu(arguments: list[str]) -> int:
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "demo": demo,
     "test": test,
+    "test-on": test_on,
     "exec": execute,
     "bench": bench,
+    "soak": soak,
     "gpu": gpu,
 }
 

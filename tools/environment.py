@@ -14,6 +14,9 @@ from tools.steps import ROOT, SetupError, refresh, run, say
 REQUIREMENTS = ROOT / "tools" / "requirements"
 # Without this variable, the wheels start every Python twice, to set LD_LIBRARY_PATH.
 WHEELS_READY = "_ROS_WHEELS_BOOTSTRAP_COMPLETE"
+# Names another environment than the usual one. A variable, so that a nested ./dev agrees.
+CHOICE = "UNISIM_DEV_ENVIRONMENT"
+OLDEST_PYTHON = "python3.10"
 
 
 def has_package(prefixes: Iterable[Path], package: str) -> bool:
@@ -37,20 +40,30 @@ class Environment:
     """A virtual environment, and where its ROS comes from. With neither source it has none."""
 
     venv: Path
-    sourced: bool
-    wheels: bool
+    sourced: bool = False
+    wheels: str | None = None  # the distribution
+    oldest: bool = False  # the oldest Python and libraries that the package supports
 
     @classmethod
     def detect(cls) -> "Environment":
-        if has_package(sourced_prefixes(), "rclpy"):
-            distribution = os.environ.get("ROS_DISTRO", "ros")
-            return cls(ROOT / f".venv-{distribution}", sourced=True, wheels=False)
-        wheels = sys.platform == "linux" and platform.machine() == "x86_64"
-        return cls(ROOT / ".venv", sourced=False, wheels=wheels)
+        choice = os.environ.get(CHOICE)
+        sourced = has_package(sourced_prefixes(), "rclpy")
+        has_wheels = sys.platform == "linux" and platform.machine() == "x86_64"
+        if choice in ("jazzy", "oldest") and sourced:
+            raise SetupError(f"{choice} brings its own libraries; use a shell with no ROS sourced")
+        if choice == "oldest":
+            return cls(ROOT / ".venv-oldest", oldest=True)
+        if choice == "jazzy":
+            if not has_wheels:
+                raise SetupError("Jazzy's wheels exist only for Linux on x86-64")
+            return cls(ROOT / ".venv-jazzy-wheels", wheels="jazzy")
+        if sourced:
+            return cls(ROOT / f".venv-{os.environ.get('ROS_DISTRO', 'ros')}", sourced=True)
+        return cls(ROOT / ".venv", wheels="kilted" if has_wheels else None)
 
     @property
     def has_ros(self) -> bool:
-        return self.sourced or self.wheels
+        return self.sourced or self.wheels is not None
 
     @property
     def python(self) -> Path:
@@ -86,20 +99,27 @@ class Environment:
             (self.work / "venv.stamp").unlink(missing_ok=True)
         # A virtual environment holds its own path, so a moved checkout needs a new one.
         refresh(self.work / "venv.stamp", [str(self.venv)], self._create)
-        files = [REQUIREMENTS / "dev.txt", *([REQUIREMENTS / "ros.txt"] if self.wheels else [])]
-        self._require("packages", files)
+        names = ["oldest.txt" if self.oldest else "dev.txt", *(["ros.txt"] if self.wheels else [])]
+        self._require("packages", [REQUIREMENTS / name for name in names])
 
     def install_peers(self) -> None:
         self._require("peers", [REQUIREMENTS / "bench.txt"])
 
+    def _base_python(self) -> str:
+        if not self.oldest:
+            # This script may itself be running in the environment that is about to be emptied.
+            return getattr(sys, "_base_executable", sys.executable)
+        if found := shutil.which(OLDEST_PYTHON):
+            return os.path.realpath(found)
+        raise SetupError(f"the oldest environment needs {OLDEST_PYTHON} on the PATH")
+
     def _create(self) -> None:
+        base = self._base_python()
         for folder in self.venv.iterdir():
             if folder.is_dir() and not folder.is_symlink():
                 shutil.rmtree(folder)
         (self.venv / "COLCON_IGNORE").touch()
         options = ["--system-site-packages"] if self.sourced else []
-        # This script may itself be running in the environment that was just emptied.
-        base = getattr(sys, "_base_executable", sys.executable)
         try:
             run(base, "-m", "venv", *options, self.venv, env=os.environ)
         except SetupError as error:
@@ -107,27 +127,32 @@ class Environment:
             raise SetupError(f"{error}\n{hint}") from None
 
     def _require(self, what: str, files: list[Path]) -> None:
+        pins = self._pins()
+
         def pip_install() -> None:
             say(f"installing {what} into {self.venv.name}")
             env = self.variables()
             if not self.sourced:
                 env.pop("PYTHONPATH", None)  # or pip takes what it finds there as installed
             lists = [f"--requirement={file}" for file in files]
-            run(
-                self.python, "-m", "pip", "install", f"--constraint={self._pins()}", *lists, env=env
-            )
+            limits = [f"--constraint={file}" for file in pins or self._keep_numpy()]
+            run(self.python, "-m", "pip", "install", *limits, *lists, env=env)
             if self.wheels:
                 self._relocate_wheels()
 
-        refresh(self.work / f"{what}.stamp", [*files, REQUIREMENTS / "pins.txt"], pip_install)
+        refresh(self.work / f"{what}.stamp", [*files, *pins], pip_install)
 
-    def _pins(self) -> Path:
-        if not self.sourced:
-            return REQUIREMENTS / "pins.txt"
-        # ROS's compiled messages work only with the NumPy that they were built for.
+    def _pins(self) -> list[Path]:
+        if self.sourced:
+            return []
+        names = ["oldest" if self.oldest else "pins", self.wheels]
+        return [REQUIREMENTS / f"{name}.txt" for name in names if name]
+
+    def _keep_numpy(self) -> list[Path]:
+        """A sourced ROS's compiled messages work only with the NumPy that they were built for."""
         pins = self.work / "pins.txt"
         pins.write_text("numpy==" + self._ask("numpy.__version__"))
-        return pins
+        return [pins]
 
     def _relocate_wheels(self) -> None:
         """The wheels' CMake files name the headers of the machine that built them."""

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from tools.environment import Environment
+from tools.environment import CHOICE, Environment
 from tools.steps import ROOT, SetupError, locked, refresh, run
 
 
@@ -29,6 +29,7 @@ def test_exec_passes_on_the_directory_the_arguments_and_the_exit_status(tmp_path
         (["tset"], 2, 'unknown command "tset"'),
         (["exec"], 2, "exec needs a command"),
         (["exec", "no-such-program"], 127, "cannot run no-such-program"),
+        (["test-on", "foxy"], 2, "test-on needs one of: jazzy, oldest, sanitizers"),
         (["gpu"], 1, "no usable GPU"),
     ],
 )
@@ -76,12 +77,16 @@ def test_a_sourced_ros_is_used_but_another_checkouts_wheels_are_not(tmp_path, mo
     marker = tmp_path / "share/ament_index/resource_index/packages/rclpy"
     marker.parent.mkdir(parents=True)
     marker.touch()
+    monkeypatch.delenv(CHOICE, raising=False)
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
     monkeypatch.setenv("ROS_DISTRO", "jazzy")
-    assert Environment.detect() == Environment(ROOT / ".venv-jazzy", sourced=True, wheels=False)
+    assert Environment.detect() == Environment(ROOT / ".venv-jazzy", sourced=True)
+    with monkeypatch.context() as choosing, pytest.raises(SetupError, match="no ROS sourced"):
+        choosing.setenv(CHOICE, "jazzy")
+        Environment.detect()
     (tmp_path / "pyvenv.cfg").touch()
     monkeypatch.setattr(platform, "machine", lambda: "x86_64")
-    assert Environment.detect() == Environment(ROOT / ".venv", sourced=False, wheels=True)
+    assert Environment.detect() == Environment(ROOT / ".venv", wheels="kilted")
     monkeypatch.setattr(platform, "machine", lambda: "aarch64")
     assert not Environment.detect().has_ros
 

@@ -1,0 +1,36 @@
+"""The kernels, on the CPU and on the emulated device, under AddressSanitizer and UBSan."""
+
+from pathlib import Path
+
+from tools.builds import PYTHON_DIR, Build, build_kernels
+from tools.environment import Environment, prepend
+from tools.steps import ROOT, SetupError, run
+
+# An overflowing cast is not part of "undefined" in GCC, and gives other bits on other processors.
+FLAGS = "-fsanitize=address,undefined,float-cast-overflow -fno-omit-frame-pointer -g1"
+
+
+def runtime(name: str, env: dict[str, str]) -> Path:
+    compiler = env.get("CXX", "c++")
+    path = Path(run(compiler, f"-print-file-name={name}", env=env).strip())
+    if not path.is_absolute():
+        raise SetupError(f"{compiler} has no {name}; the sanitizers need GCC with its libasan")
+    return path
+
+
+def sanitized(environment: Environment, env: dict[str, str]) -> dict[str, str]:
+    """`env`, changed so that Python loads kernels that end the process at their first fault."""
+    # Python is not linked with either, and ASan must find C++'s exceptions as it starts.
+    preloaded = [runtime(name, env) for name in ("libasan.so", "libstdc++.so")]
+    build = Build(ROOT, environment.work / "sanitized", env)
+    build_kernels(build, ["-DUNISIM_KERNELS_ONLY=ON", f"-DCMAKE_CXX_FLAGS={FLAGS}"], [])
+    variables = {
+        "ASAN_OPTIONS": "detect_leaks=0",  # Python frees little as it exits
+        "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+        **env,
+        "EMULATED_FLAGS": FLAGS,
+        "PYTHONMALLOC": "malloc",
+    }
+    prepend(variables, "LD_PRELOAD", *preloaded)
+    prepend(variables, "PYTHONPATH", ROOT, build.prefix / PYTHON_DIR)
+    return variables
