@@ -117,3 +117,9 @@ def gap(a, b):
     ways = np.concatenate([between, *across, -across[0], -across[1]], -1)
     widths = (between[..., None, :] * np.exp(-1j * np.angle(ways))[..., None]).real.min(-1)
     return widths.max(-1) - a.radius - b.radius
+
+
+def gaps_of_bodies(specs, p, theta):
+    """{(a, b): gap} for all agents, at one set of poses or at rows of them."""
+    shapes = [body(spec, p[..., k], theta[..., k]) for k, spec in enumerate(specs)]
+    return {(a, b): gap(shapes[a], shapes[b]) for b in range(len(specs)) for a in range(b)}

@@ -5,11 +5,12 @@
 // A turning footprint is looked at whenever a corner may have come this much nearer, m. So a graze
 // shallower than that, which is over by the next look, can go unseen.
 constexpr real GRAZE = 1e-4;
+constexpr real FLAT = 1e-12;  // m a step; closing more slowly is rounding
 
 struct Approach {
   real first;   // the time at which the gap first falls to the level; INF: never
   real before;  // the last time at which it is known to be above
-  real gap;     // the least, at least up to `first`
+  real gap;     // the least, at least up to `first`; for a footprint, exact only below `near`
   real when;    // the earliest time of that gap
 
   FN void join(const Approach& other) {
@@ -53,24 +54,47 @@ FN Approach approach_segment(Vec p, Vec move, Segment wall, real radius, real le
   return found;
 }
 
+// How fast the gap falls at time t, with the velocities that hold from t0.
+FN real closing_speed(const Mover& a, const Mover& b, real t0, real t, const Gap& gap) {
+  const Vec turning = left_of(gap.point - a.at(t)) * a.spin(t0) - left_of(gap.point - b.at(t)) * b.spin(t0);
+  return dot(a.velocity(t0) - b.velocity(t0) + turning, gap.normal);
+}
+
+// The least gap between a time at which it falls and a later one at which it does not.
+RARE_FN Approach nearest_between(const Mover& a, const Mover& b, real t0, real falling, real rising) {
+  Approach found = no_approach();
+  for (int halving = 0; halving < 30; ++halving) {
+    const real middle = 0.5 * (falling + rising);
+    const Gap gap = gap_at(a, b, middle);
+    found.join({INF, INF, gap.size, middle});
+    (closing_speed(a, b, t0, middle, gap) > FLAT ? falling : rising) = middle;
+  }
+  return found;
+}
+
 // Conservative advancement: along the normal of the gap, nothing closes faster than `rate`.
-RARE_FN Approach approach_outlines(const Mover& a, const Mover& b, real t0, real t1, real level) {
+RARE_FN Approach approach_outlines(const Mover& a, const Mover& b, real t0, real t1, real level, real near) {
   const Vec relative = a.velocity(t0) - b.velocity(t0);
   const real swing = fabs(a.spin(t0)) * a.radius + fabs(b.spin(t0)) * b.radius;
   const real shortest = swing > 0 ? most(GRAZE / swing, 0x1p-14) : 0x1p-14;
   Approach found = no_approach();
   real t = t0, before = t0;
+  bool may_dip = false;  // to a new least gap below `near`, between the last look and this one
   for (;;) {
     const Gap gap = gap_at(a, b, t);
+    const bool falling = closing_speed(a, b, t0, t, gap) > FLAT;
+    if (may_dip && !falling && gap.size > level) found.join(nearest_between(a, b, t0, before, t));
     found.join({INF, INF, gap.size, t});
     if (gap.size <= level) break;
     if (t == t1) return found;
     const real closing = dot(relative, gap.normal), rate = closing + swing;
     // Aiming a little past the level ends the advance, which would otherwise only tend to it.
-    const real safe = rate > 0 ? (gap.size - level + 1e-9) / rate : INF;
+    const real aim = gap.size > 2.0 * near ? most(near, level) : level;
+    const real safe = rate > 0 ? (gap.size - aim + 1e-9) / rate : INF;
     const real forced = swing > 0 ? least(shortest, closing > 0 ? GRAZE / closing : INF) : 0.0;
     before = t;
     t = least(t + most(most(safe, forced), 0x1p-48), t1);
+    may_dip = falling && gap.size - rate * (t - before) < least(near, found.gap);
   }
   for (int halving = 0; halving < 40 && t - before > 1e-13; ++halving) {
     const real middle = 0.5 * (before + t);
@@ -82,8 +106,8 @@ RARE_FN Approach approach_outlines(const Mover& a, const Mover& b, real t0, real
 }
 
 // Over a time in which neither changes its velocity.
-FN Approach approach_between(const Mover& a, const Mover& b, real t0, real t1, real level) {
-  if (!a.is_disc() || !(b.is_disc() || b.is_wall())) return approach_outlines(a, b, t0, t1, level);
+FN Approach approach_between(const Mover& a, const Mover& b, real t0, real t1, real level, real near = -INF) {
+  if (!a.is_disc() || !(b.is_disc() || b.is_wall())) return approach_outlines(a, b, t0, t1, level, near);
   const real span = t1 - t0;
   const Vec move = (a.velocity(t0) - b.velocity(t0)) * span;
   const Approach found = b.is_wall() ? approach_segment(a.at(t0), move, b.segment(), a.radius, level)
@@ -95,8 +119,9 @@ FN Approach approach_between(const Mover& a, const Mover& b, real t0, real t1, r
 FN real next_change(const Mover& a, const Mover& b, real t) { return least(a.next_change(t), b.next_change(t)); }
 
 // Over the whole step.
-RARE_FN Approach approach(const Mover& a, const Mover& b, real level) {
+RARE_FN Approach approach(const Mover& a, const Mover& b, real level, real near = -INF) {
   Approach found = no_approach();
-  for (real t = 0; t < 1; t = next_change(a, b, t)) found.join(approach_between(a, b, t, next_change(a, b, t), level));
+  for (real t = 0; t < 1; t = next_change(a, b, t))
+    found.join(approach_between(a, b, t, next_change(a, b, t), level, near));
   return found;
 }

@@ -2,10 +2,8 @@
 #pragma once
 #include "response.hpp"
 
-// Blocked shapes rest a skin apart, so they count as touching within the first of these gaps, and
-// as parted beyond the second.
-constexpr real BLOCKED_TOUCH = 2.0 * SKIN;
-constexpr real BLOCKED_RELEASE = 1e-3;
+constexpr real RELEASE = 1e-3;  // m beyond their skin at which blocked shapes have parted
+constexpr real STILL = 1e-8;    // a gap that falls by less in a step, m, may do so by rounding
 
 // An entry of the table of encounters is a + 1, b, then four bits of Marks. 0 is an empty place.
 FN u64 key_of(i64 a, i64 b) { return u64(a + 1) << (ID_BITS + 4) | u64(b) << 4; }
@@ -26,6 +24,7 @@ FN void keep(const Sim& s, u64* table, u64 entry) {
 // How one pair fared in this step.
 struct Encounter {
   real first;  // when they first touched; INF: they did not
+  real start;  // their gap as the step began
   real gap, when;
   bool touching_at_end;
 };
@@ -53,7 +52,7 @@ FN void follow(const Sim& s, i64 a, i64 b, bool watched, const Encounter& met, D
   }
   const bool near = met.gap < s.near_miss;
   if (near && !has(marks, SPENT)) {
-    if (met.when > 0) marks |= 1 << APPROACHED;
+    if (met.gap < met.start - STILL) marks |= 1 << APPROACHED;
     if (met.when < 1 && has(marks, APPROACHED) && met.gap > 0) {
       emit(s, NEAR_MISS, a, b, met.when, describe(met.when).point, met.gap);
       marks = 1 << SPENT;
@@ -66,17 +65,18 @@ FN void follow(const Sim& s, i64 a, i64 b, bool watched, const Encounter& met, D
 
 // For any two movers. `end` is their gap at the end of the step.
 RARE_FN Encounter encounter_of(const Sim& s, const Mover& a, const Mover& b, bool blocking, real end) {
+  const real start = gap_at(a, b, 0).size;
   if (blocking) {
-    const Approach found = approach(a, b, BLOCKED_TOUCH);
-    const bool bumping = found.gap <= BLOCKED_TOUCH && found.when > 0 && end <= 0.5 * BUMPING_GAP;
-    return {found.first, found.gap, found.when, end <= BLOCKED_RELEASE || bumping};
+    const real touch = skin_of(b).touch;
+    const Approach found = approach(a, b, touch, s.near_miss);
+    const bool bumping = found.gap <= touch && found.when > 0 && end <= 0.5 * BUMPING_GAP;
+    return {found.first, start, found.gap, found.when, end <= touch + RELEASE || bumping};
   }
   if (s.continuous) {
-    const Approach found = approach(a, b, 0.0);
-    return {end <= 0 ? least(found.first, 1.0) : found.first, found.gap, found.when, end <= 0};
+    const Approach found = approach(a, b, 0.0, s.near_miss);
+    return {end <= 0 ? least(found.first, 1.0) : found.first, start, found.gap, found.when, end <= 0};
   }
-  const real start = gap_at(a, b, 0).size;
-  return {start <= 0 ? 0.0 : end <= 0 ? 1.0 : INF, least(start, end), end < start ? 1.0 : 0.0, end <= 0};
+  return {start <= 0 ? 0.0 : end <= 0 ? 1.0 : INF, start, least(start, end), end < start ? 1.0 : 0.0, end <= 0};
 }
 
 RARE_FN Touch touch_of(const Mover& a, const Mover& b, real t) {
@@ -125,16 +125,17 @@ struct meet_agents {
     const real start2 = length2(start), end2 = length2(end), end_gap = sqrt(end2) - radius;
     const bool touching = end2 <= radius * radius;
     closest.add(end2, end_gap);
-    Encounter met = {INF, 0, end2 < start2 ? 1.0 : 0.0, touching};
+    Encounter met = {INF, 0, 0, end2 < start2 ? 1.0 : 0.0, touching};
     if (s.continuous) {
       const Approach found = approach_disc(start, end - start, radius, 0.0);
-      met = {found.first, found.gap, found.when, touching};
+      met = {found.first, 0, found.gap, found.when, touching};
     } else {
       met.gap = sqrt(least(start2, end2)) - radius;
       if (start2 <= radius * radius) met.first = 0;
     }
     if (touching) met.first = least(met.first, 1.0);
     if (met.first > 1 && !(met.gap < s.near_miss)) return;
+    met.start = sqrt(start2) - radius;
     follow(s, s.model.id[a], s.model.id[b], watched(s, a, b), met, [&](real t) {
       const Vec from = position(s.now, a), centre = from + (position(s.next, a) - from) * t;
       const Gap gap = gap_of_discs(centre, s.model.radius[a], start + (end - start) * t, s.model.radius[b]);
@@ -150,7 +151,7 @@ struct meet_agents {
     follow(s, s.model.id[a], s.model.id[b], watched(s, a, b), met, [&](real t) { return touch_of(first, second, t); });
   }
 
-  static FN bool plain(const Sim& s, i64 row) { return s.paths[row].revised == 0 && s.model.corner_count[row] == 0; }
+  static FN bool plain(const Sim& s, i64 row) { return s.paths[row].revisions == 0 && s.model.corner_count[row] == 0; }
 
   static FN void run(const Sim& s, i64, i64 begin, i64 end) {
     Closest closest = {INF, INF};
@@ -170,13 +171,14 @@ struct meet_walls : OneByOne<meet_walls> {
     const bool blocking = s.wall_response != PASS;
     const real reach = s.scratch.sweep[i] + most(s.near_miss, blocking ? BUMPING_GAP : SKIN);
     const Mover mover = agent_mover(s, i);
-    Encounter all = {INF, INF, 0, false};
+    Encounter all = {INF, INF, INF, 0, false};
     i64 touched = -1, nearest = -1;
     visit_walls(s, mover.start, reach, [&](i64 k, Vec) {
       const Mover wall = wall_mover(s, k);
       const Encounter met = encounter_of(s, mover, wall, blocking, gap_at(mover, wall, 1).size);
       if (met.first < all.first) all.first = met.first, touched = k;
       if (met.gap < all.gap) all.gap = met.gap, all.when = met.when, nearest = k;
+      all.start = least(all.start, met.start);
       all.touching_at_end |= met.touching_at_end;
     });
     if (nearest < 0) return;

@@ -85,7 +85,8 @@ struct Path {
   real slide_x;
   real slide_y;
   real stop;
-  i64 revised;  // in how many rounds' time it was last changed
+  i64 revisions;
+  i64 due;    // the round in which it is to be tested against its neighbours
   u64 claim;    // names the earliest conflict of this round, which the next three describe
   real blocked_at;
   real normal_x;

@@ -4,10 +4,24 @@
 #include "approach.hpp"
 #include "index.hpp"
 
-constexpr real SKIN = 1e-6;  // the gap at which a blocked agent comes to rest, m
+constexpr real SKIN = 1e-3;       // m that blocked agents keep between them
+constexpr real WALL_SKIN = 1e-6;  // thinner, so that a robot fits any aisle that is wider than itself
+constexpr real HAIR = 1e-6;
 constexpr real ROUNDING = 1e-12;
-constexpr i64 PATIENT_ROUNDS = 4;  // after these, an agent that is still in conflict stays put
+constexpr i64 MAX_REVISIONS = 4;  // after these, an agent that is still in conflict stays put
 constexpr u64 NO_CLAIM = ~0ULL;
+
+// The gaps that matter where a body blocks. They lie a hair apart, so that rounding confuses none
+// with another, and within the skin, which is the very gap that avoidance keeps.
+struct Skin {
+  real touch;   // they are in contact
+  real rest;    // a blocked agent stops here
+  real breach;  // a path that comes nearer is blocked
+};
+FN Skin skin_of(const Mover& obstacle) {
+  const real rest = obstacle.is_wall() ? WALL_SKIN : SKIN - 2.0 * HAIR;
+  return {rest + HAIR, rest, rest - 0.5 * HAIR};
+}
 
 struct Conflict {
   real time;  // to stop at; INF: there is none
@@ -17,6 +31,7 @@ struct Conflict {
 
 RARE_FN Conflict conflict_of(const Mover& a, const Mover& b) {
   const bool outlines = a.corner_count > 2 || b.corner_count > 2;
+  const Skin skin = skin_of(b);
   for (real t0 = 0, t1; t0 < 1; t0 = t1) {
     t1 = next_change(a, b, t0);
     const bool a_moves = length2(a.velocity(t0)) > 0 || a.spin(t0) != 0;
@@ -25,10 +40,10 @@ RARE_FN Conflict conflict_of(const Mover& a, const Mover& b) {
     // Shapes that are already too near may do anything but come nearer still.
     const real start = gap_at(a, b, t0).size;
     const real rounding = ROUNDING * (1.0 + 1e-3 * (fabs(a.start.x) + fabs(a.start.y)));
-    const Approach breach = approach_between(a, b, t0, t1, least(0.5 * SKIN, start - rounding));
+    const Approach breach = approach_between(a, b, t0, t1, least(skin.breach, start - rounding));
     if (breach.first > t1) continue;
     real time = t0;
-    if (start > SKIN) time = least(approach_between(a, b, t0, t1, SKIN).before, breach.before);
+    if (start > skin.rest) time = least(approach_between(a, b, t0, t1, skin.rest).before, breach.before);
     else if (outlines && breach.before - t0 > 1e-3) time = breach.before;
     const Gap gap = gap_at(a, b, outlines ? breach.first : time);
     const bool a_closes = a_moves && dot(a.velocity_of(gap.point, time), gap.normal) > 0;
@@ -39,12 +54,32 @@ RARE_FN Conflict conflict_of(const Mover& a, const Mover& b) {
   return {INF, {0, 0}, false, false};
 }
 
+// Claims order an agent's conflicts by time, and then by the id of what blocks it.
+FN u64 claim_of(real time, i64 id) { return u64(i64(time * 0x1p32)) << ID_BITS | u64(id - WALL); }
+FN u64 time_in(u64 claim) { return claim >> ID_BITS; }
+FN bool by_wall(u64 claim) { return claim == time_in(claim) << ID_BITS; }
+
+// Starts an agent's claim for the next round with its first conflict with a wall, if it has one.
+FN void claim_walls(const Sim& s, i64 i) {
+  Path& path = s.paths[i];
+  path.claim = NO_CLAIM, path.blocked_at = INF;
+  if (s.wall_response == PASS) return;
+  const Mover mover = agent_mover(s, i);
+  visit_walls(s, mover.start, s.scratch.sweep[i] + WALL_SKIN, [&](i64 k, Vec) {
+    const Conflict conflict = conflict_of(mover, wall_mover(s, k));
+    if (conflict.time >= path.blocked_at) return;
+    path.claim = claim_of(conflict.time, WALL), path.blocked_at = conflict.time;
+    path.normal_x = conflict.normal.x, path.normal_y = conflict.normal.y;
+  });
+}
+
 struct begin_paths : OneByOne<begin_paths> {
-  static constexpr int COST = 4;
+  static constexpr int COST = 15;
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
   static FN void one(const Sim& s, i64, i64 i) {
     const Vec move = position(s.next, i) - position(s.now, i);
-    s.paths[i] = {move.x, move.y, s.next.omega[i] * s.dt, 1, 0, 0, 1, 0, NO_CLAIM, INF, 0, 0};
+    s.paths[i] = {move.x, move.y, s.next.omega[i] * s.dt, 1, 0, 0, 1, 0, 0, NO_CLAIM, INF, 0, 0};
+    if (s.walls.count > 0) claim_walls(s, i);
   }
 };
 
@@ -53,16 +88,15 @@ FN i64 in_round(const Sim& s, i64 round, i64 count) {
   return shared_load(&s.status->revised_round) >= round ? while_running(s, count) : 0;
 }
 
-// Calls visit(row, claim, time, normal) for each agent that a conflict with another agent blocks.
+// Calls visit(row, other, claim, time, normal) for each agent that a conflict with another blocks.
 template <class Visit>
 FN void visit_conflicts(const Sim& s, i64 round, i64 begin, i64 end, Visit visit) {
   visit_pairs(s, s.now, SKIN, begin, end, [&](i64 a, i64 b) {
-    if (s.paths[a].revised != round && s.paths[b].revised != round) return;
+    if (s.paths[a].due != round && s.paths[b].due != round) return;
     const Conflict conflict = conflict_of(agent_mover(s, a), agent_mover(s, b));
     if (conflict.time > 1) return;
-    const u64 earliness = u64(i64(conflict.time * 0x1p32)) << ID_BITS;
-    if (conflict.blocks_a) visit(a, earliness | u64(s.model.id[b]), conflict.time, conflict.normal);
-    if (conflict.blocks_b) visit(b, earliness | u64(s.model.id[a]), conflict.time, -conflict.normal);
+    if (conflict.blocks_a) visit(a, b, claim_of(conflict.time, s.model.id[b]), conflict.time, conflict.normal);
+    if (conflict.blocks_b) visit(b, a, claim_of(conflict.time, s.model.id[a]), conflict.time, -conflict.normal);
   });
 }
 
@@ -70,46 +104,39 @@ struct claim_conflicts {
   static constexpr int COST = 15;
   static FN i64 count(const Sim& s, i64 round) { return in_round(s, round, s.status->pairs); }
   static FN void run(const Sim& s, i64 round, i64 begin, i64 end) {
-    visit_conflicts(s, round, begin, end, [&](i64 row, u64 claim, real, Vec) {
+    visit_conflicts(s, round, begin, end, [&](i64 row, i64, u64 claim, real, Vec) {
       atomic_min(&s.paths[row].claim, claim);
       shared_store(&s.status->claimed_round, round + 1);
     });
   }
 };
 
-// The conflict that won an agent's claim writes down its details.
+// The conflict that won an agent's claim writes down its details. If the other agent is itself
+// blocked sooner, it may never get there, so this one waits a round. The earliest of all never waits.
 struct describe_conflicts {
   static constexpr int COST = 15;
   static FN i64 count(const Sim& s, i64 round) {
     return s.status->claimed_round == round + 1 ? while_running(s, s.status->pairs) : 0;
   }
   static FN void run(const Sim& s, i64 round, i64 begin, i64 end) {
-    visit_conflicts(s, round, begin, end, [&](i64 row, u64 claim, real time, Vec normal) {
+    visit_conflicts(s, round, begin, end, [&](i64 row, i64 other, u64 claim, real time, Vec normal) {
       Path& path = s.paths[row];
-      if (path.claim == claim) path.blocked_at = time, path.normal_x = normal.x, path.normal_y = normal.y;
+      if (path.claim != claim) return;
+      path.blocked_at = time_in(s.paths[other].claim) < time_in(claim) ? INF : time;
+      path.normal_x = normal.x, path.normal_y = normal.y;
     });
   }
 };
 
 struct revise_paths : OneByOne<revise_paths> {
-  static constexpr int COST = 20;
+  static constexpr int COST = 10;
   static FN i64 count(const Sim& s, i64 round) { return in_round(s, round, s.agents); }
-  static FN void one(const Sim& s, i64 round, i64 i) {
-    Path& path = s.paths[i];
-    real time = path.blocked_at;
-    Vec normal = {path.normal_x, path.normal_y};
-    i64 response = s.response;
-    if (s.wall_response != PASS && path.revised == round) {
-      const Mover mover = agent_mover(s, i);
-      visit_walls(s, mover.start, s.scratch.sweep[i] + SKIN, [&](i64 k, Vec) {
-        const Conflict conflict = conflict_of(mover, wall_mover(s, k));
-        if (conflict.time < time) time = conflict.time, normal = conflict.normal, response = s.wall_response;
-      });
-    }
-    if (time > 1) return;
-    const Vec move = {path.dx, path.dy};
+
+  static FN void shorten(Path& path, i64 response) {
+    const real time = path.blocked_at;
+    const Vec move = {path.dx, path.dy}, normal = {path.normal_x, path.normal_y};
     const real into = dot(move, normal);
-    if (round >= PATIENT_ROUNDS) {
+    if (path.revisions >= MAX_REVISIONS) {
       path.knee = path.stop = 0;
     } else if (time >= path.knee && path.knee < 1) {
       path.stop = time;
@@ -120,7 +147,15 @@ struct revise_paths : OneByOne<revise_paths> {
       path.knee = least(time, 1.0 - 0x1p-53), path.stop = goes_on ? 1.0 : path.knee;
       path.slide_x = rest.x, path.slide_y = rest.y;
     }
-    path.claim = NO_CLAIM, path.blocked_at = INF, path.revised = round + 1;
+    path.revisions += 1;
+  }
+
+  static FN void one(const Sim& s, i64 round, i64 i) {
+    Path& path = s.paths[i];
+    if (path.claim == NO_CLAIM) return;
+    if (path.blocked_at <= 1) shorten(path, by_wall(path.claim) ? s.wall_response : s.response);
+    claim_walls(s, i);
+    path.due = round + 1;
     shared_store(&s.status->revised_round, round + 1);
   }
 };
@@ -132,7 +167,7 @@ struct end_paths : OneByOne<end_paths> {
   static FN void one(const Sim& s, i64 rounds, i64 i) {
     if (s.status->revised_round == rounds) return halt(s, ROUNDS_SPENT);
     s.next.lateral[i] = 0;
-    if (s.paths[i].revised == 0) return;
+    if (s.paths[i].revisions == 0) return;
     const Mover mover = agent_mover(s, i);
     const Vec end = mover.at(1), moved = mover.first * mover.knee + mover.second * (mover.stop - mover.knee);
     const real size = length2(mover.first), scale = size > 1e-300 ? s.next.v[i] / size : 0.0;
