@@ -7,6 +7,7 @@ from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
+from rclpy.serialization import serialize_message
 
 from test.ros.talking import fleet, seconds, settle, step_until, tidied, twist, warned
 from unisim_ros.msg import FleetCommand
@@ -111,6 +112,16 @@ def test_bad_input_is_dropped_with_a_warning(client, topic, message, warning):
     answer = client.step(3, with_suggestions=True)
     assert (list(answer.state.x), list(answer.state.theta)) == ([0, 0, 0], [0, 0, 0])
     assert list(answer.suggestions.v) == [0, 0, 0]
+
+
+def test_a_message_that_is_cut_short_is_dropped(client):
+    whole = {"walker/goal_pose": goal_at(5, 200), "unisim/commands": fleet({0: (1, 0)})}
+    for topic, message in whole.items():
+        sender(client, type(message), topic).publish(serialize_message(message)[:28])
+    publisher = client.publisher(Twist, "walker/cmd_vel")
+    line = warned(client, publisher, serialize_message(twist(1))[:28], "cut short")
+    assert "Dropped a cmd_vel for walker" in line
+    assert list(client.step(3).state.x) == [0, 0, 0]
 
 
 def test_a_flood_of_bad_commands_gets_few_warnings_and_spares_the_good_entries(client):

@@ -1,7 +1,9 @@
 """What the node packs by hand, rclpy's own deserializer reads back."""
 
 import math
+import random
 import struct
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -170,3 +172,28 @@ def test_a_twist_is_read_as_rclpy_wrote_it(frame):
 def test_a_big_endian_twist_is_read_as_rclpy_reads_it():
     data = bytes(4) + struct.pack(">6d", 1, 2, 3, 4, 5, 6)
     assert cdr.read_twist(data, False)[1][5] == deserialize_message(data, Twist).angular.z == 6
+
+
+@pytest.mark.parametrize("kind", [Twist, TwistStamped])
+def test_damaged_bytes_are_refused_or_read_as_rclpy_reads_them(kind):
+    chance, message = random.Random(5), kind()
+    if stamped := kind is TwistStamped:
+        message.header.frame_id = "base_link"
+    whole, outcomes = serialize_message(message), Counter()
+    for _ in range(3000):
+        data = bytearray(whole[: chance.choice([chance.randrange(len(whole)), None])])
+        for _ in range(chance.randrange(4) if data else 0):
+            data[chance.randrange(len(data))] = chance.choice([0, 1, 255, chance.randrange(256)])
+        try:
+            _, numbers = cdr.read_twist(bytes(data), stamped)
+        except ValueError:
+            outcomes["refused"] += 1
+            continue
+        try:
+            theirs = deserialize_message(bytes(data), kind)
+        except RuntimeError:  # it also minds bytes that hold no number
+            continue
+        outcomes["read"] += 1
+        twist = theirs.twist if stamped else theirs
+        np.testing.assert_equal((numbers[0], numbers[5]), (twist.linear.x, twist.angular.z))
+    assert min(outcomes["refused"], outcomes["read"]) > 500

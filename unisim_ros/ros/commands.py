@@ -104,11 +104,15 @@ class _Velocities:
     def _on_twist(self, prefix: str, data: bytes) -> None:
         self._world.commands_received += self._kind is Command
         member = self.inlets.by_prefix[prefix][0]
-        stamp, twist = cdr.read_twist(data, self._stamped)
-        if not all(map(math.isfinite, twist)):
-            text = f"Dropped a {self._agent_topic} for {member.name}: it holds NaN or infinity."
-            self._world.warn("not finite", (member.name, self._agent_topic), text)
-        elif self._lockstep and member.id in self._lockstep.awaited:
+        try:
+            stamp, twist = cdr.read_twist(data, self._stamped)
+            if not all(map(math.isfinite, twist)):
+                raise ValueError("it holds NaN or infinity")
+        except ValueError as error:
+            text = f"Dropped a {self._agent_topic} for {member.name}: {error}."
+            self._world.warn("twist", (member.name, self._agent_topic), text)
+            return
+        if self._lockstep and member.id in self._lockstep.awaited:
             self._lockstep.answer_by_stamp(member.id, stamp, twist[0], twist[5])
         else:
             self._pending[member.id] = (twist[0], twist[5])

@@ -12,6 +12,7 @@ from unisim_ros.ros.world import Part, World
 from unisim_ros.wire.messages import Floats
 
 PATIENCE = 2.0  # s of real time before a silent planner is named
+_BEYOND_ALL = 2**63 - 1
 
 
 class Lockstep(Part):
@@ -33,7 +34,7 @@ class Lockstep(Part):
     def agents_changed(self) -> None:
         found = ((self._world.sim.agents.find(name), name) for name in sorted(self.names))
         self.awaited = {agent: name for agent, name in found if agent is not None}
-        self._awaited_ids = np.array(list(self.awaited), np.int64)
+        self._awaited_ids = np.array([*sorted(self.awaited), _BEYOND_ALL], np.int64)
         self._answers = {a: answer for a, answer in self._answers.items() if a in self.awaited}
 
     def was_reset(self) -> None:
@@ -55,7 +56,7 @@ class Lockstep(Part):
         self, ids: NDArray[np.int64], step: int, v: Floats, omega: Floats
     ) -> NDArray[np.bool_]:
         """Take the entries that are for awaited agents, and return a mask of the others."""
-        ours = np.isin(ids, self._awaited_ids)
+        ours = self._awaited_ids[self._awaited_ids.searchsorted(ids)] == ids  # np.isin is slow
         if step == self._world.sim.steps:
             velocities = zip(v[ours].tolist(), omega[ours].tolist(), strict=True)
             self._answers = dict(zip(ids[ours].tolist(), velocities, strict=True)) | self._answers
@@ -64,7 +65,7 @@ class Lockstep(Part):
     def take_answers(self) -> tuple[NDArray[np.int64], Floats, Floats]:
         """Ids, v and omega in id order. The wait for the next answers begins."""
         ids = sorted(self._answers)
-        v, omega = np.reshape([self._answers[agent] for agent in ids], (-1, 2)).T
+        v, omega = np.array([self._answers[agent] for agent in ids]).reshape(-1, 2).T
         self.was_reset()
         return np.array(ids, np.int64), v, omega
 

@@ -115,6 +115,8 @@ class World:
 
     def start(self, parts: list[Part]) -> None:
         self.parts = parts
+        # Ahead of whatever records or judges a step, so that planners work in the meantime.
+        self.sim.step_listeners.insert(0, self._publish_step)
         self._follow_roster()
         self.publish()
 
@@ -164,8 +166,6 @@ class World:
             self._refuse(str(error))
             return None
         self.refusal = ""
-        self._follow_roster()
-        self.publish(result)
         for part in self.parts:
             part.stepped(result)
         self._stepped = self._published
@@ -206,6 +206,10 @@ class World:
             part.tick(now)
         if now - self._stepped > TICK and (self.paused or self.held()):
             self.publish(newcomers_only=now - self._published < REPEAT)
+
+    def _publish_step(self, result: StepResult) -> None:
+        self._follow_roster()
+        self.publish(result)
 
     def _refuse(self, cause: str) -> None:
         self.paused, self.refusal = True, cause

@@ -7,11 +7,15 @@ to build for a fleet.
 from __future__ import annotations
 
 import struct
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 LITTLE_ENDIAN = b"\x00\x01\x00\x00"
+_START = len(LITTLE_ENDIAN)
+_BYTE_ORDERS = {b"\x00\x00": ">", b"\x00\x01": "<"}
 NANOSECONDS = 1_000_000_000
 MAX_SECONDS = 2**31 - 1
 
@@ -27,6 +31,11 @@ def _padded_string(text: str) -> bytes:
     return (len(encoded) + 1).to_bytes(4, "little") + encoded + bytes(4 - len(encoded) % 4)
 
 
+@cache
+def _packer(codes: str) -> tuple[int, Callable[..., bytes]]:
+    return struct.calcsize("<" + codes.lstrip("0123456789")[0]), struct.Struct("<" + codes).pack
+
+
 class Writer:
     """Appends fields in the order of the message definition. Each method returns the writer."""
 
@@ -35,7 +44,7 @@ class Writer:
 
     def align(self, size: int) -> Writer:
         """Pad to a multiple of `size`, counted from the end of the four-byte preamble."""
-        self._data += bytes((len(LITTLE_ENDIAN) - len(self._data)) % size)
+        self._data += bytes((_START - len(self._data)) % size)
         return self
 
     def append(self, packed: bytes) -> Writer:
@@ -44,8 +53,8 @@ class Writer:
 
     def values(self, codes: str, *values: float) -> Writer:
         """Numbers by their `struct` codes, which must not grow in size from left to right."""
-        self.align(struct.calcsize("<" + codes.lstrip("0123456789")[0]))
-        self._data += struct.pack("<" + codes, *values)
+        alignment, pack = _packer(codes)
+        self._data += bytes((_START - len(self._data)) % alignment) + pack(*values)
         return self
 
     def string(self, text: str) -> Writer:
@@ -83,15 +92,23 @@ def after_stamp(*frames: str, alignment: int = 8) -> bytes:
     writer = Writer().values("q", 0)
     for frame in frames:
         writer.string(frame)
-    return writer.align(alignment).finish()[len(LITTLE_ENDIAN) + 8 :]
+    return writer.align(alignment).finish()[_START + 8 :]
 
 
 def read_twist(data: bytes, stamped: bool) -> tuple[int | None, tuple[float, ...]]:
-    """The stamp in ns (None for a plain Twist), then linear x, y, z and angular x, y, z."""
-    order = "<" if data[1] & 1 else ">"
-    start = len(LITTLE_ENDIAN)
-    if not stamped:
-        return None, struct.unpack_from(order + "6d", data, start)
-    seconds, nanoseconds, frame_length = struct.unpack_from(order + "iII", data, start)
-    start += (12 + frame_length + 7) // 8 * 8
-    return seconds * NANOSECONDS + nanoseconds, struct.unpack_from(order + "6d", data, start)
+    """The stamp in ns (None for a plain Twist), then linear x, y, z and angular x, y, z.
+
+    Raises ValueError for other bytes, which a subscription that takes raw messages can be sent.
+    """
+    order = _BYTE_ORDERS.get(data[:2])
+    if order is None:
+        raise ValueError("it is not plain CDR")
+    time_ns, start = None, _START
+    try:
+        if stamped:
+            seconds, nanoseconds, frame_length = struct.unpack_from(order + "iII", data, start)
+            time_ns = seconds * NANOSECONDS + nanoseconds
+            start += (12 + frame_length + 7) // 8 * 8
+        return time_ns, struct.unpack_from(order + "6d", data, start)
+    except struct.error:
+        raise ValueError(f"it is cut short, at {len(data)} bytes") from None
