@@ -1,0 +1,66 @@
+"""A client for the soak: it reads, commands and asks, and then ends as badly as it is told to."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import sys
+import time
+from pathlib import Path
+
+import rclpy
+from geometry_msgs.msg import Twist, Vector3
+from nav_msgs.msg import Odometry
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import LaserScan
+from visualization_msgs.msg import MarkerArray
+
+from unisim_ros.msg import CollisionArray, FleetState, Recording
+from unisim_ros.srv import FirstCollision, Step
+
+STATES_TO_READ = 20
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def shared_memory() -> list[str]:
+    """The files of this process's own Fast DDS segment, which stay behind when it is killed."""
+    held = (os.path.realpath(link) for link in Path("/proc/self/fd").iterdir())
+    locks = [path for path in held if re.fullmatch(r"/dev/shm/fast[a-z]+_[0-9a-f]+_el", path)]
+    return [*locks, *(lock.removesuffix("_el") for lock in locks)]
+
+
+def main(ending: str) -> None:
+    """`killed` dies with requests open. `frozen` stops as a process; `deaf` only stops reading."""
+    rclpy.init(args=[])
+    node = rclpy.create_node("dying_client")
+    states: list[bytes] = []
+    node.create_subscription(FleetState, "unisim/state", lambda m: states.append(m), 1, raw=True)
+    for kind, topic, qos in (
+        (Clock, "/clock", 1),
+        (CollisionArray, "unisim/collisions", LATCHED),
+        (MarkerArray, "unisim/markers", 1),
+        (Recording, "unisim/recording/steps", LATCHED),
+        (Odometry, "robot0/odom", 1),
+        (LaserScan, "robot0/scan", qos_profile_sensor_data),
+    ):
+        node.create_subscription(kind, topic, lambda _: None, qos, raw=True)
+    commands = node.create_publisher(Twist, "robot0/cmd_vel", 1)
+    requests = [
+        (node.create_client(Step, "unisim/step"), Step.Request(steps=0)),
+        (node.create_client(FirstCollision, "unisim/first_collision"), FirstCollision.Request()),
+    ]
+    while len(states) < STATES_TO_READ:
+        rclpy.spin_once(node)
+    commands.publish(Twist(linear=Vector3(x=0.5)))
+    for client, request in requests * 3:
+        client.call_async(request)
+    print(*shared_memory(), sep="\n", flush=True)
+    if ending == "deaf":
+        time.sleep(3600)
+    os.kill(os.getpid(), signal.SIGKILL if ending == "killed" else signal.SIGSTOP)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,292 @@
+"""Runs the node under command floods, queries, spawns, resets and clients that die.
+
+Exits with 1 if a check fails.
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Twist, Vector3
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rosgraph_msgs.msg import Clock
+from simulation_interfaces import srv
+from std_srvs.srv import SetBool
+
+from bench.node import processor_time
+from bench.report import table
+from unisim_ros.msg import Agent, CollisionArray, FleetCommand, Plan
+from unisim_ros.recording import Replay
+from unisim_ros.ros.client import Client
+from unisim_ros.ros.harness import Simulator, SimulatorError
+from unisim_ros.ros.pacing import fastest_executor
+from unisim_ros.srv import FirstCollision
+
+ROBOTS, COMMANDED = 4, 40
+SCENE = {
+    "walls": [[[-9, -9], [9, -9], [9, 9], [-9, 9], [-9, -9]]],
+    "agents": [{"name": f"robot{k}", "x": 2 * k, "lidar": True} for k in range(ROBOTS)],
+    "crowds": [
+        {"count": COMMANDED - ROBOTS, "area": [16, 16], "driver": "command"},
+        {"count": 20, "area": [16, 16]},
+    ],
+}
+FLOOD = 200  # messages in one burst
+CLIENT_LIFE = 27.0  # s; DDS gives up on a silent participant after 20
+MAX_GROWTH = 4.0  # MB, from the middle third of the run to the last
+MAX_DELAY = 1.0  # s by which a step may begin late
+MIN_FACTOR = 0.99
+
+Check = tuple[str, bool, str]  # the claim, whether it holds, and what was seen
+
+
+class Witness:
+    """The subscriber that keeps reading."""
+
+    def __init__(self, client: Client) -> None:
+        self.collisions: list[tuple[int, int, float]] = []
+        self.time = self.longest_delay = 0.0
+        self.ticks = self.steps_back = self.reports = 0
+        latched = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        subscribe = client.node.create_subscription
+        subscribe(CollisionArray, "unisim/collisions", self._on_collisions, latched)
+        subscribe(Clock, "/clock", self._on_clock, 1000)
+        subscribe(DiagnosticArray, "/diagnostics", self._on_report, 100)
+        client.wait_until(lambda: self.ticks and self.reports, "the clock and diagnostics")
+
+    def _on_collisions(self, batch: CollisionArray) -> None:
+        self.collisions += [(hit.a, hit.b, hit.time) for hit in batch.collisions]
+
+    def _on_clock(self, message: Clock) -> None:
+        before, self.time = self.time, message.clock.sec + message.clock.nanosec / 1e9
+        self.steps_back += self.time < before
+        self.ticks += 1
+
+    def _on_report(self, report: DiagnosticArray) -> None:
+        values = {pair.key: pair.value for pair in report.status[0].values}
+        self.longest_delay = max(self.longest_delay, float(values["longest_delay_ms"]) / 1e3)
+        self.reports += 1
+
+
+class Troubles:
+    """What is done to the node. `done` counts it."""
+
+    def __init__(self, client: Client) -> None:
+        self.done: Counter[str] = Counter()
+        self._client, self._chance = client, random.Random(0)
+        self._fleet = client.publisher(FleetCommand, "unisim/commands", FLOOD)
+        self._twists = [client.publisher(Twist, f"robot{k}/cmd_vel") for k in range(ROBOTS)]
+        self._endings = cycle(["killed", "frozen", "deaf"])
+        self._dying: list[tuple[float, subprocess.Popen[str]]] = []
+
+    def _velocity(self) -> float:
+        """Mostly sound; now and then beyond the limits, or no number."""
+        if self._chance.random() < 0.01:
+            return self._chance.choice([math.nan, math.inf, 1e300])
+        return self._chance.uniform(-0.5, 1.0)
+
+    def flood(self) -> None:
+        for _ in range(FLOOD // 2):
+            ids = self._chance.sample(range(-1, COMMANDED), 5)  # there is no agent -1
+            v, omega = ([self._velocity() for _ in ids] for _ in range(2))
+            self._fleet.publish(FleetCommand(id=ids, v=v, omega=omega))
+            twist = Twist(linear=Vector3(x=v[0]), angular=Vector3(z=omega[0]))
+            self._chance.choice(self._twists).publish(twist)
+        self.done["commands"] += FLOOD
+
+    def query(self) -> None:
+        v = self._velocity()
+        fields: dict[str, Any] = {"plans": [Plan(id=0, v=[v], omega=[0.1])], "only": [0]}
+        if self._chance.random() < 0.3:
+            fields["agents"] = [Agent(id=k, x=float(k), radius=0.2) for k in range(50)]
+        answer = self._client.call(FirstCollision, "unisim/first_collision", steps=100, **fields)
+        self._expect("queries", answer.success == (abs(v) <= 1), answer)
+
+    def spawn_or_delete(self) -> None:
+        name = f"guest{self._chance.randrange(8)}"
+        answer = self._client.call(srv.DeleteEntity, "unisim/delete_entity", entity=name)
+        if answer.result.result == 1:
+            self.done["deletions"] += 1
+            return
+        resource: dict[str, Any] = {"resource_string": "{lidar: true, command: [0.7, 0.3]}"}
+        if hasattr(request := srv.SpawnEntity.Request(), "entity_resource"):
+            resource = {"entity_resource": type(request.entity_resource)(**resource)}
+        answer = self._client.call(srv.SpawnEntity, "unisim/spawn_entity", name=name, **resource)
+        self._expect("spawns", answer.result.result == 1, answer)
+
+    def reset(self) -> None:
+        scope = self._chance.choice([2, 4, 6])  # those that leave the time alone
+        answer = self._client.call(srv.ResetSimulation, "unisim/reset_simulation", scope=scope)
+        self._expect("resets", answer.result.result == 1, answer)
+
+    def visit(self) -> None:
+        while self._dying and self._dying[0][0] < time.monotonic():
+            self._bury()
+        process = subprocess.Popen(
+            [sys.executable, "-m", "bench.dying_client", next(self._endings)],
+            env=self._client.simulator.domain.environment(),
+            cwd=Path(__file__).parents[1],
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self._dying.append((time.monotonic() + CLIENT_LIFE, process))
+
+    def _bury(self) -> None:
+        _, process = self._dying.pop(0)
+        process.kill()
+        if left_behind := process.communicate()[0]:  # it prints once it has come to its ending
+            self.done[f"{process.args[-1]} clients"] += 1  # type: ignore[index, str-bytes-safe]
+        for path in left_behind.split():
+            Path(path).unlink(missing_ok=True)
+
+    def _expect(self, what: str, right: bool, answer: object) -> None:
+        if not right:
+            raise SimulatorError(f"a wrong answer among the {what}: {answer}")
+        self.done[what] += 1
+
+    def close(self) -> None:
+        while self._dying:
+            self._bury()
+
+
+def megabytes(pid: int) -> float:
+    """Resident memory, without the pages of files that the system can take back."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return sum(int(s.split()[1]) for s in lines if s.startswith(("RssAnon", "RssShmem"))) / 1e3
+
+
+def repeat(client: Client, duration: float, periods: dict[Callable[[], None], float]) -> None:
+    """Calls each function at its period for `duration` seconds, and serves ROS in between."""
+    began = time.monotonic()
+    due = dict.fromkeys(periods, began)
+    while (now := time.monotonic()) < began + duration:
+        action = min(due, key=due.__getitem__)
+        if now < due[action]:
+            client.executor.spin_once(timeout_sec=due[action] - now)
+        else:
+            due[action] = now + periods[action]
+            action()
+
+
+def memory_check(samples: list[float]) -> Check:
+    first, middle, last = (float(np.median(third)) for third in np.array_split(samples, 3))
+    seen = f"{first:.1f}, {middle:.1f} and {last:.1f} MB in the three thirds of the run"
+    return "memory stays flat", last - middle <= MAX_GROWTH, seen
+
+
+def replay_checks(bag: Path, final: Any, heard: list[tuple[int, int, float]]) -> list[Check]:
+    """`final` is the node's last answer to unisim/step."""
+    replay = Replay(bag, backend="cpu", threads=1)
+    happened = [hit for result in replay for hit in result.collisions[["a", "b", "time"]].tolist()]
+    whole = (replay.steps, replay.checksum) == (final.state.step, final.checksum)
+    faults = [str(fault) for fault in (replay.difference, *replay.remarks) if fault]
+    return [
+        (
+            "the recording replays exactly",
+            bool(replay.identical) and whole and not faults,
+            "; ".join([f"{replay.steps:,} of {final.state.step:,} steps", *faults]),
+        ),
+        (
+            "a reader gets every collision",
+            heard == happened != [],
+            f"{len(heard):,} heard, and {len(happened):,} in the replay",
+        ),
+    ]
+
+
+def soak(duration: float, bag: Path) -> list[Check]:
+    with (
+        Simulator(SCENE, backend="cpu", threads=1, start_paused=True, record=bag) as simulator,
+        Client(simulator, executor=fastest_executor) as client,
+        closing(Troubles(client)) as troubles,
+    ):
+        witness, pid, memory = Witness(client), simulator.process.pid, []
+
+        def report() -> None:
+            minutes = (time.monotonic() - began) / 60
+            print(
+                f"{minutes:4.1f} min: {megabytes(pid):.1f} MB, {len(witness.collisions):,} "
+                f"collisions, longest delay {1e3 * witness.longest_delay:.0f} ms",
+                flush=True,
+            )
+
+        client.call(SetBool, "unisim/pause", data=False)
+        began, busy = time.monotonic(), processor_time(pid)
+        periods: dict[Callable[[], None], float] = {
+            troubles.flood: 0.7,
+            troubles.query: 0.5,
+            troubles.spawn_or_delete: 0.4,
+            troubles.reset: 13.0,
+            troubles.visit: 10.0,
+            lambda: memory.append(megabytes(pid)): min(1.0, duration / 30),
+            report: 60.0,
+        }
+        repeat(client, duration, periods)
+        client.call(SetBool, "unisim/pause", data=True)
+        elapsed, busy = time.monotonic() - began, processor_time(pid) - busy
+        repeat(client, 4.0, {lambda: None: 1.0})  # DDS repeats a lost message within 3 s
+        final = client.step(0, with_checksum=True)
+        status = simulator.stop()
+    print(", ".join(f"{count:,} {what}" for what, count in troubles.done.items()))
+    print(f"The node took {busy / elapsed:.2f} of a core. Replaying its recording.", flush=True)
+    factor, delay = witness.time / elapsed, witness.longest_delay
+    stopped = troubles.done["frozen clients"] + troubles.done["deaf clients"]
+    errors = [
+        line for line in simulator.log.splitlines() if "[ERROR]" in line or "Traceback" in line
+    ]
+    return [
+        memory_check(memory),
+        (
+            "the clock never runs backward",
+            not witness.steps_back,
+            f"{witness.steps_back} of {witness.ticks:,} messages went back",
+        ),
+        (
+            "a reader that stops stalls nothing",
+            stopped > 0 and delay <= MAX_DELAY and factor >= MIN_FACTOR,
+            f"{stopped} stopped; real-time factor {factor:.3f}, longest delay {1e3 * delay:.0f} ms",
+        ),
+        *replay_checks(bag, final, witness.collisions),
+        (
+            "the node ends cleanly",
+            not (status or errors),
+            "; ".join([f"status {status}", *errors[:3]]),
+        ),
+    ]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev soak", description=__doc__)
+    parser.add_argument("--minutes", type=float, default=30.0, help="30 unless given")
+    minutes = parser.parse_args().minutes
+    if not 0.5 <= minutes < math.inf:
+        parser.error(f"--minutes must be 0.5 or more, got {minutes:g}")
+    try:
+        with tempfile.TemporaryDirectory(prefix="unisim_soak_") as folder:
+            checks = soak(60 * minutes, Path(folder, "bag"))
+    except SimulatorError as error:
+        print(f"soak: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    rows = [[claim, "yes" if holds else "NO", seen] for claim, holds, seen in checks]
+    table(f"A soak of {minutes:g} minutes", ["check", "holds", "seen"], rows)
+    return 0 if all(holds for _, holds, _ in checks) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
