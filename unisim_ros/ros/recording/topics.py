@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from collections import deque
+
 from rclpy.duration import Duration
 
 from unisim_ros.msg import Recording
@@ -11,6 +14,7 @@ from unisim_ros.ros.endpoints import latched
 from unisim_ros.ros.world import Part, World
 
 DEPTH = 100
+CATCH_UP = 64_000  # bytes by which a message may exceed twice what is new in it
 LAST_WORDS = Duration(seconds=2)  # that an exit may wait for readers to acknowledge the end
 UNREAD_AGENTS = 200  # a larger fleet is followed only while there is a reader
 
@@ -19,7 +23,8 @@ class RecordingTopics(Part):
     """Sends steps in batches, some twenty a second however fast they are taken.
 
     rosbag2 subscribes with a queue of ten, which a message for each step would overrun, as would a
-    long latched history. So each new reader gets all since the latest snapshot in one message.
+    long latched history. So for each new reader, all since the latest snapshot is sent again. That
+    goes in pieces: each place in Fast DDS's history stays as large as the largest message it held.
     """
 
     def __init__(self, world: World) -> None:
@@ -29,7 +34,8 @@ class RecordingTopics(Part):
             for topic, depth in ((SCENARIO_TOPIC, 1), (SNAPSHOT_TOPIC, 1), (STEPS_TOPIC, DEPTH))
         }
         self._since_snapshot: list[bytes] = []
-        self._sent = self._readers = 0
+        self._unsent: deque[bytes] = deque()
+        self._readers = self._new_bytes = 0
         self._described = False
         self._journal = Journal(world.sim, self._take, lossless=False)
         self.tick(0.0)
@@ -41,7 +47,7 @@ class RecordingTopics(Part):
         )
         if not wanted:
             journal.stop()
-            self._since_snapshot, self._sent, self._readers = [], 0, 0
+            self._since_snapshot, self._unsent, self._readers = [], deque(), 0
             return
         if not self._described:
             journal.describe()
@@ -54,22 +60,32 @@ class RecordingTopics(Part):
 
     def close(self) -> None:
         self._journal.finish()
-        self._send()
+        self._send(math.inf)
         if self._readers:
             self._publishers[STEPS_TOPIC].wait_for_all_acked(LAST_WORDS)
 
     def _take(self, topic: str, entry: bytes) -> None:
         if topic == STEPS_TOPIC:
             self._since_snapshot.append(entry)
+            self._unsent.append(entry)
+            self._new_bytes += len(entry)
             return
         self._send()
-        self._since_snapshot, self._sent = [], 0
+        self._since_snapshot = []
         self._publishers[topic].publish(self._journal.message([entry]))
 
-    def _send(self) -> None:
-        publisher = self._publishers[STEPS_TOPIC]
+    def _send(self, allowance: float = CATCH_UP) -> None:
+        publisher, unsent = self._publishers[STEPS_TOPIC], self._unsent
         known, self._readers = self._readers, publisher.get_subscription_count()
-        entries = self._since_snapshot[0 if self._readers > known else self._sent :]
-        if self._readers and entries:
+        if not self._readers:
+            unsent.clear()
+        elif self._readers > known:
+            sent = max(0, len(self._since_snapshot) - len(unsent))
+            unsent.extendleft(reversed(self._since_snapshot[:sent]))
+        allowance, self._new_bytes = allowance + 2 * self._new_bytes, 0
+        entries = []
+        while unsent and allowance > 0:
+            entries.append(unsent.popleft())
+            allowance -= len(entries[-1])
+        if entries:
             publisher.publish(self._journal.message(entries))
-            self._sent = len(self._since_snapshot)
