@@ -86,7 +86,7 @@ def test_recording_over_anything_is_refused(unisim, tmp_path, target):
 
 
 def test_a_file_cut_anywhere_gives_its_beginning_or_says_that_nothing_is_left(whole, tmp_path):
-    data, reached = (whole / "run.mcap").read_bytes(), []
+    data, reached = (whole / "run_0.mcap").read_bytes(), []
     for size in [0, 5, 30, *np.linspace(100, len(data) - 1, 14).astype(int)]:
         (tmp_path / "cut.mcap").write_bytes(data[:size])
         try:
@@ -104,7 +104,7 @@ def test_a_file_cut_anywhere_gives_its_beginning_or_says_that_nothing_is_left(wh
 
 def test_a_changed_byte_is_refused_or_harmless(tmp_path):
     checksum = record(tmp_path / "run", HEAD_ON, 4).checksum()
-    file = tmp_path / "run" / "run.mcap"
+    file = tmp_path / "run" / "run_0.mcap"
     data, refused = file.read_bytes(), 0
     for offset in [*range(0, 110, 2), *np.random.default_rng(0).integers(0, len(data), 60)]:
         file.write_bytes(data[:offset] + bytes([data[offset] ^ 0x14]) + data[offset + 1 :])
@@ -112,7 +112,7 @@ def test_a_changed_byte_is_refused_or_harmless(tmp_path):
             replay = Replay(tmp_path / "run", backend="cpu")
             outcome = (len(list(replay)), replay.identical, replay.checksum, replay.remarks)
         except RecordingError as error:
-            assert "run.mcap: " in str(error)
+            assert "run_0.mcap: " in str(error)
             refused += 1
         else:
             assert outcome == (4, True, checksum, [])
@@ -136,10 +136,10 @@ def edit_metadata(old, new):
     [
         (shutil.rmtree, "no such file or folder"),
         (lambda folder: (shutil.rmtree(folder), folder.mkdir()), "is not a bag"),
-        (lambda folder: (folder / "run.mcap").unlink(), "lists run.mcap, which is missing"),
-        (lambda folder: truncate(folder / "run.mcap"), "is damaged: it has lost its end"),
-        (lambda folder: (folder / "run.mcap").write_text("text"), "neither MCAP nor SQLite"),
-        (lambda folder: (folder / "run.mcap").write_text("#ROSBAG V2.0"), "is a ROS 1 bag"),
+        (lambda folder: (folder / "run_0.mcap").unlink(), "lists run_0.mcap, which is missing"),
+        (lambda folder: truncate(folder / "run_0.mcap"), "is damaged: it has lost its end"),
+        (lambda folder: (folder / "run_0.mcap").write_text("text"), "neither MCAP nor SQLite"),
+        (lambda folder: (folder / "run_0.mcap").write_text("#ROSBAG V2.0"), "is a ROS 1 bag"),
         (lambda folder: (folder / "metadata.yaml").write_text(""), "metadata.yaml: is damaged"),
         (edit_metadata("  version: 8", "  version: 99"), "has version 99, newer than"),
         (edit_metadata("  version: 8", "  version: [8"), "is not valid YAML"),

@@ -6,7 +6,7 @@ import pytest
 from test.recording.runs import HEAD_ON, STEPS, record, rewrite, simulate
 from unisim_ros import Scenario
 from unisim_ros.engine.inputs import Delete, Goal, Reset, Spawn
-from unisim_ros.recording import Judge
+from unisim_ros.recording import Judge, Verdict
 from unisim_ros.scenario import ScenarioError
 
 # Beside the head-on pair: `runner` passes `post` 0.3 m clear at 1 s, and is within 0.25 m of its
@@ -68,6 +68,27 @@ def test_a_name_stays_text_in_the_report(unisim, scenario_file, tmp_path):
     unisim("run", scenario_file(HEAD_ON, expectations=[expectation]), "--junit", "out.xml")
     (case,) = ElementTree.parse(tmp_path / "out.xml").iter("testcase")
     assert case.get("name") == '</testcase>&"é\\x07'
+
+
+def test_a_report_may_lie_in_the_recordings_folder(unisim, scenario_file, tmp_path):
+    scenario = scenario_file(HEAD_ON, expectations=["no_collision"])
+    assert unisim("run", scenario, "--steps", 5, "--record", "run", "--junit", "run/r.xml")[0] == 0
+    assert Verdict.read_junit(tmp_path / "run" / "r.xml").passed
+    assert unisim("check", "run", "--junit", "run/r.xml")[0] == 0
+
+
+@pytest.mark.parametrize("command", ["run", "check", "drive"])
+def test_no_earlier_pass_outlives_bad_input(unisim, tmp_path, command):
+    Verdict(()).write_junit(tmp_path / "report.xml")
+    assert unisim(command, "absent", "--junit", "report.xml")[0] == 2
+    assert not Verdict.read_junit(tmp_path / "report.xml").passed
+
+
+def test_a_report_replaces_no_other_file(unisim, scenario_file):
+    scenario = scenario_file(HEAD_ON)
+    status, _, err = unisim("run", scenario, "--junit", scenario)
+    assert (status, "exists and is not XML" in err) == (2, True)
+    assert len(Scenario.load(scenario).agents) == 2
 
 
 def judged(scene, *expectations):

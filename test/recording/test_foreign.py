@@ -148,11 +148,16 @@ def test_robots_find_their_agents_by_namespace_and_the_run_replays(unisim, tmp_p
 
 
 def test_commands_lapse_if_asked_and_those_with_nan_are_left_out(unisim, tmp_path):
-    messages = [twist("/v", 0, 1), twist("/v", 1, math.nan), twist("/v", 2, 0)]
+    messages = [
+        twist("/v", 0, 1),
+        twist("/v", 1, math.nan),
+        twist("/v", 1, 1e300),
+        twist("/v", 2, 0),
+    ]
     write_bag(tmp_path / "bag", messages)
     _, result, err = unisim("drive", "bag", "--command-timeout", 0.5)
     assert result["driven"][0]["x"] == pytest.approx(0.5)
-    assert "/v: left out 1 with NaN" in err
+    assert "/v: left out 2 with NaN or a number beyond 1e+09" in err
 
 
 @pytest.mark.parametrize(

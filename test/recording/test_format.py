@@ -3,13 +3,13 @@
 import json
 import re
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 from mcap.reader import make_reader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from test.recording.kept import KEPT, place
 from test.recording.runs import HEAD_ON, RECORDING, ROOT, STEPS, array_of, record, rewrite
 from unisim_ros import Scenario, Simulation
 from unisim_ros.engine import ARITHMETIC_VERSION
@@ -18,8 +18,6 @@ from unisim_ros.recording import replay as replay_module
 from unisim_ros.recording.definitions import FIELDS, typestore
 from unisim_ros.recording.entries import Entry, Item, pack_entry, pack_message, unpack_message
 
-# Written by the first release. Never change them: add a folder for each new format version.
-KEPT = Path(__file__).parent / "format_1"
 EXPECTED = json.loads((KEPT / "expected.json").read_text())
 
 
@@ -33,7 +31,7 @@ def test_the_mcap_library_decodes_a_bag_by_the_definitions_inside_it(tmp_path):
     scenario = {**HEAD_ON, "map": {"grid": [[0, 100, -1]], "origin": [0, 5, 0]}}
     sim = record(tmp_path / "run", scenario, 30)
     store, found = get_typestore(Stores.EMPTY), {}
-    with (tmp_path / "run" / "run.mcap").open("rb") as file:
+    with (tmp_path / "run" / "run_0.mcap").open("rb") as file:
         reader = make_reader(file, validate_crcs=True)
         assert reader.get_header().profile == "ros2"
         for schema in reader.get_summary().schemas.values():
@@ -136,7 +134,7 @@ def test_the_kept_recording_opens_whole(monkeypatch, tmp_path, arithmetic):
     sim, judge, kinds, collisions = replay.sim, Judge(replay.sim), set(), []
     sim.input_listeners.append(lambda change: kinds.add(type(change).__name__))
     for result, expected in zip(replay, EXPECTED["steps"], strict=True):
-        assert [sim.steps, sim.state.id.tolist(), sim.state.x.tolist()] == expected
+        assert place(sim) == expected
         collisions += result.collisions.time.tolist()
     assert replay.identical is (True if arithmetic == EXPECTED["arithmetic_version"] else None)
     assert (replay.recording.flaws, replay.checksum) == ([], EXPECTED["checksum"])
@@ -147,7 +145,7 @@ def test_the_kept_recording_opens_whole(monkeypatch, tmp_path, arithmetic):
 def test_the_kept_snapshot_continues():
     sim = Simulation.from_snapshot(load_snapshot(KEPT / "snapshot.npz"), backend="cpu")
     before, after = EXPECTED["snapshot"]["before"], EXPECTED["snapshot"]["after"]
-    assert [sim.steps, sim.state.id.tolist(), sim.state.x.tolist()] == before
+    assert place(sim) == before
     assert sim.agents.names[-1] == "late"
     sim.step(after[0] - before[0])
     same = EXPECTED["arithmetic_version"] == ARITHMETIC_VERSION

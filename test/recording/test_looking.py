@@ -96,6 +96,7 @@ def test_the_picture_shows_paths_collisions_and_clearance(twice):
     assert clearance[20] == pytest.approx([2.0, 0.5])
     picture.show(22)
     assert len(picture.hits.get_xydata()) == 0
+    assert picture.floor.get_title("left").endswith("collisions: 0")
 
 
 def test_thinning_keeps_the_least_clearance_and_the_last_state(twice):

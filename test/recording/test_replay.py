@@ -178,6 +178,17 @@ def test_a_bag_that_starts_late_and_repeats_itself_replays_from_its_first_snapsh
     assert (replay.identical, replay.remarks) == (True, [])
 
 
+def test_a_subscriber_that_finds_the_steps_after_a_snapshot_has_no_gap(eventful, tmp_path):
+    def as_a_subscriber(topic, message):
+        for item in message.entries[0].contents:
+            if item.kind == "run":
+                item.json = json.dumps({**json.loads(item.json), "lossless": False})
+        return without(*range(12))(topic, message)
+
+    replay = Replay(rewrite(eventful[0], tmp_path / "late", as_a_subscriber))
+    assert (checksums_of(replay), replay.remarks) == (eventful[1][15:], [])
+
+
 def test_each_run_of_a_bag_can_be_chosen(unisim, eventful, tmp_path):
     second = record(tmp_path / "second", HEAD_ON, 5)
     write_bag(tmp_path / "both", read_bag(eventful[0]) + read_bag(tmp_path / "second"))

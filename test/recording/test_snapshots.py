@@ -56,12 +56,13 @@ def test_a_newer_snapshot_is_refused_as_newer(tmp_path):
 
 def test_a_pickle_is_never_loaded(saved):
     with zipfile.ZipFile(saved) as archive:
-        description = archive.read("unisim_snapshot.json")
+        others = {name: archive.read(name) for name in archive.namelist() if name != "id.npy"}
     with zipfile.ZipFile(saved, "w") as archive:
-        archive.writestr("unisim_snapshot.json", description)
+        for name, content in others.items():
+            archive.writestr(name, content)
         with archive.open("id.npy", "w") as member:
             np.save(member, np.array([{}], object))
-    with pytest.raises(RecordingError, match="saved: is damaged: Object arrays cannot be loaded"):
+    with pytest.raises(RecordingError, match="saved: is damaged: id.npy does not hold the numbers"):
         load_snapshot(saved)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from unisim_ros.cli.output import progress
-from unisim_ros.cli.runs import add_junit, add_recording, conclude, open_replay
+from unisim_ros.cli.runs import add_junit, add_recording, conclude, open_replay, open_report
 from unisim_ros.scenario import Scenario
 
 
@@ -24,10 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     from unisim_ros.recording import Judge
-    from unisim_ros.recording.verdict import prepare_report
 
-    if arguments.junit:
-        prepare_report(arguments.junit)
+    open_report(arguments)
     other = None if arguments.expect is None else Scenario.load(arguments.expect)
     replay = open_replay(arguments)
     recording = replay.recording

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from unisim_ros.cli.options import add_backend, add_json, checked, report_backend
 from unisim_ros.cli.output import progress, show, warn
-from unisim_ros.cli.runs import add_observers, conclude, observed
+from unisim_ros.cli.runs import add_observers, conclude, observed, open_report
 from unisim_ros.scenario import Scenario
 from unisim_ros.scenario.values import NOT_NEGATIVE
 
@@ -66,6 +66,7 @@ def execute(arguments: argparse.Namespace) -> int:
         timeout = arguments.command_timeout
         return Simulation(scenario, arguments.backend, arguments.threads, command_timeout=timeout)
 
+    open_report(arguments)
     given = None if arguments.scenario is None else simulate(Scenario.load(arguments.scenario))
     bag = Bag(arguments.bag)
     if bag.cut_short:

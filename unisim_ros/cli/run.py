@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from unisim_ros.cli.options import add_backend, add_json, checked, report_backend
 from unisim_ros.cli.output import progress, warn
-from unisim_ros.cli.runs import add_observers, conclude, observed
+from unisim_ros.cli.runs import add_observers, conclude, observed, open_report
 from unisim_ros.scenario import AgentSpec, Scenario
 from unisim_ros.scenario.keys import keys_of
 from unisim_ros.scenario.names import DEFAULT_PREFIX
@@ -53,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     from unisim_ros.engine import Simulation
 
+    open_report(arguments)
     scenario = Scenario.load(arguments.scenario)
     if arguments.seed is not None:
         scenario = dataclasses.replace(scenario, seed=arguments.seed)

@@ -85,6 +85,14 @@ def add_junit(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--junit", metavar="FILE", help="write the verdict as JUnit XML")
 
 
+def open_report(arguments: argparse.Namespace) -> None:
+    """First of all, so that the report shows a failure if anything goes wrong."""
+    if arguments.junit:
+        from unisim_ros.recording.verdict import prepare_report
+
+        prepare_report(arguments.junit, getattr(arguments, "record", None))
+
+
 def add_observers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--record", metavar="DIR", help="record the run into this new folder")
     add_junit(parser)
@@ -98,10 +106,7 @@ def observed(simulation: Simulation, arguments: argparse.Namespace) -> Iterator[
         yield outcomes
         return
     from unisim_ros.recording import Judge, Recorder
-    from unisim_ros.recording.verdict import prepare_report
 
-    if arguments.junit:
-        prepare_report(arguments.junit)
     judge = Judge(simulation)
     with nullcontext() if arguments.record is None else Recorder(simulation, arguments.record):
         yield outcomes

@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from unisim_ros.recording.errors import RecordingError, decoding, user_path
+from unisim_ros.recording.limits import MAX_BYTES
 from unisim_ros.recording.storage import (
     MCAP_MAGIC,
     SQLITE_MAGIC,
@@ -56,9 +57,10 @@ class Bag:
             with decoding(path):
                 for message in storage.messages():
                     if message.data.startswith(ZSTD_MAGIC):  # CDR starts with a zero
-                        from unisim_ros.recording.compression import zstd
+                        from unisim_ros.recording.compression import unpack
 
-                        message = message._replace(data=zstd.decompress(message.data))
+                        data = unpack(message.data, "zstd", "a message", MAX_BYTES)
+                        message = message._replace(data=data)
                     yield message
         if message is None:
             cause = "was cut short before its first message" if self.cut_short else "is empty"
@@ -73,11 +75,10 @@ class Bag:
     def _open(self, path: Path) -> McapFile | SqliteFile:
         readable, start = path, _start_of(path)
         if start.startswith(ZSTD_MAGIC):
-            from unisim_ros.recording.compression import zstd
+            from unisim_ros.recording.compression import unpack_file
 
             readable = self._scratch / f"{len(self._files)}.unpacked"
-            with zstd.open(path) as packed, readable.open("wb") as unpacked:
-                shutil.copyfileobj(packed, unpacked)
+            unpack_file(path, readable)
             start = _start_of(readable)
         if start.startswith(SQLITE_MAGIC):
             return SqliteFile(readable, lambda: self._scratch / f"{len(self._files)}.db3")
@@ -119,7 +120,7 @@ def _listed_files(metadata: Path) -> list[Path]:
         version, listed = int(about["version"]), about["relative_file_paths"]
         # Before version 4, each path starts with the name that the folder had then.
         names = [re.split(r"[/\\]", name)[-1] for name in listed if isinstance(listed, list)]
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, OverflowError):
         names = []
     if not names:
         raise RecordingError(
@@ -131,10 +132,10 @@ def _listed_files(metadata: Path) -> list[Path]:
             f"release reads; {_DIRECTLY}"
         )
     paths = []
-    for name in names:
+    for name in dict.fromkeys(names):
         forms = [name, name.removesuffix(".zstd"), f"{name}.zstd", f"{name}.db3"]
         present = [path for form in forms if (path := metadata.parent / form).is_file()]
         if not present:
             raise RecordingError(f"{metadata}: lists {name}, which is missing; {_DIRECTLY}")
         paths.append(present[0])
-    return paths
+    return list(dict.fromkeys(paths))

@@ -16,7 +16,8 @@ import numpy as np
 
 from unisim_ros.engine import Simulation, Snapshot, StepRefused, StepResult
 from unisim_ros.engine.inputs import Input
-from unisim_ros.recording.entries import Item
+from unisim_ros.engine.results import COLLISION, EVENT
+from unisim_ros.recording.entries import Entry, Item
 from unisim_ros.recording.errors import NewerFormat
 from unisim_ros.scenario import Scenario
 
@@ -27,6 +28,12 @@ INPUT_KINDS: dict[str, Any] = {
     re.sub(r"\B(?=[A-Z])", "_", kind.__name__).lower(): kind for kind in get_args(Input)
 }
 _KIND_OF = {kind: name for name, kind in INPUT_KINDS.items()}
+# The kind of NumPy type that each column has.
+_TABLES = {
+    "state": {name: "i" if name == "id" else "f" for name in STATE_COLUMNS},
+    "collisions": {name: COLLISION[name].kind for name in COLLISION.names or ()},
+    "events": {name: EVENT[name].kind for name in EVENT.names or ()},
+}
 _SCALARS = {"int": int, "float": float, "bool": bool, "str": str}
 
 
@@ -74,6 +81,21 @@ def snapshot_item(snapshot: Snapshot) -> Item:
 
 def read_snapshot(item: Item, scenario: Scenario) -> Snapshot:
     return Snapshot(scenario, dict(item.data), dict(item.arrays))
+
+
+def require_outcome(entry: Entry) -> None:
+    """Raises unless `entry` has what `outcome_items` gives. It may have more."""
+    state = entry.contents["state"]
+    if any(type(state.data.get(name, 0)) not in (int, float) for name in TOTALS):
+        raise ValueError(f"a total of step {entry.step} is not a number")
+    for kind, columns in _TABLES.items():
+        if kind in entry.contents:
+            arrays = entry.contents[kind].arrays
+            # Later releases add columns to collisions and events.
+            known = columns if kind == "state" else {"a", "b"} | (columns.keys() & arrays.keys())
+            shape = (len(arrays[next(iter(known))]),)
+            if any((arrays[n].shape, arrays[n].dtype.kind) != (shape, columns[n]) for n in known):
+                raise ValueError(f"the {kind} of step {entry.step} is not a table of its columns")
 
 
 def outcome_items(sim: Simulation, result: StepResult | None) -> list[Item]:

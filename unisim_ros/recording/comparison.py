@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unisim_ros.engine import Simulation, StepResult
+from unisim_ros.recording.codec import STATE_COLUMNS
 from unisim_ros.recording.entries import Entry
 
 
@@ -47,8 +48,8 @@ def _state_difference(sim: Simulation, entry: Entry) -> tuple[int | None, str] |
     if not np.array_equal(state.id, stored["id"]):
         return int(np.setxor1d(state.id, stored["id"]).min()), "only one of the two has it"
     found = []
-    for order, (name, column) in enumerate(stored.items()):
-        own = getattr(state, name, column)
+    for order, name in enumerate(STATE_COLUMNS):
+        own, column = getattr(state, name), stored[name]
         if own.tobytes() != column.tobytes():  # 0.0 equals -0.0, as in the checksum
             rows = np.flatnonzero((own != column) & ~(np.isnan(own) & np.isnan(column)))
             found += [(row, order, name) for row in rows[:1]]

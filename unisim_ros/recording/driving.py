@@ -17,6 +17,7 @@ from unisim_ros.recording.errors import RecordingError
 from unisim_ros.recording.foreign import Motion, Series, listed
 from unisim_ros.scenario import Scenario
 from unisim_ros.scenario.errors import suggestion
+from unisim_ros.scenario.values import MAX_MAGNITUDE
 
 PLAIN_DT = 0.01  # s
 MAX_STEPS = 100_000_000
@@ -108,10 +109,11 @@ def _guess_odometry(motion: Motion, commands: Series, alone: bool) -> Series | N
 
 def _report_flaws(motion: Motion, series: Series) -> None:
     where = f"{motion.path}: {series.topic}"
+    flaw = f"NaN or a number beyond {MAX_MAGNITUDE:g}"
     if not len(series.times):
-        raise RecordingError(f"{where}: every message holds NaN or infinity")
+        raise RecordingError(f"{where}: every message holds {flaw}")
     if series.dropped:
-        warnings.warn(f"{where}: left out {series.dropped:,} with NaN or infinity", stacklevel=2)
+        warnings.warn(f"{where}: left out {series.dropped:,} with {flaw}", stacklevel=2)
     if series.sideways:
         warnings.warn(f"{where}: has sideways velocities, which a unicycle ignores", stacklevel=2)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ import numpy as np
 
 from unisim_ros.recording.definitions import typestore
 from unisim_ros.recording.errors import require_version
+from unisim_ros.recording.limits import json_object, require_size
 from unisim_ros.wire.cdr import LITTLE_ENDIAN, Writer
 
 FORMAT_VERSION = 1
@@ -25,6 +27,7 @@ STEPS_TOPIC = "unisim/recording/steps"
 _START = len(LITTLE_ENDIAN)
 # The array's field that takes each kind of NumPy number, and the type of that field.
 _FIELDS = {"f": (0, "<f8"), "i": (1, "<i8"), "u": (1, "<i8"), "b": (1, "<i8")}
+_DTYPE = re.compile("str|bool|u?int(8|16|32|64)|float(16|32|64|128)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,15 +127,18 @@ def unpack_message(message: bytes) -> list[Entry]:
 
 
 def _item(stored: Any) -> Item:
-    data = json.loads(stored.json) if stored.json else {}
-    if not isinstance(data, dict):
-        raise ValueError(f"the JSON of an item of kind {stored.kind!r} is not an object")
+    data = json_object(stored.json, f"the JSON of {stored.kind[:40]!r}") if stored.json else {}
     return Item(stored.kind, data, {array.name: _array(array) for array in stored.arrays})
 
 
 def _array(stored: Any) -> np.ndarray:
+    if not _DTYPE.fullmatch(stored.dtype):
+        raise ValueError(f"an array has the unknown type {stored.dtype[:40]!r}")
     dtype = np.dtype(stored.dtype)
     if dtype.kind == "U":
+        # NumPy gives each text the room of the longest.
+        longest = max(map(len, stored.texts), default=0)
+        require_size("an array of texts", 4 * longest * len(stored.texts))
         values = np.array(stored.texts, str)
     else:
         # A copy, since values inside a message are not aligned in memory.

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from unisim_ros.recording.limits import TooLarge
+
 
 class RecordingError(ValueError):
     """A bag or a snapshot file cannot be read or written. The message says which, and why."""
@@ -40,6 +42,8 @@ def decoding(source: object) -> Iterator[None]:
         raise
     except NewerFormat as error:
         raise RecordingError(f"{source}: needs a newer unisim_ros for {error}") from None
+    except TooLarge as error:
+        raise RecordingError(f"{source}: {error}") from None
     except Exception as error:
         if isinstance(error, OSError) and error.strerror:
             raise RecordingError(f"{source}: cannot be read: {error.strerror}") from None
@@ -51,5 +55,6 @@ def decoding(source: object) -> Iterator[None]:
 def writing(target: object) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
-        raise RecordingError(f"{target}: cannot be written: {error.strerror or error}") from None
+    except (OSError, TooLarge) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise RecordingError(f"{target}: cannot be written: {cause}") from None

@@ -14,6 +14,7 @@ from unisim_ros.recording.bags import Bag
 from unisim_ros.recording.definitions import typestore
 from unisim_ros.recording.errors import RecordingError, decoding
 from unisim_ros.scenario.errors import suggestion
+from unisim_ros.scenario.values import MAX_MAGNITUDE
 
 TWIST, TWIST_STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
 ODOMETRY = "nav_msgs/msg/Odometry"
@@ -21,7 +22,7 @@ ODOMETRY = "nav_msgs/msg/Odometry"
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """The messages of one topic in order of time, less those that hold NaN or infinity."""
+    """The messages of one topic in order of time, less those that hold NaN or a huge number."""
 
     topic: str
     times: np.ndarray  # (n,) int64 ns, when the recorder received each
@@ -70,7 +71,7 @@ class Motion:
 
     def _series(self, topic: str, times: np.ndarray, rows: np.ndarray, is_pose: bool) -> Series:
         order = np.argsort(times, kind="stable")
-        kept = order[np.isfinite(rows[order]).all(axis=1)]
+        kept = order[(abs(rows[order]) <= MAX_MAGNITUDE).all(axis=1)]
         sideways = not is_pose and bool(rows[kept, 2].any())
         values = rows[kept] if is_pose else rows[kept, :2]
         return Series(topic, times[kept], values, len(times) - len(kept), sideways)

@@ -68,6 +68,7 @@ class Picture:
     def __init__(self, trace: Trace, title: str) -> None:
         from matplotlib.collections import LineCollection, PolyCollection
         from matplotlib.figure import Figure
+        from matplotlib.patheffects import withStroke
 
         self._trace, self._title, self._paths = trace, title, trace.paths()
         self._colour = {a: _PALETTE[k % len(_PALETTE)] for k, a in enumerate(sorted(trace.agents))}
@@ -96,6 +97,8 @@ class Picture:
             )
             for agent in named
         }
+        for label in self._labels.values():  # so that it can be read over a wall
+            label.set_path_effects([withStroke(linewidth=2, foreground="white")])
         reach = max((spec.radius for _, spec in trace.agents.values()), default=1.0)
         points = self._paths[np.isfinite(self._paths[..., 0])]
         if len(points):
@@ -124,7 +127,7 @@ class Picture:
         shown = f"{MAX_AGENTS:,} of " if trace.most_agents > MAX_AGENTS else ""
         title = (
             f"{self._title} at {frame.time:.2f} s\n"
-            f"agents: {shown}{trace.most_agents:,}    collisions: {trace.collision_count:,}"
+            f"agents: {shown}{trace.most_agents:,}    collisions: {frame.collision_count:,}"
         )
         self.floor.set_title(title.replace("$", r"\$"), loc="left", size=10)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from unisim_ros.recording.bags import Bag
+from unisim_ros.recording.codec import require_outcome
 from unisim_ros.recording.entries import (
     MESSAGE_TYPE,
     SCENARIO_TOPIC,
@@ -23,6 +24,7 @@ from unisim_ros.recording.errors import RecordingError, decoding
 from unisim_ros.recording.snapshots import stored_scenario
 
 _TOPICS = (SCENARIO_TOPIC, SNAPSHOT_TOPIC, STEPS_TOPIC)
+_MAX_COUNT = 10**18
 
 
 class Mark(NamedTuple):
@@ -96,7 +98,7 @@ class Recording:
             self.arithmetic_version = int(about["arithmetic_version"])
             self.scenario = stored_scenario(contents["scenario"].data, self.release)
             self._snapshots = sorted(survey.snapshots)
-            self.stretches, self.gaps = self._find_stretches(survey)
+            self.stretches, self.gaps = self._find_stretches(survey, about["lossless"])
             last = unpack_message(survey.series[max(survey.series)][1])[-1]
             unfinished = about["lossless"] or self.bag.cut_short
             self.cut_short = bool(unfinished) and "end" not in last.contents
@@ -119,8 +121,15 @@ class Recording:
             if first.tick < tick:
                 first = max((mark for mark in inside if mark.tick <= tick), default=first)
             yield snapshots.find(first.sequence)
+            reached = first.tick
             for sequence in range(first.sequence + 1, stretch.last.sequence + 1):
-                yield steps.find(sequence)
+                entry = steps.find(sequence)
+                reached += entry.stepped
+                with decoding(self.path):
+                    if entry.tick != reached:
+                        raise ValueError(f"entry {sequence} has tick {entry.tick}, not {reached}")
+                    require_outcome(entry)
+                yield entry
 
     def _messages(self, topic: str) -> Iterator[tuple[Label, bytes]]:
         for message in self.bag.messages():
@@ -137,6 +146,8 @@ class Recording:
             label = read_label(data)
             if not 0 < label.entries < len(data):
                 raise ValueError(f"a message on {topic} claims {label.entries} entries")
+            if max(label.sequence, label.tick, label.step) > _MAX_COUNT:
+                raise ValueError(f"a message on {topic} counts beyond {_MAX_COUNT:,}")
             survey = surveys.setdefault(label.run, _Survey())
             if topic.endswith(STEPS_TOPIC):
                 survey.add_steps(label, data)
@@ -151,7 +162,7 @@ class Recording:
             )
         return surveys
 
-    def _find_stretches(self, survey: _Survey) -> tuple[list[Stretch], list[Gap]]:
+    def _find_stretches(self, survey: _Survey, lossless: bool) -> tuple[list[Stretch], list[Gap]]:
         stretches: list[Stretch] = []
         snapshots, covered = self._snapshots, -1
         for end, (start, message) in sorted(survey.series.items(), key=lambda s: (s[1][0], -s[0])):
@@ -164,7 +175,12 @@ class Recording:
             raise RecordingError(
                 f"{self.path}: has a gap after every snapshot, so nothing can be replayed"
             )
-        ends = [snapshots[0], *(stretch.last for stretch in stretches)]
+        # A recorder finds the topics one by one, and may get a snapshot before it gets any steps.
+        # That is a late start, and no gap.
+        ends = [
+            snapshots[0] if lossless else stretches[0].first,
+            *(stretch.last for stretch in stretches),
+        ]
         gaps = [
             Gap(end, stretch.first)
             for end, stretch in zip(ends, stretches)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections import Counter
 from collections.abc import Callable
@@ -9,8 +10,9 @@ from collections.abc import Callable
 from unisim_ros.engine import Simulation, StepResult
 from unisim_ros.engine.inputs import Input, Reset, Restore
 from unisim_ros.recording.entries import MESSAGE_TYPE, SCENARIO_TOPIC, SNAPSHOT_TOPIC, STEPS_TOPIC
-from unisim_ros.recording.errors import RecordingError, user_path
+from unisim_ros.recording.errors import RecordingError, user_path, writing
 from unisim_ros.recording.journal import Journal
+from unisim_ros.recording.limits import MAX_JSON_BYTES, require_size
 from unisim_ros.wire import messages
 
 POSE_PERIOD = 0.1  # s of simulated time
@@ -47,6 +49,8 @@ class Recorder:
 
         self.folder = user_path(folder)
         self._sim, self._on_failure = sim, on_failure
+        with writing(self.folder):
+            require_size("the scenario", len(json.dumps(sim.scenario.to_dict())), MAX_JSON_BYTES)
         self._bag = BagWriter(self.folder, TOPICS)
         self._time = 0
         self._resets = 0
@@ -54,11 +58,15 @@ class Recorder:
         self._roster: object = None
         self._pose_steps = max(1, round(POSE_PERIOD / sim.dt))
         self._journal = Journal(sim, self._write_entry, lossless=True)
-        self._journal.describe()
-        if sim.scenario.map is not None:
-            self._write("/map", messages.occupancy_grid(sim.scenario.map))
-        self._journal.start()
-        self._show()
+        try:
+            self._journal.describe()
+            if sim.scenario.map is not None:
+                self._write("/map", messages.occupancy_grid(sim.scenario.map))
+            self._journal.start()
+            self._show()
+        except BaseException:
+            self.close()
+            raise
         sim.input_listeners.append(self._applied)
         sim.step_listeners.append(self._show)
 

@@ -172,7 +172,8 @@ class Replay:
         unknown = set(live) - present(self.sim, live).keys()
         if unknown:  # they may be spawned later
             inputs = chain.from_iterable(e.inputs for e in self.recording.entries(self.tick))
-            unknown -= {item.data["agent"]["name"] for item in inputs if item.kind == "spawn"}
+            with decoding(self.recording.path):
+                unknown -= {item.data["agent"]["name"] for item in inputs if item.kind == "spawn"}
         if unknown:
             name = min(unknown)
             raise RecordingError(

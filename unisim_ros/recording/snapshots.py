@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import secrets
 import zipfile
@@ -20,10 +21,12 @@ from unisim_ros.recording.errors import (
     user_path,
     writing,
 )
+from unisim_ros.recording.limits import MAX_JSON_BYTES, json_object, require_size
 from unisim_ros.scenario import Scenario, ScenarioError
 
 SNAPSHOT_VERSION = 1
 _DESCRIPTION = "unisim_snapshot.json"
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
 def made_by() -> dict[str, object]:
@@ -52,13 +55,16 @@ def save_snapshot(snapshot: Snapshot, path: str | os.PathLike[str]) -> None:
         "meta": snapshot.meta,
         "arrays": list(snapshot.arrays),  # no checksum guards the archive's own list
     }
+    text = json.dumps(description)
     with writing(target):
+        require_size("its description", len(text), MAX_JSON_BYTES)
+        require_size("its content", sum(array.nbytes for array in snapshot.arrays.values()))
         if target.exists() and not _is_snapshot(target):
             raise RecordingError(f"{target}: exists and is not a snapshot; choose another name")
         partial = target.with_name(f".snapshot-{secrets.token_hex(8)}.partial")
         try:
             with zipfile.ZipFile(partial, "x", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                archive.writestr(_DESCRIPTION, json.dumps(description))
+                archive.writestr(_DESCRIPTION, text)
                 for name, array in snapshot.arrays.items():
                     with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                         np.save(member, array, allow_pickle=False)
@@ -75,15 +81,36 @@ def load_snapshot(path: str | os.PathLike[str]) -> Snapshot:
         if not _is_snapshot(source):
             raise RecordingError(f"{source}: is not a snapshot file, or has lost its end")
         with zipfile.ZipFile(source) as archive:
-            description = json.loads(archive.read(_DESCRIPTION))
+            size = archive.getinfo(_DESCRIPTION).file_size
+            require_size("its description", size, MAX_JSON_BYTES)
+            # Python unpacks the other methods in pieces of any size.
+            if any(member.compress_type not in _METHODS for member in archive.infolist()):
+                raise ValueError("it is compressed by another method than deflate")
+            with archive.open(_DESCRIPTION) as member:
+                description = json_object(member.read(size), "its description")
             require_version(description["format_version"], SNAPSHOT_VERSION)
             scenario = stored_scenario(description["scenario"], description["release"])
+            there = {member.filename: member for member in archive.infolist()}
+            members = {name: there[f"{name}.npy"] for name in description["arrays"]}
+            sizes = [_array_size(archive, member) for member in members.values()]
+            require_size("its content", sum(sizes))
             arrays = {}
-            for name in description["arrays"]:
-                with archive.open(f"{name}.npy") as member:
+            for name, listed in members.items():
+                with archive.open(listed) as member:  # reaching its end checks the CRC
                     arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
-                    member.read()  # reaching the end checks the CRC
             return Snapshot(scenario, dict(description["meta"]), arrays)
+
+
+def _array_size(archive: zipfile.ZipFile, listed: zipfile.ZipInfo) -> int:
+    """In bytes. NumPy would allocate whatever the header claims."""
+    with archive.open(listed) as member:
+        if np.lib.format.read_magic(member) != (1, 0):
+            raise ValueError(f"{listed.filename} has a header of an unknown version")
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        size = math.prod(shape) * dtype.itemsize
+        if dtype.kind not in "fiub" or member.tell() + size != listed.file_size:
+            raise ValueError(f"{listed.filename} does not hold the numbers that its header claims")
+    return size
 
 
 def _is_snapshot(path: Path) -> bool:

@@ -15,11 +15,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from unisim_ros.recording.limits import TooLarge, require_size
+
 MCAP_MAGIC = b"\x89MCAP0\r\n"
 SQLITE_MAGIC = b"SQLite format 3\0"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 _FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _STATISTICS = 2, 3, 4, 5, 6, 11
+_NEEDED = (_SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _STATISTICS)
 _RECORD = struct.Struct("<BQ")
 
 
@@ -67,8 +70,7 @@ class McapFile:
             file.seek(len(MCAP_MAGIC))
             for operation, body in _split(file, self._size):
                 if operation == _CHUNK:
-                    records = _inflate(body)
-                    yield from _split(io.BytesIO(records), len(records))
+                    yield from _chunk_records(body)
                 else:
                     yield operation, body
 
@@ -78,8 +80,14 @@ def _split(file: BinaryIO, end: int) -> Iterator[tuple[int, bytes]]:
     while file.tell() + _RECORD.size <= end:
         operation, length = _RECORD.unpack(file.read(_RECORD.size))
         if operation == 0 or file.tell() + length > end:
+            file.seek(-_RECORD.size, io.SEEK_CUR)
             return
-        yield operation, file.read(length)
+        if operation in _NEEDED:
+            require_size("a record", length)
+            yield operation, file.read(length)
+        else:
+            file.seek(length, io.SEEK_CUR)
+            yield operation, b""
 
 
 def _text(body: bytes, offset: int) -> str:
@@ -87,19 +95,25 @@ def _text(body: bytes, offset: int) -> str:
     return body[offset + 4 : offset + 4 + length].decode()
 
 
-def _inflate(chunk: bytes) -> bytes:
-    from rosbags.rosbag2.storage_mcap import DECOMPRESSORS
+def _chunk_records(chunk: bytes) -> Iterator[tuple[int, bytes]]:
+    from unisim_ros.recording.compression import unpack
 
     size, crc = struct.unpack_from("<16xQI", chunk)
+    require_size("a chunk", size)
     method = _text(chunk, 28)
     start = 32 + len(method) + 8
     (length,) = struct.unpack_from("<Q", chunk, start - 8)
-    if method not in DECOMPRESSORS:
-        raise ValueError(f"a chunk has the unknown compression {method[:20]!r}")
-    records = DECOMPRESSORS[method](chunk[start : start + length], size)
+    records = chunk[start : start + length]
+    try:
+        records = unpack(records, method, "a chunk", size) if method else records
+    except TooLarge:
+        raise ValueError(f"a chunk holds more than the {size:,} bytes that it claims") from None
     if len(records) != size or (crc and crc != zlib.crc32(records)):
         raise ValueError("a chunk does not match its checksum")
-    return records
+    file = io.BytesIO(records)
+    yield from _split(file, size)
+    if file.tell() != size:
+        raise ValueError("the records of a chunk break off")
 
 
 class SqliteFile:
@@ -117,9 +131,15 @@ class SqliteFile:
 
     def messages(self) -> Iterator[Message]:
         with closing(sqlite3.connect(self._uri, uri=True, check_same_thread=False)) as database:
+            # A view of either name could be a query without an end.
+            stored = database.execute("SELECT lower(name) FROM sqlite_master WHERE rootpage > 0")
+            if not {("topics",), ("messages",)} <= set(stored):
+                raise ValueError("it lacks the tables topics and messages")
             rows = database.execute("SELECT id, name, type FROM topics")
-            topics = {number: (name, kind) for number, name, kind in rows}
+            topics = {number: (str(name), str(kind)) for number, name, kind in rows}
             for topic, time, data in database.execute(
                 "SELECT topic_id, timestamp, data FROM messages ORDER BY id"
             ):
+                if topic not in topics or not isinstance(time, int) or not isinstance(data, bytes):
+                    raise ValueError("a message has no topic, no time or no data")
                 yield Message(*topics[topic], time, data)

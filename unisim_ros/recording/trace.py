@@ -25,6 +25,7 @@ class Frame:
     goals: np.ndarray  # (agents, 2), NaN without one
     jumped: np.ndarray  # (agents,) it did not drive here from the frame before
     clearance: float  # m, the least at any step since the frame before
+    collision_count: int  # so far
 
 
 class Trace:
@@ -72,7 +73,8 @@ class Trace:
         poses = np.column_stack([state.x[rows], state.y[rows], state.theta[rows]])
         goals = np.column_stack([state.goal_x[rows], state.goal_y[rows]])
         jumped = np.isin(ids, list(self._moved))
-        self.frames.append(Frame(selection.replay.time, ids, poses, goals, jumped, self._least))
+        time, count = selection.replay.time, self.collision_count
+        self.frames.append(Frame(time, ids, poses, goals, jumped, self._least, count))
         self.most_agents = max(self.most_agents, len(selection.rows))
         self._moved, self._least = set(), math.inf
 

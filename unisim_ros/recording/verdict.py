@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from unisim_ros.recording.errors import user_path, writing
+from unisim_ros.recording.errors import RecordingError, user_path, writing
 
 # XML 1.0 cannot hold these, even escaped.
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -66,18 +66,32 @@ class Verdict:
                 ElementTree.SubElement(case, "failure", message=message).text = message
         ElementTree.indent(root)
         text = ElementTree.tostring(root, "utf-8", xml_declaration=True)
-        target = prepare_report(path)
+        target = user_path(path)
         with writing(target):
+            target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(text + b"\n")
 
 
-def prepare_report(path: str | os.PathLike[str]) -> Path:
-    """Empties the file before a run: a bad path then costs no run, and no old pass outlives it."""
+UNFINISHED = Verdict((Outcome("the run reaches a verdict", False, "it ended without one"),))
+
+
+def prepare_report(path: str | os.PathLike[str], record: str | None = None) -> None:
+    """Writes a failure before a run: a bad path then costs no run, and no old pass outlives it.
+
+    A report inside `record`, the folder that the run is to create, must wait for that.
+    """
     target = user_path(path)
+    if record and user_path(record).resolve() in target.resolve().parents:
+        return
     with writing(target):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(b"")
-    return target
+        if target.is_file() and not _is_report(target):
+            raise RecordingError(f"{target}: exists and is not XML; choose another name")
+    UNFINISHED.write_junit(target)
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(1024).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1] in (b"<", b"")
 
 
 def _xml_text(text: str) -> str:

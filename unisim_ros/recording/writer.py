@@ -16,8 +16,10 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from unisim_ros.recording.compression import zstd
 from unisim_ros.recording.definitions import typestore
 from unisim_ros.recording.errors import RecordingError, writing
+from unisim_ros.recording.limits import MAX_BYTES, TooLarge, require_size
 
 FLUSH_PERIOD = 0.4  # s of real time
+MAX_MESSAGE_BYTES = MAX_BYTES - 2**21  # its chunk holds up to a megabyte of others too
 # rosbags gives chunks no CRC, so damage is found by the checksum inside each zstd frame.
 _ZSTD: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
@@ -59,7 +61,9 @@ class BagWriter:
                 raise RecordingError(
                     f"{folder}: already exists; a recording needs a new folder"
                 ) from None
-        self._storage = cast("Any", self._bag.storage)
+            self._storage = cast("Any", self._bag.storage)
+            # `ros2 bag reindex` finds only files that are numbered.
+            self._storage.path = self._storage.path.rename(folder / f"{folder.name}_0.mcap")
         self._storage.compressor = lambda data: zstd.compress(data, options=_ZSTD)
         self._connections = {
             topic: self._bag.add_connection(
@@ -85,9 +89,10 @@ class BagWriter:
         self._closed = True
         self._queue.put(None)
         self._thread.join()
-        if isinstance(self._failure, OSError):
+        if isinstance(self._failure, OSError | TooLarge):
+            cause = getattr(self._failure, "strerror", None) or self._failure
             raise RecordingError(
-                f"{self._folder}: cannot be written: {self._failure.strerror}; "
+                f"{self._folder}: cannot be written: {cause}; "
                 "the recording was cut short, and what it holds can be read"
             )
         if self._failure:
@@ -113,7 +118,9 @@ class BagWriter:
                 job = self._queue.get(timeout=max(0.0, due - time.monotonic()))
                 if job is None:
                     return
-                self._bag.write(self._connections[job[0]], *job[1:])
+                topic, time_ns, message = job
+                require_size(f"a message on {topic}", len(message), MAX_MESSAGE_BYTES)
+                self._bag.write(self._connections[topic], time_ns, message)
             if time.monotonic() >= due:
                 if self._storage.chunk.msgs:
                     self._storage.close_chunk()

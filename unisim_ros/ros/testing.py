@@ -18,7 +18,7 @@ import pytest
 from std_srvs.srv import SetBool
 
 from unisim_ros.msg import FleetCommand, FleetInfo
-from unisim_ros.recording import Verdict
+from unisim_ros.recording.verdict import UNFINISHED, Verdict
 from unisim_ros.ros.client import Client
 from unisim_ros.ros.endpoints import latched
 from unisim_ros.ros.harness import Simulator
@@ -103,9 +103,9 @@ class Run:
         """Ends the node, which completes `recording`, and gives its verdict."""
         self.judged = True
         status = self.simulator.stop()
-        if status not in (0, 1) or not os.path.getsize(self._junit):
+        if status not in (0, 1) or (verdict := Verdict.read_junit(self._junit)) == UNFINISHED:
             raise self.simulator.failure("its verdict")
-        return Verdict.read_junit(self._junit)
+        return verdict
 
     def check(self) -> None:
         """Like `finish`, but fails the test unless every expectation is met."""

@@ -16,7 +16,14 @@ from test.ros.talking import OK, fleet, play, reset, twist
 from test.ros.test_standard import spawn
 from unisim_ros.cli.main import main
 from unisim_ros.msg import FleetCommand, FleetState
-from unisim_ros.recording import Recording, RecordingError, Replay, load_snapshot, save_snapshot
+from unisim_ros.recording import (
+    Recording,
+    RecordingError,
+    Replay,
+    Verdict,
+    load_snapshot,
+    save_snapshot,
+)
 from unisim_ros.recording.recorder import TOPICS
 from unisim_ros.ros.harness import SimulatorError, interrupt
 from unisim_ros.srv import SnapshotFile
@@ -28,7 +35,7 @@ BAGGER = Path(__file__).with_name("bagger.py")
 def bagger(run_beside):
     def start(client, folder):
         process = run_beside(client, BAGGER, folder)
-        assert process.stdout.readline() == "recording\n"
+        assert "recording\n" in process.stdout  # which reads past any remarks of DDS
         return process
 
     return start
@@ -50,14 +57,16 @@ def test_a_free_run_with_jittery_planners_replays_from_any_recorder(start, bagge
     states, dice = client.listen(FleetState, "unisim/state"), random.Random(1)
 
     def plan(steps):
-        enough = len(states) + steps
+        """For this many steps at the least, and until both robots have been seen to turn."""
+        since = len(states)
 
         def jitter():
             if dice.random() < 0.4:
                 own.publish(twist(dice.uniform(0.2, 0.9), dice.uniform(-2, 2)))
             if dice.random() < 0.4:
                 everyone.publish(fleet({1: (dice.uniform(0, 1), dice.uniform(-2, 2))}))
-            return len(states) >= enough
+            fresh = states[since:]
+            return len(fresh) >= steps and all(len({s.omega[k] for s in fresh}) > 2 for k in (0, 1))
 
         client.wait_until(jitter)
 
@@ -87,16 +96,16 @@ def test_a_free_run_with_jittery_planners_replays_from_any_recorder(start, bagge
         assert len(checksums) > 60
         assert checksums == truth[-len(checksums) :]
 
-    # The last command for robot2 in some step after the recorder had started.
-    entries = Recording(tmp_path / "first").entries()
-    chosen = [e for e in entries if e.stepped and [i.arrays.get("ids") for i in e.inputs] == [[1]]][
-        -3
-    ]
+    def ends_by_commanding_robot1(entry):
+        return entry.stepped and entry.inputs and 0 in entry.inputs[-1].arrays.get("ids", ())
+
+    chosen = list(filter(ends_by_commanding_robot1, Recording(tmp_path / "first").entries()))[-1]
 
     def change(_, message):
         for entry in message.entries:
             if entry.sequence == chosen.sequence and entry.inputs:
-                array_of(entry.inputs[0], "omega").reals[0] += 0.125
+                ids, omega = (array_of(entry.inputs[-1], name) for name in ("ids", "omega"))
+                omega.reals[ids.integers == 0] += 0.125
 
     replay = Replay(rewrite(tmp_path / "first", tmp_path / "changed", change), backend="cpu")
     next(_ for _ in replay if replay.difference)
@@ -117,7 +126,7 @@ def test_a_large_fleet_is_followed_from_when_a_recorder_comes(start, bagger, tmp
 def test_ros_itself_decodes_every_message_of_a_bag(tmp_path):
     record(tmp_path / "run", {**HEAD_ON, "map": {"grid": [[100]], "origin": [0, 5, 0]}}, 30)
     last = {}
-    with (tmp_path / "run" / "run.mcap").open("rb") as file:
+    with (tmp_path / "run" / "run_0.mcap").open("rb") as file:
         for schema, channel, message in make_reader(file).iter_messages():
             package, _, name = schema.name.split("/")
             kind = getattr(import_module(f"{package}.msg"), name)
@@ -146,12 +155,14 @@ def test_a_killed_node_leaves_its_recording_and_its_folder_is_not_reused(start, 
 
 
 def test_on_a_full_disk_the_node_simulates_on_and_fails_at_the_end(start, tmp_path):
-    client = start({"crowds": [{"count": 100}]}, record=tmp_path / "run")
+    report = tmp_path / "run" / "report.xml"
+    client = start({"crowds": [{"count": 100}]}, record=tmp_path / "run", junit=report)
     resource.prlimit(client.simulator.process.pid, resource.RLIMIT_FSIZE, (300_000, 300_000))
     client.wait_until(lambda: client.step(50) and "was cut short" in client.simulator.log)
     assert client.step(5).success
     assert client.simulator.stop() == 1
     assert Recording(tmp_path / "run").cut_short
+    assert not Verdict.read_junit(report).passed
 
 
 def test_snapshots_are_saved_and_restored_by_service_and_recorded(start, tmp_path):
@@ -173,7 +184,7 @@ def test_snapshots_are_saved_and_restored_by_service_and_recorded(start, tmp_pat
     for answer, cause in [
         (call("restore"), "saved.npz: cannot be restored: "),
         (call("restore", tmp_path / "absent"), "No such file"),
-        (call("save", tmp_path / "run" / "run.mcap"), "is not a snapshot"),
+        (call("save", tmp_path / "run" / "run_0.mcap"), "is not a snapshot"),
         (call("save", ""), "must name a file"),
     ]:
         assert (answer.success, cause in answer.message, answer.checksum) == (False, True, later)

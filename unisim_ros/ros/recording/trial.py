@@ -11,7 +11,6 @@ from unisim_ros.engine import StepResult
 from unisim_ros.engine.inputs import Command, Input
 from unisim_ros.recording import Judge, RecordingError
 from unisim_ros.recording.naming import present
-from unisim_ros.recording.verdict import prepare_report
 from unisim_ros.ros.parameters import split_names
 from unisim_ros.ros.world import Part, World
 
@@ -27,8 +26,6 @@ class Trial(Part):
         self._steps = sim.scenario.steps_in(settings.duration) if settings.duration else math.inf
         self._taken = 0
         self._judge = Judge(sim, None if judging else ())
-        if settings.junit:
-            prepare_report(settings.junit)
 
     def stepped(self, result: StepResult) -> None:
         self._taken += 1

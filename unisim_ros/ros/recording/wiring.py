@@ -9,6 +9,7 @@ from rclpy.node import Node
 
 from unisim_ros.engine import Simulation
 from unisim_ros.recording import Recording, Replay
+from unisim_ros.recording.verdict import prepare_report
 from unisim_ros.ros.parameters import ParameterError, Settings, split_names
 from unisim_ros.ros.recording.files import BagFolder, SnapshotServices
 from unisim_ros.ros.recording.following import ClockedSimulation, FollowClock
@@ -20,6 +21,8 @@ from unisim_ros.scenario import Scenario
 
 
 def create_world(node: Node, settings: Settings) -> World:
+    if settings.junit:
+        prepare_report(settings.junit, settings.record)
     engine: dict[str, Any] = {"backend": settings.backend, "threads": settings.threads or None}
     if settings.replay:
         if settings.follow_clock:
@@ -45,7 +48,7 @@ def create_world(node: Node, settings: Settings) -> World:
 def recording_parts(world: World) -> list[Part]:
     settings = world.settings
     watching = isinstance(world, ReplayWorld) and not world.replay.handover
-    parts: list[Part] = [Trial(world, judging=not watching), SnapshotServices(world)]
+    parts: list[Part] = [SnapshotServices(world)]
     if split_names(settings.wait_for):
         parts.append(WaitFor(world))
     if isinstance(world.sim, ClockedSimulation):
@@ -54,4 +57,5 @@ def recording_parts(world: World) -> list[Part]:
         parts.append(RecordingTopics(world))
     if settings.record:  # last, so that other bad input leaves no folder behind
         parts.append(BagFolder(world))
-    return parts
+    # It closes after the bag, so that its verdict knows whether that could be written.
+    return [*parts, Trial(world, judging=not watching)]

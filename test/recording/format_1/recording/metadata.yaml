@@ -8,12 +8,12 @@ rosbag2_bagfile_information:
   - duration:
       nanoseconds: 1200000002
     message_count: 76
-    path: recording.mcap
+    path: recording_0.mcap
     starting_time:
       nanoseconds_since_epoch: 1
   message_count: 76
   relative_file_paths:
-  - recording.mcap
+  - recording_0.mcap
   ros_distro: rosbags
   starting_time:
     nanoseconds_since_epoch: 1

@@ -1,0 +1,28 @@
+"""How large the parts of a bag or a snapshot file may be. docs/recording.md states each."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+MAX_BYTES = 2**30  # of a message, an MCAP chunk or a snapshot, once unpacked
+MAX_JSON_BYTES = 2**28
+MAX_RATIO = 10_000  # by which a file that is compressed as a whole may unpack beyond MAX_BYTES
+
+
+class TooLarge(ValueError):
+    def __init__(self, what: str, limit: int) -> None:
+        super().__init__(f"{what} is larger than the limit of {limit:,} bytes")
+
+
+def require_size(what: str, size: int, limit: int = MAX_BYTES) -> None:
+    if size > limit:
+        raise TooLarge(what, limit)
+
+
+def json_object(text: str | bytes, what: str) -> dict[str, Any]:
+    require_size(what, len(text), MAX_JSON_BYTES)
+    data = json.loads(text)
+    if not isinstance(data, dict):
+        raise ValueError(f"{what} is not an object")
+    return data
