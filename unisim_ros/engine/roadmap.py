@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from unisim_ros.engine.arithmetic import Floats, Ints, sincos
 from unisim_ros.engine.memory import Memory
 from unisim_ros.engine.walls import Box
 from unisim_ros.scenario import Scenario
-from unisim_ros.scenario.clearance import Obstacles
+from unisim_ros.scenario.clearance import Mask, Obstacles
 from unisim_ros.scenario.errors import ScenarioWarning
 
 BLOCKS = 1024  # about, at most
@@ -25,6 +26,7 @@ MOST_CELLS = 64  # along a block's side
 MAX_NODES = 16_384
 MAX_LINKS = 4_000_000
 SIZES_PER_OCTAVE = 16
+OFF_MAP_COST = 8  # times that of a way on the map
 WORKERS = 256
 
 
@@ -112,7 +114,7 @@ class Atlas:
         block = np.minimum(v // cells, rows - 1) * columns + np.minimum(u // cells, columns - 1)
         cell = header["side"] / cells
         x, y = header["x"] + (u + 0.5) * cell, header["y"] + (v + 0.5) * cell
-        kept = np.flatnonzero(~self._solid(x, y))
+        kept = np.flatnonzero(~self._solids.touch_discs(x, y, 0.0))
         kept = kept[np.argsort(block[kept], kind="stable")]
         counts = np.bincount(block[kept], minlength=columns * rows)
         near = _sums_of_nine(counts.reshape(rows, columns))[block[kept]]
@@ -129,16 +131,25 @@ class Atlas:
         load_roadmaps(memory, [Roadmap(header, blocks, nodes, links)])
         memory.run((Launch("link_nodes"),), len(nodes))
         links = memory.read("navigation.links", len(links))
+        links["cost"][np.repeat(self._off_map(nodes["x"], nodes["y"]), near)] *= OFF_MAP_COST
         open_before = np.concatenate(([0], np.cumsum(links["cost"] > 0)))
         for name in ("first_link", "end_link"):
             nodes[name] = open_before[nodes[name]]
         return Roadmap(header, blocks, nodes, links[links["cost"] > 0])
 
-    def _solid(self, x: Floats, y: Floats) -> NDArray[np.bool_]:
+    @cached_property
+    def _solids(self) -> Obstacles:
         occupancy = self._scenario.map
         sin, cos = sincos(occupancy.origin[2] if occupancy else 0.0)
         polygons = [wall for wall in self._scenario.walls if wall.closed]
-        return Obstacles(occupancy, polygons, (float(sin), float(cos))).touch_discs(x, y, 0.0)
+        return Obstacles(occupancy, polygons, (float(sin), float(cos)))
+
+    def _off_map(self, x: Floats, y: Floats) -> Mask:
+        if (occupancy := self._scenario.map) is None:
+            return np.zeros(len(x), bool)
+        u, v = self._solids.to_grid(x, y)
+        height, width = np.multiply(occupancy.grid.shape, occupancy.resolution)
+        return np.asarray((u < 0) | (v < 0) | (u > width) | (v > height))
 
 
 def _sums_of_nine(counts: Ints) -> Ints:

@@ -12,6 +12,9 @@ constexpr real TIGHT = 1.25;
 constexpr real PASSABLE = 1.03;
 
 constexpr real COST_PER_BLOCK = 256;
+// Costs count from 0 in the part of a roadmap that has the goal. In the parts that are cut off from
+// it they count from multiples of this, the nearest part first.
+constexpr i32 PART = 1 << 24;
 
 // How near the straight way from p to q comes to a corner ahead, up to `enough`; 0 if it crosses a
 // wall. Once the answer is known to be below `hopeless`, it is anything below that. Corners beyond
@@ -39,7 +42,7 @@ FN real room_along(const Sim& s, Vec p, Vec q, real hopeless, real enough, bool 
 FN bool in_sight(const Sim& s, Vec p, Vec q, real radius) { return room_along(s, p, q, radius, radius, false) >= radius; }
 
 // Where a disc that goes straight from p to q first touches a wall; or q.
-FN Vec slide_toward(const Sim& s, Vec p, Vec q, real radius) {
+FN Vec first_touch(const Sim& s, Vec p, Vec q, real radius) {
   const real distance = length(q - p);
   const Vec along = unit_or(q - p, distance, {1, 0});
   real run = distance;
@@ -63,7 +66,8 @@ FN Vec slide_toward(const Sim& s, Vec p, Vec q, real radius) {
 // The detour that is worth making to avoid a way with this room, in m.
 FN real squeeze(real room, real radius) {
   const real ratio = room / radius;
-  return radius * (2.0 * most(ROOMY - ratio, 0.0) + 1000.0 * square(most(TIGHT - ratio, 0.0)));
+  return radius * (2.0 * most(ROOMY - ratio, 0.0) + 100.0 * square(most(TIGHT - ratio, 0.0)) +
+                   1e5 * square(most(PASSABLE - ratio, 0.0)));
 }
 
 FN Vec node_at(const Sim& s, const Roadmap& map, i64 k) {
@@ -116,22 +120,22 @@ RARE_FN Waypoint waypoint(const Sim& s, i64 i, Vec p, Vec goal) {
   const Roadmap map = s.navigation.roadmaps[s.orders.roadmap[i]];
   const i32* costs = s.navigation.costs + s.orders.route[i];
 
-  Waypoint end = {goal, false};
-  visit_nodes(s, map, p, [&](i64 k) {
-    if (costs[k] || end.last) return;
-    // The route ends at this node, and from there the body goes straight on as far as it can.
-    const Vec node = node_at(s, map, k), stop = slide_toward(s, node, goal, PASSABLE * radius);
-    const real run = length(stop - node);
-    const bool strays = run > map.side && length(goal - stop) > map.side;  // out of this node's reach
-    end.point = strays ? node + (stop - node) * (map.side / run) : stop;
-    end.last = in_sight(s, p, end.point, radius);
-  });
-  if (end.last) return end;
-
   // The first leg counts for a little less, so that of two nodes in line the farther one wins.
   const real unit = map.side / COST_PER_BLOCK;
   const i64 best = best_node(
       s, map, p, radius, [&](i64 k) { return 0.9 * length(node_at(s, map, k) - p) + costs[k] * unit; },
       [&](i64 k, real hopeless) { return room_along(s, p, node_at(s, map, k), hopeless, ROOMY * radius, true); });
-  return best < 0 ? Waypoint{goal, true} : Waypoint{node_at(s, map, best), false};
+  if (best < 0) return {goal, true};
+
+  // From the node at which the route ends, the body goes straight on as far as it can.
+  Waypoint next = {node_at(s, map, best), false};
+  visit_nodes(s, map, p, [&](i64 k) {
+    if (costs[k] != costs[best] / PART * PART || next.last) return;
+    const Vec node = node_at(s, map, k), stop = first_touch(s, node, goal, PASSABLE * radius);
+    const real run = length(stop - node);
+    const bool strays = run > map.side && length(goal - stop) > map.side;  // out of this node's reach
+    const Vec end = strays ? node + (stop - node) * (map.side / run) : stop;
+    if (in_sight(s, p, end, radius)) next = {end, true};
+  });
+  return next;
 }

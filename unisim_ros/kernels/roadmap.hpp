@@ -138,7 +138,7 @@ struct link_nodes : OneByOne<link_nodes> {
       const Vec source = node_at(s, map, j);
       const real needed = PASSABLE * map.size, room = room_along(s, source, node, needed, ROOMY * map.size, true);
       // Dearer than a body at the source finds it, so that one near there moves on as well.
-      const real cost = length(node - source) + 1.5 * squeeze(room < ROOMY * map.size ? room / PASSABLE : room, map.size);
+      const real cost = length(node - source) + 3.0 * squeeze(room, map.size);
       *link++ = {i32(j), j == k || room < needed ? 0 : i32(cost * (COST_PER_BLOCK / map.side)) + 1};
     });
   }

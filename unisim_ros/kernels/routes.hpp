@@ -49,7 +49,7 @@ struct Queue {
 // gate gets the costs to its own node that is nearest to the gate.
 struct measure_routes : OneByOne<measure_routes> {
   static constexpr int COST = 200000;
-  static constexpr i32 UNREACHED = 1 << 30;
+  static constexpr i32 UNREACHED = 127 * PART;
   static FN i64 count(const Sim& s, i64) { return s.navigation.workers; }
 
   static FN void one(const Sim& s, i64, i64 worker) {
@@ -68,11 +68,11 @@ struct measure_routes : OneByOne<measure_routes> {
       costs[k] = UNREACHED + i32(length(node_at(s, map, k) - gate) * (COST_PER_BLOCK / map.side)) + (k != route.gate);
       queue.push(k);
     }
-    while (queue.count) {
+    for (i32 base = -PART; queue.count;) {
       const i32 k = queue.pop();
-      if (costs[k] >= UNREACHED) costs[k] = 0;
+      if (costs[k] >= UNREACHED) costs[k] = base = least(base + PART, UNREACHED - PART);
       for (i64 at = nodes[k].first_link, end = nodes[k].end_link; at < end; ++at) {
-        const i32 source = links[at].source, cost = costs[k] + links[at].cost;
+        const i32 source = links[at].source, cost = least(costs[k] + links[at].cost, base + PART - 1);
         if (cost < costs[source]) costs[source] = cost, queue.rise(source, queue.place[source]);
       }
     }

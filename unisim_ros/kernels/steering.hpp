@@ -26,6 +26,8 @@ FN Vec by_sampling(const Surroundings& around, Vec wanted, real speed) {
     return true;
   };
   if (is_free(wanted)) return wanted;
+  const Vec sliding = around.along_walls(wanted, speed) * 0.999;  // the samples are too coarse for a door
+  if (around.walls && length2(sliding) > 0 && is_free(sliding)) return sliding;
   return nearest_free(s.sample_count, wanted, [&](i64 k) { return sample_at(s, k) * speed; }, is_free);
 }
 
@@ -87,7 +89,11 @@ FN Vec by_half_planes(Surroundings& around, Vec wanted, real speed, real horizon
   const real blocked = clamp(1.0 - dot(best, wanted) / wanted2, 0.0, 1.0);
   if (blocked < 0.1) return best;
   const real bearing = (contested ? 1.9 : 0.3) * (blocked - 0.1) / 0.9;
-  return solve(around.planes, count, around.walls, speed, rotate(wanted, direction(-bearing)));
+  const Vec turned = rotate(wanted, direction(-bearing)), aside = solve(around.planes, count, around.walls, speed, turned);
+  if (around.walls == 0) return aside;
+  // Against a wall it is as far right as it gets, and goes on.
+  const real open = dot(around.along_walls(turned, speed), turned) / wanted2;
+  return best + (aside - best) * clamp(2.0 * open, 0.0, 1.0);
 }
 
 FN Twist steer(Surroundings& around, const Wish& wish, bool filtered, Cause& cause) {

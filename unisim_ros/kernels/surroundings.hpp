@@ -84,10 +84,16 @@ struct Surroundings {
     for (const Vec& way : nearest) {
       const real distance = length(way);
       if (distance == INF || distance == 0) continue;
-      // Within the margin an agent is not pushed out, or it could not enter a narrow door.
-      planes[walls++] = {way * (-1.0 / distance), -most(distance - own.radius - 0.5 * s.margin, 0.0) / horizon};
+      // It may creep into the margin, or it could not enter a narrow door.
+      const real gap = distance - own.radius, spare = most(gap - 0.5 * s.margin, 0.5 * (gap - 4.0 * GUARD_SKIN));
+      // At the guard's skin it veers off, since a heading that only nears the tangent never frees it.
+      const real veer = 0.05 * length({own.intent_x, own.intent_y});
+      planes[walls++] = {way * (-1.0 / distance), gap < 2.0 * GUARD_SKIN ? veer : -most(spare, 0.0) / horizon};
     }
   }
+
+  // The nearest velocity that the walls permit.
+  FN Vec along_walls(Vec velocity, real speed) const { return solve(planes, walls, walls, speed, velocity); }
 
   // Large bodies are seen by their surfaces, from this part of the range.
   static constexpr real SURFACE_RANGE = 0.5;
