@@ -109,6 +109,25 @@ FN i64 best_node(const Sim& s, const Roadmap& map, Vec p, real radius, Estimate 
   }
 }
 
+// Node k; but for a body that is on a link from there to a cheaper node, a point ahead on that link.
+// In a narrow door a slight swerve hides all the nodes beyond, and it must not turn back for that.
+FN Vec onward_from(const Sim& s, const Roadmap& map, const i32* costs, i64 k, Vec p, real radius) {
+  const Node& node = s.navigation.nodes[map.first_node + k];
+  const Link* links = s.navigation.links + map.first_link;
+  const Vec start = {node.x, node.y};
+  Vec point = start;
+  i32 lowest = costs[k];
+  for (i64 at = node.first_link; at < node.end_link; ++at) {
+    const i32 j = links[at].source;  // a link is open both ways
+    if (costs[j] >= lowest || costs[j] - costs[k] + links[at].cost / 2 > 0) continue;
+    const Vec end = node_at(s, map, j), way = way_to({start, end}, p);
+    if (length2(way) > square(0.6 * radius)) continue;
+    const real left = length(end - (p + way));
+    lowest = costs[j], point = left > 2.0 * radius ? p + way + (end - (p + way)) * (2.0 * radius / left) : end;
+  }
+  return point;
+}
+
 struct Waypoint {
   Vec point;
   bool last;  // the goal, or as near to it as the body can get
@@ -128,7 +147,7 @@ RARE_FN Waypoint waypoint(const Sim& s, i64 i, Vec p, Vec goal) {
   if (best < 0) return {goal, true};
 
   // From the node at which the route ends, the body goes straight on as far as it can.
-  Waypoint next = {node_at(s, map, best), false};
+  Waypoint next = {onward_from(s, map, costs, best, p, radius), false};
   visit_nodes(s, map, p, [&](i64 k) {
     if (costs[k] != costs[best] / PART * PART || next.last) return;
     const Vec node = node_at(s, map, k), stop = first_touch(s, node, goal, PASSABLE * radius);
