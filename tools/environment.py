@@ -100,6 +100,8 @@ class Environment:
         # A virtual environment holds its own path, so a moved checkout needs a new one.
         refresh(self.work / "venv.stamp", [str(self.venv)], self._create)
         names = ["oldest.txt" if self.oldest else "dev.txt", *(["ros.txt"] if self.wheels else [])]
+        if self.wheels == "jazzy":
+            names.append("jazzy.txt")  # Its generators need packages that they do not declare.
         self._require("packages", [REQUIREMENTS / name for name in names])
 
     def install_peers(self) -> None:

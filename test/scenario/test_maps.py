@@ -111,10 +111,34 @@ def test_a_truncated_image_is_refused(tmp_path, suffix):
     assert f"{image.name} is truncated or damaged" in refusal(tmp_path, ROOM)
 
 
-def test_an_oversized_image_is_refused_from_its_header(tmp_path):
-    write_map(tmp_path, image="huge.pgm")
-    (tmp_path / "huge.pgm").write_bytes(b"P5 13000 13000 255\n")
-    assert "limit of 150,000,000" in refusal(tmp_path, ROOM)
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"P5 3 1 255\n\x0a\x80\xff",
+        b"P5\n# CREATOR: a map saver\n3 1\n# white\n15\n\x00\x08\x0f",
+        b"P5 3 1 65535\n\x00\xff\x80\x00\xff\x00",
+        b"P2\r\n# saved on Windows\r\n3 1\r\n100\r\n0 # black\r\n50\t100\r\n",
+    ],
+)
+def test_each_kind_of_pgm_is_scaled_to_its_maximum(tmp_path, content):
+    write_map(tmp_path, image="room.pgm")
+    (tmp_path / "room.pgm").write_bytes(content)
+    assert load(tmp_path, ROOM).map.grid.tolist() == [[100, -1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"P2 3 1 255 0 0", "it has 2 of 3 pixels"),
+        (b"P2 3 1 255 0 0 256", "above its maximum of 255"),
+        (b"P2 3 1 255 0 0 0.5", "not a whole number"),
+        (b"P5 3 1 0 abc", "its header needs"),
+    ],
+)
+def test_a_wrong_pgm_is_refused(tmp_path, content, cause):
+    write_map(tmp_path, image="room.pgm")
+    (tmp_path / "room.pgm").write_bytes(content)
+    assert cause in refusal(tmp_path, ROOM)
 
 
 def test_an_image_in_place_of_its_yaml_is_explained(tmp_path):

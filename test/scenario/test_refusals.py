@@ -7,7 +7,7 @@ import pytest
 
 from test.scenario.files import refusal
 from unisim_ros.engine.placement import place
-from unisim_ros.scenario import Scenario, ScenarioError, document
+from unisim_ros.scenario import Scenario, ScenarioError
 
 
 def test_the_whole_message(tmp_path):
@@ -33,6 +33,7 @@ def test_the_whole_message(tmp_path):
         ("crowds: []", 'key "crowds" is given twice, first on line 1'),
         ("agents: {x: 1}", "agents must be a list"),
         ("agents: [{x: 1e10}]", "agents[0].x must be at most 1e9"),
+        ("agents: [{radius: 1e-300}]", "agents[0].radius must be at least 1e-9"),
         ("agents: [{goal: [1, 2, 3]}]", "agents[0].goal must be [x, y], got a list of 3"),
         ("agents: [{name: robot-1}]", 'agents[0].name "robot-1" is not a valid ROS name'),
         ("agents: [{name: 1st}]", "is not a valid ROS name"),
@@ -102,13 +103,6 @@ def test_a_wrong_crowd_is_refused_as_it_is_read(tmp_path, crowd, cause):
 )
 def test_a_file_that_is_wrong_as_a_whole(tmp_path, content, cause):
     assert cause in refusal(tmp_path, content)
-
-
-def test_files_and_aliases_have_limits(tmp_path, monkeypatch):
-    levels = [f"- &a{n + 1} [{f'*a{n}, ' * 10}]" for n in range(9)]
-    assert "aliases repeat more than" in refusal(tmp_path, "\n".join(["- &a0 x", *levels]))
-    monkeypatch.setattr(document, "MAX_FILE_BYTES", 2**20)
-    assert "larger than the limit of 1 MiB" in refusal(tmp_path, "agents: []" + " " * 2**20)
 
 
 def slots(data):

@@ -16,8 +16,11 @@ from typing import Any
 from .errors import Fault, quoted, reading, shown
 
 MAX_FILE_BYTES = 64 * 2**20
+MAX_LINES = 2_000_000
 MAX_NESTING = 32
-MAX_ALIASED_VALUES = 10_000_000
+MAX_VALUES = 4_000_000
+# An alias of a long text counts as many values, since whoever reads it may parse it again.
+_CHARACTERS_PER_VALUE = 4
 
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 # UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
@@ -76,7 +79,10 @@ def read_text(path: Path) -> str:
             raise Fault(advice, line=data.count(b"\n", 0, error.start) + 1) from None
         if "\0" in text:
             raise Fault(advice)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if text.count("\n") > MAX_LINES:
+            raise Fault(f"has more than the limit of {MAX_LINES:,} lines")
+    return text
 
 
 def parse_yaml(text: str, source: str) -> Any:
@@ -86,6 +92,8 @@ def parse_yaml(text: str, source: str) -> Any:
     # Examples pasted from a web page are often indented with no-break spaces.
     text = text.replace("\N{NO-BREAK SPACE}", " ")
     with reading(source):
+        if text.count(",") > MAX_VALUES:  # Parsing as far as the limit would take seconds.
+            raise _too_many_values(None)
         try:
             return _build(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
         except yaml.MarkedYAMLError as error:
@@ -94,6 +102,12 @@ def parse_yaml(text: str, source: str) -> Any:
             stray = yaml.reader.Reader.NON_PRINTABLE.search(text)
             line = text.count("\n", 0, stray.start()) + 1 if stray else None
             raise Fault("is not valid YAML: it holds a control character", line=line) from None
+
+
+def _too_many_values(line: int | None) -> Fault:
+    return Fault(
+        f"has more than the limit of {MAX_VALUES:,} values, counting what aliases repeat", line=line
+    )
 
 
 def _syntax_fault(error: Any, text: str) -> Fault:
@@ -118,7 +132,7 @@ class _Open:
     items: LinedDict | LinedList
     line: int
     anchor: str | None
-    values_before: int
+    size_before: int
     key: str | None = None
 
     def add(self, value: Any, line: int) -> None:
@@ -158,38 +172,37 @@ def _build(events: Iterable[Any]) -> Any:
     stack: list[_Open] = []
     anchors: dict[str, tuple[Any, int]] = {}
     root = None
-    values = aliased = 0
+    values = size = 0  # `size` is the same count, with each text weighed by its length
     for event in events:
         kind, line = type(event), event.start_mark.line + 1
         if kind is yaml.ScalarEvent:
             value = None if not event.style and event.value in _NULLS else event.value
-            values += 1
+            weight = len(event.value) // _CHARACTERS_PER_VALUE or 1
+            values, size = values + 1, size + weight
             if event.anchor:
-                anchors[event.anchor] = value, 1
+                anchors[event.anchor] = value, weight
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
             if len(stack) == MAX_NESTING:
                 raise Fault(f"is nested deeper than the limit of {MAX_NESTING} levels", line=line)
             items = LinedDict() if kind is yaml.MappingStartEvent else LinedList()
             items.lines = {}
-            stack.append(_Open(items, line, event.anchor, values))
-            values += 1
+            stack.append(_Open(items, line, event.anchor, size))
+            values, size = values + 1, size + 1
             continue
         elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
             done = stack.pop()
             value, line = done.close(), done.line
             if done.anchor:
-                anchors[done.anchor] = value, values - done.values_before
+                anchors[done.anchor] = value, size - done.size_before
         elif kind is yaml.AliasEvent:
             if event.anchor not in anchors:
                 raise Fault(f"*{event.anchor} has no complete &{event.anchor} before it", line=line)
-            value, size = anchors[event.anchor]
-            values += size
-            aliased += size
-            if aliased > MAX_ALIASED_VALUES:
-                limit = f"{MAX_ALIASED_VALUES:,}"
-                raise Fault(f"aliases repeat more than the limit of {limit} values", line=line)
+            value, weight = anchors[event.anchor]
+            values, size = values + weight, size + weight
         else:
             continue
+        if values > MAX_VALUES:
+            raise _too_many_values(line)
         if stack:
             stack[-1].add(value, line)
         elif root is None:

@@ -41,7 +41,7 @@ class Fault(Exception):
 
     def error(self, source: str) -> ScenarioError:
         subject = self.path + (": " if self.sentence else " ") if self.path else ""
-        return ScenarioError(f"{position(source, self.line)}: {subject}{self.cause}")
+        return ScenarioError(_printable(f"{position(source, self.line)}: {subject}{self.cause}"))
 
 
 @contextmanager
@@ -76,7 +76,11 @@ def quoted(text: object) -> str:
     """A user's text in quotes, on one short line."""
     plain = str(text)
     short = plain if len(plain) <= 120 else plain[:117] + "..."
-    return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in short) + '"'
+    return f'"{_printable(short)}"'
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def shown(value: object) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import pgm
 from .document import LinedDict, named_file, parse_yaml, read_text
 from .errors import Fault, ScenarioWarning, inside, position, quoted, reading, shown, suggestion
 from .keys import key, keys_of, read_keys
@@ -99,9 +100,11 @@ def _read_image(path: Path) -> tuple[NDArray[np.uint8], NDArray[np.bool_] | None
     from PIL import Image, UnidentifiedImageError
 
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            with Image.open(path, formats=_FORMATS) as image:
+        with open(path, "rb") as file, warnings.catch_warnings():
+            if file.peek(2)[:2] in pgm.MAGIC:
+                return pgm.read_pgm(file), None
+            warnings.simplefilter("ignore")  # of size, which is checked here, and of metadata
+            with Image.open(file, formats=_FORMATS) as image:
                 check_size(*image.size)
                 return _grey_levels(image)
     except Fault as fault:

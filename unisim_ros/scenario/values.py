@@ -16,6 +16,8 @@ from .document import parse_yaml
 from .errors import Fault, ScenarioError, shown, suggestion
 
 MAX_MAGNITUDE = 1e9
+# For what must be above 0. Dividing by less would overflow.
+LEAST_POSITIVE = 1e-9
 
 _TRUTH = {
     **dict.fromkeys(("true", "yes", "on", "1"), True),
@@ -81,6 +83,8 @@ class Number(Kind):
     def _within_bounds(self, number: float) -> float:
         if number <= self.low if self.above else number < self.low:
             bound = f"{'above' if self.above else 'at least'} {numeral(self.low)}"
+        elif self.above and number < LEAST_POSITIVE:
+            bound = f"at least {numeral(LEAST_POSITIVE)}"
         elif number > self.high:
             bound = f"at most {numeral(self.high)}"
         else:

@@ -111,8 +111,11 @@ def _given_grid(options: MapOptions) -> NDArray[np.int8]:
         cells = unpack_grid(options.grid, *options.size)
     else:
         try:
-            cells = np.asarray(options.grid)
-            cells = cells * OCCUPIED if cells.dtype == bool else cells.astype(np.float64)
+            # As objects, or NumPy would give every cell the room of the longest text among them.
+            given = options.grid
+            given = given if isinstance(given, np.ndarray) else np.array(given, object)
+            flags = given.dtype == bool or all(type(c) in (bool, np.bool_) for c in given.flat)
+            cells = given.astype(np.float64) * (OCCUPIED if flags else 1)
         except (ValueError, TypeError, OverflowError):
             cells = np.empty(0)
         if cells.ndim != 2 or cells.size == 0:

@@ -24,6 +24,8 @@ from unisim_ros.scenario.names import DEFAULT_PREFIX
 # Layouts that cannot move out of the way are placed first.
 _ORDER = ("movingai", "circle", "grid", "random")
 _SAMPLES_ACROSS = 256
+# Finding regions is slow, so a crowd uses those of bodies up to this much larger.
+_LIKE_RADIUS = 1.1
 
 
 class Names(Sequence[str]):
@@ -92,6 +94,10 @@ class _Crowds:
         sin, cos = sincos(scenario.map.origin[2] if scenario.map else 0.0)
         self._obstacles = Obstacles(scenario.map, scenario.walls, (float(sin), float(cos)))
         self._regions: dict[float, Regions] = {}
+        self._region_radii: list[float] = []  # ascending
+        for radius in sorted((crowd.agent.radius for crowd in scenario.crowds), reverse=True):
+            if not self._region_radii or radius * _LIKE_RADIUS < self._region_radii[0]:
+                self._region_radii.insert(0, radius)
         listed = slice(len(scenario.agents))
         radii = np.array([agent.radius for agent in scenario.agents])
         self._starts, self._goals = Discs(), Discs()
@@ -184,9 +190,10 @@ class _Crowds:
     def _floor(self, crowd: Crowd, x: Floats, y: Floats) -> Floor:
         """The region with most of these points, or else the largest room."""
         radius = crowd.agent.radius
-        if radius not in self._regions:
-            self._regions[radius] = Regions(self._obstacles, radius)
-        regions = self._regions[radius]
+        like = next(r for r in self._region_radii if r >= radius)
+        if like not in self._regions:
+            self._regions[like] = Regions(self._obstacles, like)
+        regions = self._regions[like]
         region = commonest(regions.at(x, y)) or regions.largest_enclosed()
         return Floor(self._obstacles, regions, region, radius)
 

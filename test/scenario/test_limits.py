@@ -1,0 +1,108 @@
+"""Past each stated limit, `unisim run` refuses with little memory and little processor time."""
+
+import os
+import resource
+import struct
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import pytest
+
+from unisim_ros.scenario import MAX_AGENTS, document, occupancy, world
+
+MEMORY_CAP = 1536 * 2**20
+CPU_SECONDS_CAP = 20  # It ends a run that is not refused; a refusal takes a fraction of it.
+MAP = "map: room.yaml\nagents: []\n"
+ROOM = "image: room\nresolution: 1\norigin: [0, 0, 0]\noccupied_thresh: 0.6\nfree_thresh: 0.2\n"
+VALUES = "more than the limit of 4,000,000 values"
+CELLS = "limit of 150,000,000"
+
+
+def white_png(side):
+    def chunk(kind, data):
+        checked = kind + data
+        return struct.pack(">I", len(data)) + checked + struct.pack(">I", zlib.crc32(checked))
+
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", side, side, 1, 0, 0, 0, 0))
+    pixels = chunk(b"IDAT", zlib.compress((b"\0" + b"\xff" * (side // 8)) * side, 1))
+    return b"\x89PNG\r\n\x1a\n" + header + pixels + chunk(b"IEND", b"")
+
+
+def alias_bomb():
+    return "\n".join(
+        ["a0: &a0 x", *(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]" for n in range(12))]
+    )
+
+
+def merge_bomb():
+    levels = (f"a{n + 1}: &a{n + 1} {{<<: [{f'*a{n}, ' * 10}]}}" for n in range(12))
+    return "\n".join(["a0: &a0 {x: 1}", *levels])
+
+
+def repeated_text():
+    return f"agents: [&a {{footprint: '[[0,0],[1,0],[0,1]]{' ' * 2**20}'}}{', *a' * 10**5}]"
+
+
+def on_image(content):
+    return {"fleet.yaml": MAP, "room.yaml": ROOM, "room": content}
+
+
+CASES = {
+    "bytes": (lambda: " " * (64 * 2**20 + 1), "limit of 64 MiB"),
+    "lines": (lambda: "\n" * 2**25, "limit of 2,000,000 lines"),
+    "values": (lambda: f"agents: [{'0,' * 2**24}]", VALUES),
+    "nesting": (lambda: "[\n" * 10**6, "limit of 32 levels"),
+    "alias bomb": (alias_bomb, VALUES),
+    "merge bomb": (merge_bomb, VALUES),
+    "repeated text": (repeated_text, VALUES),
+    "bomb in a map": (lambda: {"fleet.yaml": MAP, "room.yaml": alias_bomb()}, VALUES),
+    "agents": (lambda: "crowds: [{count: 6e6}, {count: 6e6}]", "limit of 10,000,000"),
+    "crowds": (lambda: f"crowds: [{'{count: 1},' * 1001}]", "limit of 1,000"),
+    "one spot": (lambda: f"agents: [{'{},' * 10**5}]", "more than 10,000,000 pairs"),
+    "png": (lambda: on_image(white_png(12_800)), CELLS),
+    "png that Pillow refuses": (lambda: on_image(white_png(16_000)), CELLS),
+    "pgm": (lambda: on_image("P5 99999 99999 255\n"), CELLS),
+    "packed grid": (lambda: "agents: []\nmap: {grid: AAAA, size: [1e9, 1e9]}", CELLS),
+    "movingai map": (
+        lambda: {"fleet.yaml": "agents: []\nmap: a.map", "a.map": "width 99999\nheight 99999\nmap"},
+        CELLS,
+    ),
+}
+
+
+def capped():
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
+    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS_CAP, CPU_SECONDS_CAP))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_too_large_an_input_is_refused_under_a_cap(tmp_path, case):
+    make, cause = CASES[case]
+    files = make()
+    for name, data in (files if isinstance(files, dict) else {"fleet.yaml": files}).items():
+        (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
+    command = [sys.executable, "-m", "unisim_ros.cli", "run", tmp_path / "fleet.yaml"]
+    done = subprocess.run(
+        [*command, "--backend=cpu", "--threads=1", "--json"],
+        env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # each thread reserves address space
+        preexec_fn=capped,
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
+    assert cause in done.stderr
+
+
+def test_the_manual_states_the_limits():
+    page = (Path(__file__).parents[2] / "docs" / "scenario.md").read_text()
+    for row in (
+        f"| agents | {MAX_AGENTS:,} |",
+        f"| a text file | {document.MAX_FILE_BYTES // 2**20} MiB, {document.MAX_LINES:,} lines |",
+        f"aliases repeat | {document.MAX_VALUES:,} |",
+        f"| levels of nesting | {document.MAX_NESTING} |",
+        f"| points of all walls | {world.MAX_WALL_POINTS:,} |",
+        f"| cells of a map | {occupancy.MAX_CELLS:,} |",
+    ):
+        assert row in page
