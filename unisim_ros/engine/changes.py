@@ -14,7 +14,7 @@ from unisim_ros.engine.arithmetic import Ints, sincos, wrap
 from unisim_ros.engine.codes import MAX_ID, NEVER, Driver, Mark
 from unisim_ros.engine.inputs import InputError
 from unisim_ros.engine.roster import Roster
-from unisim_ros.engine.snapshot import restore
+from unisim_ros.engine.snapshot import checked, restore
 from unisim_ros.engine.stepper import History
 from unisim_ros.engine.world import World, starting_table
 from unisim_ros.scenario import MAX_AGENTS, AgentSpec
@@ -182,6 +182,8 @@ def _as_at_the_start(roster: Roster, keep_spawned: bool) -> Roster:
 
 @apply.register
 def _reset(change: inputs.Reset, world: World) -> None:
+    for name, value in vars(change).items():
+        checks.flag(value, name)
     steps, ticks = world.steps, world.ticks
     if change.state:
         roster = _as_at_the_start(world.roster, keep_spawned=not change.spawned)
@@ -194,7 +196,7 @@ def _reset(change: inputs.Reset, world: World) -> None:
 
 
 def _restore(change: inputs.Restore, world: World) -> None:
-    own, theirs = world.scene.scenario, change.snapshot.scenario
+    own, theirs = world.scene.scenario, checked(change.snapshot).scenario
     if theirs is not own and theirs.to_dict() != own.to_dict():
         raise InputError("the snapshot is of another scenario")
     ticks, applied = world.ticks, world.counts.inputs_applied

@@ -27,7 +27,7 @@ from unisim_ros.engine.questions import (
     repeated,
 )
 from unisim_ros.engine.selection import select_backend
-from unisim_ros.engine.snapshot import Snapshot, restore
+from unisim_ros.engine.snapshot import Snapshot, checked, restore
 from unisim_ros.engine.stepper import History, Stepper, TooManyContacts
 from unisim_ros.engine.world import World
 from unisim_ros.scenario import Contacts, Scenario
@@ -76,7 +76,7 @@ def find_first_collision(
     dt, steps = checks.positive(dt, "dt"), checks.whole(steps, "steps")
     samples = read_controls(controls, len(ids), steps)
     table["first_sample"] = np.arange(len(ids)) * samples.shape[1]
-    table["sample_count"] = np.full(len(ids), steps)
+    table["sample_count"] = np.full(len(ids), samples.shape[1])
     chosen = select_backend(backend, threads, len(ids) * steps)
     found = _among(ids, table, samples, dt, steps, integrator, continuous, chosen, None)
     return (found.step, found.pairs) if found.collides else None
@@ -104,7 +104,7 @@ def predict_among(
     place_of = {id: place for place, id in enumerate(ids.tolist())}
 
     def places(wanted: Sequence[Any]) -> Ints:
-        if unknown := [id for id in wanted if id not in place_of]:
+        if unknown := [id for id in wanted if not (np.isscalar(id) and id in place_of)]:
             raise InputError(f"there is no agent with id {unknown[0]!r}")
         return np.array([place_of[id] for id in wanted], np.int64)
 
@@ -112,7 +112,7 @@ def predict_among(
     for name, values in (("first_sample", first), ("sample_count", count)):
         table[name] = np.zeros(len(ids), np.int64)
         table[name][places(list(plans))] = values
-    if len(only):
+    if only := checks.listed(only, "only"):
         table["traits"] = np.full(len(ids), 1 << Trait.UNWATCHED)
         table["traits"][places(only)] = 0
     chosen = select_backend(backend, threads, len(ids) * steps)
@@ -126,7 +126,7 @@ def predict_live(
     dt: float = 0.0,
     steps: int = 0,
     horizon: float = 0.0,
-    only: Sequence[int] = (),
+    only: Sequence[int | str] = (),
     backend: str | Backend = "auto",
     threads: int | None = None,
     cancelled: Callable[[], bool] | None = None,
@@ -136,7 +136,7 @@ def predict_live(
 
     A plan, by id or name, replaces that agent's driver. Live commands of the others are held.
     """
-    plans, scene = plans or {}, snapshot.prepared_scene()
+    plans, scene = {} if plans is None else plans, checked(snapshot).prepared_scene()
     dt = checks.number(dt, "dt", 0) or scene.scenario.dt
     agents = len(snapshot.arrays["id"])
     steps = count_steps(steps, horizon or (0 if steps else DEFAULT_HORIZON), dt, agents, limit)
@@ -145,7 +145,7 @@ def predict_live(
     restore(world, snapshot)
     roster, stepper, columns = world.roster, world.stepper, world.stepper.columns
 
-    ids = checks.id_array([roster.id_of(key) if isinstance(key, str) else key for key in plans])
+    ids = roster.ids_of(list(plans), "the keys of plans")
     if (twice := repeated(ids)) is not None:
         raise InputError(f"{roster.name_of(twice)} has two plans")
     for name in ("command_until", "desired_until"):
@@ -157,7 +157,7 @@ def predict_live(
         command_until=NEVER,
         driver=Driver.COMMAND,
     )
-    watched = checks.id_array(only, "only")
+    watched = roster.ids_of(only, "only")
     roster.index_of(watched)  # refuses an unknown id
     if len(watched):
         unwatched = ~np.isin(roster.ids, watched)
@@ -169,7 +169,10 @@ def predict_live(
     a, b, marks = stepper.history().encounters.T
     is_open = (marks >> Mark.TOUCHING & 1 == 1) & _concerns(watched, a, b)
     start = Prediction(touching=_pairs(a[is_open], b[is_open]), from_step=world.steps)
-    found = _search(stepper, steps, watched, cancelled)
+    try:
+        found = _search(stepper, steps, watched, cancelled)
+    except TooManyContacts as error:
+        raise InputError(str(error)) from None
     if found is None:
         return start
     step, fraction, a, b = found
@@ -191,7 +194,9 @@ def _among(
     names = [known.name.lower() for known in Integrator]
     if integrator not in names:
         raise InputError(f"integrator must be one of {', '.join(names)}, got {integrator!r}")
-    contacts = Contacts(continuous=bool(continuous), near_miss=0.0)
+    contacts = Contacts(continuous=checks.flag(continuous, "continuous"), near_miss=0.0)
+    if len(ids) < 2:
+        return Prediction()
     stepper = Stepper(backend, Scenario(dt=dt, integrator=integrator, contacts=contacts))
     # The engine's ids are the places in the list. Its first step is one of standing still.
     places = np.arange(len(ids))
@@ -200,7 +205,13 @@ def _among(
     stepper.memory.load("plans", samples)
     stepper.memory.set(plan_start=1)
     watched = places[table["traits"] == 0] if "traits" in table else places[:0]
-    found = _search(stepper, steps + 1, watched, cancelled)
+    try:
+        found = _search(stepper, steps + 1, watched, cancelled)
+    except TooManyContacts:
+        raise InputError(
+            f"more than {contacts.max_contacts:,} pairs touch, or are within one step's travel of "
+            "each other; spread the agents out, or use a smaller dt"
+        ) from None
     if found is None:
         return Prediction()
     step, fraction, a, b = found
@@ -217,11 +228,8 @@ def _search(
         if cancelled and cancelled():
             raise InputError("the query was cancelled")
         stepper.events.clear()
-        try:
-            if not stepper.advance(start + steps - stepper.age):
-                continue
-        except TooManyContacts as error:
-            raise InputError(str(error)) from None
+        if not stepper.advance(start + steps - stepper.age):
+            continue
         events = stepper.events[0]
         events = events[events["kind"] == EventKind.COLLISION]
         events = events[_concerns(watched, events["a"], events["b"])]

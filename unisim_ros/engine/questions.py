@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from operator import itemgetter
 from typing import Any
 
@@ -19,7 +19,7 @@ from unisim_ros.engine.inputs import InputError
 MAX_STEPS = 1_000_000
 MAX_AGENT_STEPS = 1_000_000_000
 
-Agents = Sequence[Mapping[str, Any]]
+Agents = Iterable[Mapping[str, Any]]
 _KEYS = ("x", "y", "theta", "radius")
 
 
@@ -44,7 +44,8 @@ def count_steps(steps: int, horizon: float, dt: float, agents: int, limit: bool)
     return steps
 
 
-def read_agents(agents: Agents) -> tuple[Ints, Table]:
+def read_agents(given: Agents) -> tuple[Ints, Table]:
+    agents = checks.listed(given, "agents")
     try:
         ids = checks.id_array(list(map(itemgetter("id"), agents)))
         table = {key: checks.floats(list(map(itemgetter(key), agents)), key) for key in _KEYS}
@@ -59,10 +60,8 @@ def read_agents(agents: Agents) -> tuple[Ints, Table]:
     return ids, {**table, "theta": wrap(table["theta"])}
 
 
-def _read_one_by_one(agents: Any) -> tuple[Ints, Table]:
+def _read_one_by_one(agents: list[Any]) -> tuple[Ints, Table]:
     """Slowly, so as to name what is wrong."""
-    if not isinstance(agents, Sequence):
-        raise InputError(f"agents must be a list, got {type(agents).__name__}")
     ids, rows = [], []
     for place, agent in enumerate(agents):
         where = f"agents[{place}]"
@@ -90,11 +89,14 @@ def read_controls(controls: Any, agents: int, steps: int) -> Floats:
                 length = len(controls[short[0]])
                 raise InputError(f"controls[{short[0]}] has {length} samples for {steps} steps")
             controls = [own[:steps] for own in controls]
-    except TypeError:
+    except (TypeError, KeyError):
         raise InputError("controls must hold a list of (v, omega) for each agent") from None
     if agents * steps == 0:
         return np.empty((agents, 0, 2))
-    samples = checks.floats(controls, "controls")
+    try:
+        samples = checks.floats(controls, "controls")
+    except InputError:
+        samples = _read_each_control(controls)
     if samples.ndim != 3 or samples.shape[1] < steps or samples.shape[2] != 2:
         raise InputError(f"controls must have the shape {(agents, steps, 2)}, got {samples.shape}")
     if not _in_bounds(used := samples[:, :steps]):
@@ -103,8 +105,29 @@ def read_controls(controls: Any, agents: int, steps: int) -> Floats:
     return samples
 
 
+def _read_each_control(controls: Any) -> Floats:
+    """Slowly, so as to name what is wrong."""
+
+    def read(control: Any, where: str) -> list[float]:
+        if len(pair := checks.listed(control, where)) != 2:
+            raise InputError(f"{where} must be (v, omega), got {control!r}")
+        return [checks.number(value, where) for value in pair]
+
+    return np.array(
+        [
+            [
+                read(control, f"controls[{place}][{step}]")
+                for step, control in enumerate(checks.listed(own, f"controls[{place}]"))
+            ]
+            for place, own in enumerate(controls)
+        ]
+    )
+
+
 def read_plans(plans: Mapping[Any, ArrayLike], steps: int) -> tuple[Floats, Ints, Ints]:
     """All samples in one array, where each plan begins in it, and how many it has."""
+    if not isinstance(plans, Mapping):
+        raise InputError(f"plans must be a mapping by agent, got {type(plans).__name__}")
     parts = []
     for key, plan in plans.items():
         where = f"the plan for agent {key}"

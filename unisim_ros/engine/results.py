@@ -29,8 +29,8 @@ def joined(batches: list[NDArray[Any]], empty: NDArray[Any]) -> NDArray[Any]:
 class StepResult:
     """Events by step, then time, then ids. Times are simulated seconds since the start."""
 
-    def __init__(self, raw: NDArray[Any], steps_before_age: int, dt: float) -> None:
-        self._raw, self._offset, self._dt = raw, steps_before_age, dt
+    def __init__(self, raw: NDArray[Any], dt: float) -> None:
+        self._raw, self._dt = raw, dt
 
     @cached_property
     def collisions(self) -> np.recarray:
@@ -55,7 +55,7 @@ class StepResult:
         raw, rows = self._raw, np.flatnonzero(chosen)
         records = np.empty(len(rows), dtype)
         if len(rows):
-            step = raw["age"][rows] + self._offset
+            step = raw["age"][rows]
             time = (step + raw["fraction"][rows]) * self._dt
             a, b = raw["a"][rows], raw["b"][rows]
             order = np.lexsort((raw["kind"][rows], (a << 31) + b, time, step))

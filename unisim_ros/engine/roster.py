@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from unisim_ros.engine import checks
 from unisim_ros.engine.arithmetic import Floats, Ints
 from unisim_ros.engine.codes import WALL
 from unisim_ros.engine.columns import Table
@@ -77,6 +78,11 @@ class Roster:
         if (id := self.find(name)) is None:
             raise InputError(f"there is no agent named {name!r}")
         return id
+
+    def ids_of(self, agents: Iterable[str | int], name: str = "ids") -> Ints:
+        """Of agents that are given by name or by id. `index_of` refuses an id that is unknown."""
+        ids = [self.id_of(a) if isinstance(a, str) else a for a in checks.listed(agents, name)]
+        return checks.id_array(ids, name)
 
     def contains(self, ids: ArrayLike) -> NDArray[np.bool_]:
         given = np.asarray(ids, np.int64)

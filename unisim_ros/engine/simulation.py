@@ -18,7 +18,7 @@ from unisim_ros.engine.results import State, StepRefused, StepResult, joined
 from unisim_ros.engine.roster import Roster
 from unisim_ros.engine.scene import Scene
 from unisim_ros.engine.selection import select_backend
-from unisim_ros.engine.snapshot import Snapshot, capture, restore
+from unisim_ros.engine.snapshot import Snapshot, capture, checked, restore
 from unisim_ros.engine.stepper import NO_EVENTS, History, TooManyContacts
 from unisim_ros.engine.world import World, starting_table
 from unisim_ros.scenario import AgentSpec, Scenario
@@ -41,6 +41,7 @@ class Simulation:
         scenario: Scenario,
         backend: str | Backend = "auto",
         threads: int | None = None,
+        worlds: int | None = None,
         *,
         command_timeout: float = 0.0,
     ) -> None:
@@ -48,6 +49,11 @@ class Simulation:
             raise InputError(
                 "scenario must come from Scenario.load or Scenario.from_dict, "
                 f"got {type(scenario).__name__}"
+            )
+        if worlds is not None:
+            raise InputError(
+                f"worlds must be None, got {worlds!r}: batches of worlds are not supported; "
+                "make one Simulation for each"
             )
         chosen = select_backend(backend, threads)
         scene = Scene(scenario)
@@ -65,7 +71,7 @@ class Simulation:
     ) -> Self:
         """A simulation that goes on exactly as the one that took the snapshot would."""
         simulation = cls.__new__(cls)
-        simulation._begin(snapshot.prepared_scene(), select_backend(backend, threads))
+        simulation._begin(checked(snapshot).prepared_scene(), select_backend(backend, threads))
         restore(simulation._world, snapshot)
         return simulation
 
@@ -128,7 +134,7 @@ class Simulation:
         try:
             return self._world.stepper.least_so_far()
         except TooManyContacts as error:
-            raise StepRefused(str(error), StepResult(NO_EVENTS, 0, self.dt)) from None
+            raise StepRefused(str(error), StepResult(NO_EVENTS, self.dt)) from None
 
     @property
     def agents(self) -> Roster:
@@ -145,15 +151,14 @@ class Simulation:
     def step(self, steps: int = 1) -> StepResult:
         """Raises `StepRefused`, with the state intact, before a step past `max_contacts`."""
         world, stepper = self._world, self._world.stepper
-        end = stepper.age + checks.whole(steps, "steps")
-        offset, batches = world.counts.steps_before_age, []
-        while (age := stepper.age) < end:
-            self._state = None
+        end = world.ticks + checks.whole(steps, "steps")
+        batches: list[NDArray[Any]] = []
+        while world.ticks < end:  # which a listener cannot turn back
+            self._state, age = None, stepper.age
             try:
-                stepper.advance(1 if self.step_listeners else end - age)
+                stepper.advance(1 if self.step_listeners else end - world.ticks)
             except TooManyContacts as error:
-                batches.append(world.take_events(age))
-                so_far = StepResult(joined(batches, NO_EVENTS), offset, self.dt)
+                so_far = StepResult(joined([*batches, world.take_events(age)], NO_EVENTS), self.dt)
                 raise StepRefused(f"step {self.steps + 1} is refused: {error}", so_far) from None
             except BaseException:
                 world.take_events(age)  # so that the counts stay true
@@ -164,12 +169,12 @@ class Simulation:
             if len(events):
                 batches.append(events)
             if self.step_listeners:
-                result = StepResult(events, offset, self.dt)
+                result = StepResult(events, self.dt)
                 for listener in list(self.step_listeners):
                     listener(result)
                 if steps == 1:
                     return result
-        return StepResult(joined(batches, NO_EVENTS), offset, self.dt)
+        return StepResult(joined(batches, NO_EVENTS), self.dt)
 
     def apply(self, change: Input) -> Any:
         """The one way to change the world from outside. A `Spawn` returns the new id."""
@@ -223,7 +228,7 @@ class Simulation:
         ids: Any = self.agents.ids
         rows: Any = actions
         if isinstance(actions, Mapping):
-            ids, rows = [self._id_of(agent) for agent in actions], list(actions.values())
+            ids, rows = self.agents.ids_of(list(actions)), list(actions.values())
         table = checks.floats(rows, "actions")
         if table.shape != (len(ids), 2) and (len(ids) or table.size):
             raise InputError(

@@ -46,6 +46,13 @@ class Snapshot:
         return self.scene if self.scene and fits else Scene(self.scenario)
 
 
+def checked(snapshot: Any) -> Snapshot:
+    if not isinstance(snapshot, Snapshot):
+        got = type(snapshot).__name__
+        raise InputError(f"snapshot must come from Simulation.snapshot, got {got}")
+    return snapshot
+
+
 def capture(world: World) -> Snapshot:
     roster, history = world.roster, world.stepper.history()
     measured = history.min_separation < math.inf

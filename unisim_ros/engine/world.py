@@ -72,7 +72,7 @@ class World:
         return table
 
     def take_events(self, stepped_from: int) -> NDArray[Any]:
-        """Those of the steps since that age, unsorted."""
+        """Those of the steps since that age, unsorted. Their `age` becomes the clock's step."""
         batches, self.stepper.events = self.stepper.events, []
         if self.ended and self.stepper.age > stepped_from:
             ended: Any = np.zeros(len(self.ended), NO_EVENTS.dtype)
@@ -81,6 +81,7 @@ class World:
             batches, self.ended = [ended, *batches], []
         events = joined(batches, NO_EVENTS)
         if len(events):
+            events["age"] += self.counts.steps_before_age
             kinds = np.bincount(events["kind"], minlength=len(EventKind))
             self.counts.collision_count += int(kinds[EventKind.COLLISION])
             self.counts.goals_reached += int(kinds[EventKind.GOAL_REACHED])
