@@ -1,6 +1,8 @@
 """Runs to record, and ways to change a bag that use none of the package's own readers."""
 
 import math
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -96,6 +98,21 @@ def write_bag(folder, messages, storage="SQLITE3", prepare=lambda writer: None):
     return folder
 
 
+def store(messages, folder):
+    """As the file `bag` in `folder`, with no more than a reader needs: that is far quicker."""
+    (folder / "bag").unlink(missing_ok=True)
+    topics = {name: n for n, name in enumerate(dict.fromkeys(m[:2] for m in messages))}
+    with closing(sqlite3.connect(folder / "bag")) as database, database:
+        database.execute("PRAGMA synchronous = OFF")
+        database.execute("CREATE TABLE topics (id, name, type)")
+        database.execute("CREATE TABLE messages (id, topic_id, timestamp, data)")
+        database.executemany(
+            "INSERT INTO topics VALUES (?, ?, ?)", [(n, *t) for t, n in topics.items()]
+        )
+        rows = [(n, topics[m[:2]], *m[2:]) for n, m in enumerate(messages)]
+        database.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", rows)
+
+
 def read_bag(folder):
     with Reader(folder) as reader:
         return [(c.topic, c.msgtype, time, bytes(data)) for c, time, data in reader.messages()]
@@ -103,12 +120,12 @@ def read_bag(folder):
 
 def rewrite(source, target, change):
     """`change(topic, message)` edits each `Recording` in place, or returns False to drop it."""
-    store, kept = typestore(), []
+    types, kept = typestore(), []
     for topic, kind, time, data in read_bag(source):
         if kind == RECORDING:
-            message = store.deserialize_cdr(bytearray(data), kind)
+            message = types.deserialize_cdr(bytearray(data), kind)
             if change(topic, message) is not False:
-                kept.append((topic, kind, time, store.serialize_cdr(message, kind)))
+                kept.append((topic, kind, time, types.serialize_cdr(message, kind)))
     return write_bag(target, kept)
 
 

@@ -4,14 +4,13 @@ import copy
 import json
 import os
 import random
-import sqlite3
 import zipfile
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
-from test.recording.runs import MIXED, RECORDING, every_input, read_bag, simulate, write_bag
+from test.recording.runs import MIXED, RECORDING, every_input, read_bag, simulate, store, write_bag
 from test.recording.test_foreign import square_corner
 from unisim_ros import Simulation
 from unisim_ros.engine import ARITHMETIC_VERSION
@@ -88,21 +87,6 @@ def read_or_refused(unisim):
         return status
 
     return attempt
-
-
-def store(messages, folder):
-    """Like `write_bag`, with no more than a reader needs, and far quicker."""
-    (folder / "bag").unlink(missing_ok=True)
-    topics = {name: n for n, name in enumerate(dict.fromkeys(m[:2] for m in messages))}
-    with closing(sqlite3.connect(folder / "bag")) as database, database:
-        database.execute("PRAGMA synchronous = OFF")
-        database.execute("CREATE TABLE topics (id, name, type)")
-        database.execute("CREATE TABLE messages (id, topic_id, timestamp, data)")
-        database.executemany(
-            "INSERT INTO topics VALUES (?, ?, ?)", [(n, *t) for t, n in topics.items()]
-        )
-        rows = [(n, topics[m[:2]], *m[2:]) for n, m in enumerate(messages)]
-        database.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", rows)
 
 
 def with_one_changed(dice, messages, change):

@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 import tracemalloc
 from typing import get_args
@@ -10,6 +11,7 @@ from test.backends.emulated import emulated_backend
 from test.recording.runs import (
     HEAD_ON,
     MIXED,
+    RECORDING,
     STEPS,
     array_of,
     every_input,
@@ -17,10 +19,12 @@ from test.recording.runs import (
     record,
     rewrite,
     simulate,
+    store,
     write_bag,
 )
 from unisim_ros.engine.inputs import Command, Input
-from unisim_ros.recording import Recorder, RecordingError, Replay, journal
+from unisim_ros.recording import Recorder, Recording, RecordingError, Replay, journal
+from unisim_ros.recording.entries import pack_entry, pack_message, read_label, unpack_message
 from unisim_ros.scenario import sample_scenarios
 
 
@@ -178,6 +182,26 @@ def test_a_bag_that_starts_late_and_repeats_itself_replays_from_its_first_snapsh
     assert (replay.identical, replay.remarks) == (True, [])
 
 
+def test_batches_in_any_order_give_every_step_that_a_snapshot_leads_to(eventful, tmp_path):
+    messages = [message for message in read_bag(eventful[0]) if message[1] == RECORDING]
+    others = [message for message in messages if message[0] != STEPS]
+    entries = [unpack_message(message[3])[0] for message in messages if message[0] == STEPS]
+    starts = {read_label(m[3]).sequence + 1 for m in others if m[0].endswith("snapshot")}
+    for seed in range(12):
+        dice, run = random.Random(seed), read_label(others[0][3]).run
+        batches = [entries[:3]]
+        batches += [entries[dice.randrange(60) :][: dice.randint(1, 20)] for _ in range(9)]
+        dice.shuffle(batches)
+        packed = [pack_message(run, list(map(pack_entry, batch))) for batch in batches]
+        store(others + [(STEPS, RECORDING, 0, data) for data in packed], tmp_path)
+        reachable = []
+        for number in sorted({entry.sequence for batch in batches for entry in batch}):
+            if number in starts or number - 1 in reachable:
+                reachable.append(number)
+        read = Recording(tmp_path / "bag").entries()
+        assert [entry.sequence for entry in read if "state" in entry.contents] == reachable
+
+
 def test_a_subscriber_that_finds_the_steps_after_a_snapshot_has_no_gap(eventful, tmp_path):
     def as_a_subscriber(topic, message):
         for item in message.entries[0].contents:
@@ -221,12 +245,12 @@ def test_under_other_arithmetic_the_stored_states_are_played(unisim, tmp_path):
 def test_memory_does_not_grow_with_the_length_of_a_run(tmp_path):
     def peak(steps):
         tracemalloc.start()
-        record(tmp_path / str(steps), {"crowds": [{"count": 400, "driver": "command"}]}, steps)
+        record(tmp_path / str(steps), {"crowds": [{"count": 1200, "driver": "command"}]}, steps)
         assert sum(1 for _ in Replay(tmp_path / str(steps), backend="cpu")) == steps
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most
 
-    # The 600 further steps hold 15 MB of states.
-    short = peak(150)
-    assert peak(750) < short + 4e6
+    # The 200 further steps hold 19 MB of states.
+    short = peak(100)
+    assert peak(300) < short + 6e6

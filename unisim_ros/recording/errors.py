@@ -48,6 +48,7 @@ def decoding(source: object) -> Iterator[None]:
         if isinstance(error, OSError) and error.strerror:
             raise RecordingError(f"{source}: cannot be read: {error.strerror}") from None
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        cause = cause.removeprefix("the snapshot is damaged: ")
         raise RecordingError(f"{source}: is damaged: {cause or type(error).__name__}") from error
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from unisim_ros.engine import Simulation, StepResult
 from unisim_ros.engine.codes import WALL as WALL_ID
 from unisim_ros.engine.inputs import Goal, Input, Spawn
-from unisim_ros.recording.naming import present
+from unisim_ros.recording.naming import involving, present
 from unisim_ros.recording.verdict import Outcome, Verdict
 from unisim_ros.scenario.errors import suggestion
 from unisim_ros.scenario.expectations import WALL, Expectation
@@ -38,9 +38,7 @@ class _Check:
         self.ids = np.array(list(found.values()), np.int64)
 
     def involving(self, collisions: np.ndarray) -> np.ndarray:
-        if not self.names:
-            return collisions
-        return collisions[np.isin(collisions["a"], self.ids) | np.isin(collisions["b"], self.ids)]
+        return involving(collisions, self.ids) if self.names else collisions
 
     def describe(self, collision: Any) -> str:
         a, b = (self.sim.agents.name_of(int(collision[side])) for side in "ab")

@@ -74,6 +74,16 @@ class _Survey:
                 first = min(first, self.series.pop(joined)[0])
         self.series[last] = (first, message)
 
+    def unbroken(self) -> list[tuple[int, int, bytes]]:
+        """Each series as (first, last, last message), in order, with those that overlap joined."""
+        found: list[tuple[int, int, bytes]] = []
+        for first, last, message in sorted((a, b, m) for b, (a, m) in self.series.items()):
+            if not found or first > found[-1][1] + 1:
+                found.append((first, last, message))
+            elif last > found[-1][1]:
+                found[-1] = (found[-1][0], last, message)
+        return found
+
 
 class Recording:
     """One run in the bag at `path`, counted from 1. Raises `RecordingError`."""
@@ -165,8 +175,8 @@ class Recording:
     def _find_stretches(self, survey: _Survey, lossless: bool) -> tuple[list[Stretch], list[Gap]]:
         stretches: list[Stretch] = []
         snapshots, covered = self._snapshots, -1
-        for end, (start, message) in sorted(survey.series.items(), key=lambda s: (s[1][0], -s[0])):
-            index = bisect_left(snapshots, (max(start - 1, covered),))
+        for start, end, message in survey.unbroken():
+            index = bisect_left(snapshots, (start - 1,))
             if index < len(snapshots) and snapshots[index].sequence < end:
                 entry = unpack_message(message)[-1]
                 stretches.append(Stretch(snapshots[index], Mark(end, entry.tick, entry.step)))

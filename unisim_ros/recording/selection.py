@@ -10,7 +10,7 @@ import numpy as np
 
 from unisim_ros.engine import StepResult
 from unisim_ros.recording.errors import RecordingError
-from unisim_ros.recording.naming import present
+from unisim_ros.recording.naming import involving, present
 from unisim_ros.recording.replay import Replay
 
 
@@ -58,5 +58,4 @@ class Selection:
         """Those collisions or events that concern a chosen agent."""
         if not self.names or not len(records):
             return records
-        ids = self.sim.agents.ids[self.rows]
-        return records[np.isin(records["a"], ids) | np.isin(records["b"], ids)]
+        return involving(records, self.sim.agents.ids[self.rows])
