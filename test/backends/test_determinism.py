@@ -32,7 +32,8 @@ BACKENDS = {
     "1 thread": lambda: CpuBackend(1),
     "2 threads": lambda: CpuBackend(2),
     "7 threads": lambda: CpuBackend(7),
-    "narrow vectors": lambda: CpuBackend(2, wide_vectors=False),
+    "128-bit vectors": lambda: CpuBackend(2, vector_bits=128),
+    "256-bit vectors": lambda: CpuBackend(2, vector_bits=256),
     "cuda": cuda_backend,
 }
 

@@ -18,6 +18,8 @@ from unisim_ros.backends.base import Backend, BackendError, Buffer, Launch
 LIBRARY = "libunisim_kernels.so"
 MAX_THREADS = 1024
 DEFAULT_THREADS = 8  # at most, which leaves cores to the planners
+VECTORS = {128: "", 256: ", AVX2", 512: ", AVX-512"}
+CACHE_LINE, PAGE = 64, 4096
 
 
 @cache
@@ -37,7 +39,7 @@ def _library() -> ctypes.CDLL:
     library.unisim_run.argtypes = [pointer] * 4 + [integer] * 3
     library.unisim_run.restype = None
 
-    table = library.unisim_table(0)
+    table = library.unisim_table(128)
     built = [library.unisim_kernel_name(table, k) for k in range(len(layout.KERNELS) + 1)]
     expected = [*map(str.encode, layout.KERNELS), None]
     if built != expected or library.unisim_sim_size(table) != layout.SIM.itemsize:
@@ -54,21 +56,29 @@ def check_threads(threads: int | None) -> int:
 
 
 class CpuBackend(Backend):
-    """`wide_vectors=False` keeps to the instructions that every processor of its kind has."""
+    """It uses the widest vectors that the processor has, up to `vector_bits`."""
 
     name = "cpu"
 
-    def __init__(self, threads: int | None = None, wide_vectors: bool = True) -> None:
+    def __init__(self, threads: int | None = None, vector_bits: int = 512) -> None:
         library = _library()
         wanted = check_threads(threads)
         self.threads = wanted if library.unisim_has_threads() else 1
         self._run = library.unisim_run
-        self._table = library.unisim_table(wide_vectors)
-        vectors = "" if self._table == library.unisim_table(0) else ", AVX2"
-        self.description = f"{self.threads} thread{'s' if self.threads > 1 else ''}{vectors}"
+        bits = max(bits for bits in VECTORS if bits <= vector_bits and library.unisim_table(bits))
+        self._table = library.unisim_table(bits)
+        self._allocated = 0
+        self.description = f"{self.threads} thread{'s' if self.threads > 1 else ''}{VECTORS[bits]}"
 
     def allocate(self, count: int, dtype: np.dtype[Any]) -> Buffer:
-        return np.zeros(count, dtype)
+        size = count * dtype.itemsize
+        if size < PAGE:
+            return np.zeros(count, dtype)
+        # Columns that begin at the same place in a page would all compete for one set of the cache.
+        self._allocated += 1
+        room = np.zeros(size + PAGE, np.uint8)
+        start = (5 * CACHE_LINE * self._allocated - room.ctypes.data) % PAGE
+        return room[start : start + size].view(dtype)
 
     def address(self, buffer: Buffer) -> int:
         return int(buffer.ctypes.data)
@@ -84,7 +94,7 @@ class CpuBackend(Backend):
         return np.frombuffer(bytearray(buffer[:count].view(np.uint8).data), dtype)
 
     def gather(self, buffer: Buffer, rows: Buffer, count: int, dtype: np.dtype[Any]) -> Buffer:
-        return buffer.take(rows)
+        return buffer.take(rows, out=self.allocate(count, dtype), mode="clip")
 
     def scatter(self, buffer: Buffer, rows: NDArray[np.int64], values: NDArray[Any]) -> None:
         buffer[rows] = values

@@ -31,5 +31,7 @@ set_kernel_options(unisim_kernels)
 add_instruction_set(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_instruction_set(avx2 -mavx2 -mbmi -mbmi2)
-  target_compile_definitions(unisim_kernels PRIVATE UNISIM_HAS_AVX2)
+  add_instruction_set(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mbmi -mbmi2
+    -mprefer-vector-width=512)
+  target_compile_definitions(unisim_kernels PRIVATE UNISIM_X86)
 endif()

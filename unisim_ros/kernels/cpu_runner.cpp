@@ -9,8 +9,8 @@
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
 extern const CpuTable baseline_table;
-#ifdef UNISIM_HAS_AVX2
-extern const CpuTable avx2_table;
+#ifdef UNISIM_X86
+extern const CpuTable avx2_table, avx512_table;
 #endif
 
 namespace {
@@ -37,12 +37,16 @@ void launch(const CpuKernel& kernel, const void* sim, i64 argument, i64 block, i
 }
 }  // namespace
 
-// The table for the widest vectors that this processor has, or for those that all have.
-EXPORT const CpuTable* unisim_table([[maybe_unused]] int widest) {
-#ifdef UNISIM_HAS_AVX2
-  if (widest && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) return &avx2_table;
+// The table for vectors of that many bits, or null if this processor has none. All have 128.
+EXPORT const CpuTable* unisim_table(int bits) {
+#ifdef UNISIM_X86
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+  const bool avx512 = __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+                      __builtin_cpu_supports("avx512bw");
+  if (bits == 256 && avx2) return &avx2_table;
+  if (bits == 512 && avx2 && avx512) return &avx512_table;
 #endif
-  return &baseline_table;
+  return bits == 128 ? &baseline_table : nullptr;
 }
 
 EXPORT i64 unisim_sim_size(const CpuTable* table) { return table->sim_size; }

@@ -7,6 +7,7 @@
 #include "kernel.hpp"
 
 constexpr real LEASH_RADII = 2.5;
+constexpr real LEAD_STEPS = 6.0;  // an anchor is dropped ahead of its agent, which so stays near it longer
 constexpr real LEASH_USED = 0.999;  // the rest absorbs rounding
 // Where agents block each other, a contact can stay open across this gap, m.
 constexpr real BUMPING_GAP = 0.1;
@@ -21,29 +22,27 @@ FN real cells_per_metre(const Sim& s, int level) {
   return 1.0 / (2.0 * s.status->level_bound[level] + s.status->margin);
 }
 
-// A row of cells. Sixteen rows share a hash, so that neighbours are near in memory too.
-struct CellRow {
-  u64 hash, tag;
-  i64 y, shift;  // the shift keeps a column of agents from filling one place of every run
-  FN CellRow(u64 layer, i64 cy)
-      : hash(((layer >> 38) * 0x632BE59BD9B4E019ULL + u64(cy >> 4)) * 0x9E3779B97F4A7C15ULL),
-        tag(layer | u64(cy & (TAG_SPAN - 1)) << 19), y(cy & 15), shift(i64(hash >> 58)) {}
-  FN u64 tag_of(i64 run) const { return tag | u64(run & (TAG_SPAN - 1)); }
-  FN i64 first_bucket(const Sim& s, i64 run) const {
-    const u64 mixed = ((hash ^ hash >> 29) + u64(run)) * 0xBF58476D1CE4E5B9ULL;
-    return (i64((mixed >> 32) + y) & (s.runs - 1)) * (RUN + 1);
-  }
-};
+// Sixteen rows of cells share a hash, so that neighbours are near in memory too.
+FN u64 row_hash(u64 layer, i64 cy) {
+  return ((layer >> 38) * 0x632BE59BD9B4E019ULL + u64(cy >> 4)) * 0x9E3779B97F4A7C15ULL;
+}
+// Added to a cell's column. It keeps a column of agents from filling one place of every run.
+FN i64 row_shift(u64 hash) { return i64(hash >> 58); }
+FN u64 tag_of(u64 layer, i64 cy, i64 run) { return layer | u64(cy & (TAG_SPAN - 1)) << 19 | u64(run & (TAG_SPAN - 1)); }
+FN i64 first_bucket(u64 hash, i64 cy, i64 run, i64 runs) {
+  const u64 mixed = ((hash ^ hash >> 29) + u64(run)) * 0xBF58476D1CE4E5B9ULL;
+  return (i64((mixed >> 32) + u64(cy & 15)) & (runs - 1)) * (RUN + 1);
+}
 
 // Calls visit(begin, end, tag, mask) for ranges of slots. Those with `slot_tag & mask == tag` are
 // the agents of the cells from cx0 to cx1, and perhaps a few more; none comes twice.
 template <class Visit>
 FN void visit_cells(const Sim& s, u64 layer, i64 cy, i64 cx0, i64 cx1, Visit visit) {
-  const CellRow row(layer, cy);
-  for (i64 from = cx0 + row.shift, to = cx1 + row.shift; from <= to; from = (from | (RUN - 1)) + 1) {
-    const i32* starts = s.buckets + row.first_bucket(s, from >> 6);
+  const u64 hash = row_hash(layer, cy);
+  for (i64 from = cx0 + row_shift(hash), to = cx1 + row_shift(hash); from <= to; from = (from | (RUN - 1)) + 1) {
+    const i32* starts = s.buckets + first_bucket(hash, cy, from >> 6, s.runs);
     const i64 last = least(to, from | (RUN - 1));
-    visit(i64(starts[from & (RUN - 1)]), i64(starts[(last & (RUN - 1)) + 1]), row.tag_of(from >> 6), ~0ULL);
+    visit(i64(starts[from & (RUN - 1)]), i64(starts[(last & (RUN - 1)) + 1]), tag_of(layer, cy, from >> 6), ~0ULL);
   }
 }
 
@@ -108,22 +107,31 @@ struct clear_index : OneByOne<clear_index> {
 struct drop_anchors {
   static constexpr int COST = 3;
   static FN i64 count(const Sim& s, i64) { return while_stale(s, s.agents); }
+
+  static FN real top_speed(const Sim& s, i64 i, real speed) {
+    const real accel = s.model.max_accel[i];
+    const bool guarded = s.model.driver[i] != COMMAND || has(s.model.traits[i], YIELDS);
+    return guarded && accel < INF ? most(speed, least(s.model.max_speed[i], speed + 30.0 * accel * s.dt)) : INF;
+  }
+
   static FN void run(const Sim& s, i64 moving, i64 begin, i64 end) {
-    real largest = 0;
+    const Index index = s.index;
+    const State now = s.now, then = moving ? s.next : s.now;
+    const real *radius = s.model.radius, dt = moving ? s.dt : 0.0;
+    VECTORISE
     for (i64 i = begin; i < end; ++i) {
-      const real speed = fabs(moving ? s.next.v[i] : s.now.v[i]);
-      s.index.anchor_x[i] = s.now.x[i];
-      s.index.anchor_y[i] = s.now.y[i];
-      s.index.leash[i] = most(LEASH_RADII * s.model.radius[i], moving ? 1.25 * speed * s.dt : 0.0);
-      if (s.any_limited) {
-        const real accel = s.model.max_accel[i];
-        const bool guarded = s.model.driver[i] != COMMAND || has(s.model.traits[i], YIELDS);
-        const real top = most(speed, least(s.model.max_speed[i], speed + 30.0 * accel * s.dt));
-        s.index.top_speed[i] = guarded && accel < INF ? top : INF;
-      }
+      const real step = fabs(then.v[i]) * dt, leash = most(LEASH_RADII * radius[i], 1.25 * step);
+      const real lead = least(0.8 * (leash - step) / most(step, 1e-100), LEAD_STEPS);
+      index.anchor_x[i] = now.x[i] + (then.x[i] - now.x[i]) * lead;
+      index.anchor_y[i] = now.y[i] + (then.y[i] - now.y[i]) * lead;
+      index.leash[i] = leash;
+    }
+    real last = 0;
+    for (i64 i = begin; i < end; ++i) {
+      if (s.any_limited) index.top_speed[i] = top_speed(s, i, fabs(then.v[i]));
       const real bound = bound_of(s, i);
-      if (bound == largest) continue;
-      largest = bound;
+      if (bound == last) continue;
+      last = bound;
       atomic_max(&s.status->level_bound[level_of(bound)], bound);
       atomic_or(&s.status->levels, 1ULL << level_of(bound));
     }
@@ -134,25 +142,25 @@ struct count_cells {
   static constexpr int COST = 8;
   static FN i64 count(const Sim& s, i64) { return while_stale(s, s.agents); }
 
-  struct Cell {
-    i64 bucket;
-    u64 tag;
-  };
-  static FN Cell cell_of(const Sim& s, i64 i) {
-    const int level = level_of(bound_of(s, i));
-    const real scale = cells_per_metre(s, level);
-    const CellRow row(layer_of(level, s.model.world[i]), floor_to_int(s.now.y[i] * scale));
-    const i64 at = floor_to_int(s.now.x[i] * scale) + row.shift;
-    return {row.first_bucket(s, at >> 6) + (at & (RUN - 1)), row.tag_of(at >> 6)};
-  }
-
   static FN void run(const Sim& s, i64, i64 begin, i64 end) {
-    for (i64 i = begin; i < end; ++i) {
-      const Cell cell = cell_of(s, i);
-      s.index.bucket[i] = i32(cell.bucket);
-      s.index.tag[i] = cell.tag;
+    const Index index = s.index;
+    const i64 *world = s.model.world, runs = s.runs;
+    u64 layer[BLOCK];
+    real scale[BLOCK], last_bound = 0, last_scale = 0;
+    for (i64 i = begin, level = 0; i < end; ++i) {
+      if (const real bound = bound_of(s, i); bound != last_bound)
+        last_bound = bound, level = level_of(bound), last_scale = cells_per_metre(s, int(level));
+      layer[i - begin] = layer_of(int(level), world[i]), scale[i - begin] = last_scale;
     }
-    for (i64 i = begin; i < end; ++i) s.index.rank[i] = atomic_add(&s.buckets[s.index.bucket[i]], 1);
+    VECTORISE
+    for (i64 i = begin; i < end; ++i) {
+      const i64 cy = floor_to_int(index.anchor_y[i] * scale[i - begin]);
+      const u64 hash = row_hash(layer[i - begin], cy);
+      const i64 at = floor_to_int(index.anchor_x[i] * scale[i - begin]) + row_shift(hash);
+      index.bucket[i] = i32(first_bucket(hash, cy, at >> 6, runs) + (at & (RUN - 1)));
+      index.tag[i] = tag_of(layer[i - begin], cy, at >> 6);
+    }
+    for (i64 i = begin; i < end; ++i) index.rank[i] = atomic_add(&s.buckets[index.bucket[i]], 1);
   }
 };
 
@@ -182,8 +190,8 @@ struct fill_slots : OneByOne<fill_slots> {
     const i64 slot = s.buckets[index.bucket[i]] + index.rank[i];
     index.slot_row[slot] = i32(i);
     index.slot_tag[slot] = index.tag[i];
-    index.slot_x[slot] = s.now.x[i];
-    index.slot_y[slot] = s.now.y[i];
+    index.slot_x[slot] = index.anchor_x[i];
+    index.slot_y[slot] = index.anchor_y[i];
     index.slot_extent[slot] = s.model.radius[i] + index.leash[i];
   }
 };

@@ -116,17 +116,28 @@ struct drift_odometry : OneByOne<drift_odometry> {
   }
 };
 
-struct reach_goals : OneByOne<reach_goals> {
+struct reach_goals {
   static constexpr int COST = 2;
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
-  static FN void one(const Sim& s, i64, i64 i) {
+  static FN void run(const Sim& s, i64, i64 begin, i64 end) {
+    const Orders orders = s.orders;
+    const State now = s.now, next = s.next;
+    const real* tolerance = s.model.goal_tolerance;
     const i64 age = s.status->age;
-    const Vec goal = {s.orders.goal_x[i], s.orders.goal_y[i]};
-    const real off = length2(position(s.next, i) - goal);
-    const bool there = off <= square(s.model.goal_tolerance[i]);
-    s.next.steps_away[i] = there || off != off ? 0 : s.now.steps_away[i] + 1;
-    if (s.orders.arrived_at[i] <= age) return;
-    s.orders.arrived_at[i] = there ? age + 1 : NEVER;
-    if (there) emit(s, GOAL_REACHED, s.model.id[i], NOBODY, 1.0, goal, sqrt(off));
+    const auto off2 = [&](i64 i) { return square(next.x[i] - orders.goal_x[i]) + square(next.y[i] - orders.goal_y[i]); };
+    i64 news = 0;
+    VECTORISE_ANY(news)
+    for (i64 i = begin; i < end; ++i) {
+      const real beyond = off2(i) - square(tolerance[i]);  // NaN without a goal
+      const i64 longer = now.steps_away[i] + 1, arrived_at = orders.arrived_at[i];
+      next.steps_away[i] = beyond > 0 ? longer : 0;
+      news |= (arrived_at > age) & ((beyond <= 0) | (arrived_at != NEVER)) ? 1LL : 0LL;
+    }
+    for (i64 i = begin; news && i < end; ++i) {
+      if (orders.arrived_at[i] <= age) continue;
+      const bool there = off2(i) <= square(tolerance[i]);
+      orders.arrived_at[i] = there ? age + 1 : NEVER;
+      if (there) emit(s, GOAL_REACHED, s.model.id[i], NOBODY, 1.0, {orders.goal_x[i], orders.goal_y[i]}, sqrt(off2(i)));
+    }
   }
 };
