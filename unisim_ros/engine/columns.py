@@ -55,7 +55,7 @@ class Columns:
                 else:
                     memory.allocate(path, self.count)
         for name in [*_WORKING, "paths"]:
-            memory.allocate(name, self.count)
+            memory.allocate(name, self.count + layout.CONSTANTS["SPARE_SLOTS"])
 
     def read(self, name: str) -> NDArray[Any]:
         return self.read_buffer(PATHS[name][0])

@@ -21,6 +21,18 @@ FN void keep(const Sim& s, u64* table, u64 entry) {
   while (atomic_swap_if(&table[at], 0, entry) != 0) at = (at + 1) & (s.encounter_room - 1);
 }
 
+// The entries that stay open, gathered so that threads seldom meet at the count.
+struct StillOpen {
+  u64 entries[BLOCK];
+  int count = 0;
+  FN void add(u64 entry) { entries[count] = entry, count += entry != 0; }
+  FN void hand_in(const Sim& s) const {
+    if (count == 0) return;
+    if (atomic_add(&s.status->encounters, i64(count)) + count > s.max_encounters) return halt(s, ENCOUNTERS_FULL);
+    for (int k = 0; k < count; ++k) keep(s, s.next_encounters, entries[k]);
+  }
+};
+
 // How one pair fared in this step.
 struct Encounter {
   real first;  // when they first touched; INF: they did not
@@ -34,10 +46,11 @@ struct Touch {
   real speed;  // of closing, per step
 };
 
+// Returns the pair's next entry, or 0.
 // `describe(t)` gives the Touch at a time of the step. It is called only for an event.
 template <class Describe>
-FN void follow(const Sim& s, i64 a, i64 b, bool watched, const Encounter& met, Describe describe) {
-  if (met.first > 1 && !(met.gap < s.near_miss) && !met.touching_at_end && met.gap > BUMPING_GAP) return;
+FN u64 follow(const Sim& s, i64 a, i64 b, bool watched, const Encounter& met, Describe describe) {
+  if (met.first > 1 && !(met.gap < s.near_miss) && !met.touching_at_end && met.gap > BUMPING_GAP) return 0;
   const u64 key = key_of(a, b);
   i64 marks = marks_of(s, key);
   if (met.first <= 1 && !has(marks, TOUCHING)) {
@@ -58,9 +71,7 @@ FN void follow(const Sim& s, i64 a, i64 b, bool watched, const Encounter& met, D
       marks = 1 << SPENT;
     }
   }
-  if (marks == 0 || !(near || has(marks, TOUCHING))) return;
-  if (atomic_add(&s.status->encounters, 1LL) >= s.max_encounters) return halt(s, ENCOUNTERS_FULL);
-  keep(s, s.next_encounters, key | u64(marks));
+  return marks != 0 && (near || has(marks, TOUCHING)) ? key | u64(marks) : 0;
 }
 
 // For any two movers. `end` is their gap at the end of the step.
@@ -119,7 +130,7 @@ struct meet_agents {
   }
 
   // Two discs on straight paths. Touching is decided in the squared form, from the very positions.
-  static FN void meet_discs(const Sim& s, i64 a, i64 b, Closest& closest) {
+  static FN u64 meet_discs(const Sim& s, i64 a, i64 b, Closest& closest) {
     const real radius = s.model.radius[a] + s.model.radius[b];
     const Vec start = position(s.now, b) - position(s.now, a), end = position(s.next, b) - position(s.next, a);
     const real start2 = length2(start), end2 = length2(end), end_gap = sqrt(end2) - radius;
@@ -134,31 +145,40 @@ struct meet_agents {
       if (start2 <= radius * radius) met.first = 0;
     }
     if (touching) met.first = least(met.first, 1.0);
-    if (met.first > 1 && !(met.gap < s.near_miss)) return;
+    if (met.first > 1 && !(met.gap < s.near_miss)) return 0;
     met.start = sqrt(start2) - radius;
-    follow(s, s.model.id[a], s.model.id[b], watched(s, a, b), met, [&](real t) {
+    return follow(s, s.model.id[a], s.model.id[b], watched(s, a, b), met, [&](real t) {
       const Vec from = position(s.now, a), centre = from + (position(s.next, a) - from) * t;
       const Gap gap = gap_of_discs(centre, s.model.radius[a], start + (end - start) * t, s.model.radius[b]);
       return Touch{gap.point, gap.normal, dot(start - end, gap.normal)};
     });
   }
 
-  static RARE_FN void meet_movers(const Sim& s, i64 a, i64 b, Closest& closest) {
+  static RARE_FN u64 meet_movers(const Sim& s, i64 a, i64 b, Closest& closest) {
     const Mover first = agent_mover(s, a), second = agent_mover(s, b);
     const real end = gap_at(first, second, 1).size;
     closest.add(length2(position(s.next, b) - position(s.next, a)), end);
     const Encounter met = encounter_of(s, first, second, s.response != PASS, end);
-    follow(s, s.model.id[a], s.model.id[b], watched(s, a, b), met, [&](real t) { return touch_of(first, second, t); });
+    const auto describe = [&](real t) { return touch_of(first, second, t); };
+    return follow(s, s.model.id[a], s.model.id[b], watched(s, a, b), met, describe);
   }
 
   static FN bool plain(const Sim& s, i64 row) { return s.paths[row].revisions == 0 && s.model.corner_count[row] == 0; }
 
   static FN void run(const Sim& s, i64, i64 begin, i64 end) {
     Closest closest = {INF, INF};
-    visit_pairs(s, s.next, gap_of_interest(s), begin, end, [&](i64 a, i64 b) {
-      if (!s.any_path || (s.response == PASS && plain(s, a) && plain(s, b))) meet_discs(s, a, b, closest);
-      else meet_movers(s, a, b, closest);
+    StillOpen open;
+    const auto meet = [&](i64 a, i64 b) {
+      const bool discs = !s.any_path || (s.response == PASS && plain(s, a) && plain(s, b));
+      open.add(discs ? meet_discs(s, a, b, closest) : meet_movers(s, a, b, closest));
+    };
+    visit_pairs(s, s.next, gap_of_interest(s), begin, end, meet, [&](i64 a, i64 b) {
+      const i64 place = place_of(s, key_of(s.model.id[a], s.model.id[b]));
+      prefetch(s.encounters + place), prefetch(s.next_encounters + place);
+      const real* columns[] = {s.now.x, s.now.y, s.model.radius};
+      for (const real* column : columns) prefetch(column + a), prefetch(column + b);
     });
+    open.hand_in(s);
     closest.hand_in(s);
   }
 };
@@ -182,10 +202,12 @@ struct meet_walls : OneByOne<meet_walls> {
       all.touching_at_end |= met.touching_at_end;
     });
     if (nearest < 0) return;
-    follow(s, WALL, s.model.id[i], !has(s.model.traits[i], UNWATCHED), all, [&](real t) {
+    StillOpen open;
+    open.add(follow(s, WALL, s.model.id[i], !has(s.model.traits[i], UNWATCHED), all, [&](real t) {
       const Touch touch = touch_of(mover, wall_mover(s, t == all.first ? touched : nearest), t);
       return Touch{touch.point, -touch.normal, touch.speed};
-    });
+    }));
+    open.hand_in(s);
   }
 };
 

@@ -4,7 +4,7 @@
 // built again. Agents of like size share a level, whose cells fit them. Cells are hashed in runs of
 // RUN, so empty space costs nothing, and a run's agents lie together in the slots.
 #pragma once
-#include "kernel.hpp"
+#include "sieve.hpp"
 
 constexpr real LEASH_RADII = 2.5;
 constexpr real LEAD_STEPS = 6.0;  // an anchor is dropped ahead of its agent, which so stays near it longer
@@ -215,20 +215,21 @@ struct list_pairs {
     i32 held[2 * HELD];
     i64 count = 0;
     bool room = running(s);
+    Sieve<LANES> sieve;
     for (i64 i = begin; i < end && room; ++i) {
       const real x = index.slot_x[i], y = index.slot_y[i];
       const real extent = index.slot_extent[i] + s.status->margin;
       i64 from = 0;
+      const auto take = [&](i64 j) {
+        held[2 * count] = i32(i), held[2 * count + 1] = i32(j);
+        if (++count == HELD) room = hand_in(s, held, count), count = 0;
+      };
       const auto collect = [&](i64 first, i64 last, u64 tag, u64) {
-        for (i64 j = most(first, from); j < last; ++j) {
+        const auto near = [=](i64 j) {
           const real apart = square(index.slot_x[j] - x) + square(index.slot_y[j] - y);
-          held[2 * count] = i32(i), held[2 * count + 1] = i32(j);
-          count += (index.slot_tag[j] == tag) & (apart <= square(extent + index.slot_extent[j]));
-          if (count == HELD) {
-            room = hand_in(s, held, count), count = 0;
-            if (!room) return;
-          }
-        }
+          return (index.slot_tag[j] == tag) & (apart <= square(extent + index.slot_extent[j]));
+        };
+        sieve.add(most(first, from), last, near, take);
       };
       const int own = level_in(index.slot_tag[i]);
       const u64 world = index.slot_tag[i] & LAYER_BITS & ~layer_of(LEVELS - 1, 0);
@@ -241,27 +242,33 @@ struct list_pairs {
           visit_cells(s, world | layer_of(level, 0), cy + dy, cx - 1, cx + 1, collect);
         }
       }
+      sieve.drain(take);
     }
     if (count) hand_in(s, held, count);
   }
 };
 
-// Calls visit(a, b) for the listed pairs from begin to end whose paths can come within `gap`.
-// `state` is either end of the paths.
-template <class Visit>
-FN void visit_pairs(const Sim& s, const State& state, real gap, i64 begin, i64 end, Visit visit) {
+// Calls visit(a, b) for the listed pairs from begin to end whose paths can come within `gap`, the
+// lower id first. `state` is either end of the paths. All are shown to `prepare` beforehand.
+template <class Visit, class Prepare>
+FN void visit_pairs(const Sim& s, const State& state, real gap, i64 begin, i64 end, Visit visit, Prepare prepare) {
   const real *x = state.x, *y = state.y, *sweep = s.scratch.sweep;
   const i32* pairs = s.pairs + 2 * begin;
   int near[BLOCK], count = 0;
   for (int k = 0; k < end - begin; ++k) {
     const i32 a = pairs[2 * k], b = pairs[2 * k + 1];
     const real reach = (sweep[a] + sweep[b] + gap) * (1.0 / LEASH_USED);
-    near[count] = k;
+    near[count] = 2 * k;
     count += square(x[a] - x[b]) + square(y[a] - y[b]) <= reach * reach;
   }
   for (int k = 0; k < count; ++k) {
-    const i64 a = pairs[2 * near[k]], b = pairs[2 * near[k] + 1];
-    const bool ordered = s.model.id[a] < s.model.id[b];
-    visit(ordered ? a : b, ordered ? b : a);
+    near[k] += s.model.id[pairs[near[k]]] > s.model.id[pairs[near[k] + 1]];
+    prepare(pairs[near[k]], pairs[near[k] ^ 1]);
   }
+  for (int k = 0; k < count; ++k) visit(pairs[near[k]], pairs[near[k] ^ 1]);
+}
+
+template <class Visit>
+FN void visit_pairs(const Sim& s, const State& state, real gap, i64 begin, i64 end, Visit visit) {
+  visit_pairs(s, state, gap, begin, end, visit, [](i64, i64) {});
 }

@@ -15,6 +15,13 @@ struct HalfPlane {
   FN real breach(Vec v) const { return offset - dot(normal, v); }
 };
 
+// A list of them, field by field, so that they can be made several at a time.
+struct HalfPlanes {
+  real x[MAX_HALF_PLANES], y[MAX_HALF_PLANES], offset[MAX_HALF_PLANES];
+  FN HalfPlane operator[](int k) const { return {{x[k], y[k]}, offset[k]}; }
+  FN void set(int k, HalfPlane plane) { x[k] = plane.normal.x, y[k] = plane.normal.y, offset[k] = plane.offset; }
+};
+
 // The velocities that keep a distance `size` from a body at `apart` for a time of 1 / `rate`, if we
 // make `share` of the least change to the relative velocity that it takes.
 FN HalfPlane avoid(Vec apart, Vec own, Vec other, real size, real rate, real share) {
@@ -35,7 +42,7 @@ FN HalfPlane avoid(Vec apart, Vec own, Vec other, real size, real rate, real sha
 // Moves `best` to the best point that is on the edge of planes[k], within `speed` and within the
 // earlier planes: the nearest to `aim`, or the farthest along it. False if there is none.
 template <bool FARTHEST>
-FN bool solve_on_edge(const HalfPlane* planes, int k, real speed, Vec aim, Vec& best) {
+FN bool solve_on_edge(const HalfPlanes& planes, int k, real speed, Vec aim, Vec& best) {
   const Vec along = left_of(planes[k].normal), foot = planes[k].normal * planes[k].offset;
   const real room = speed * speed - square(planes[k].offset);
   if (room < 0) return false;
@@ -57,7 +64,7 @@ FN bool solve_on_edge(const HalfPlane* planes, int k, real speed, Vec aim, Vec& 
 
 // Takes the planes in turn. Returns how many it could satisfy; `best` is the answer for those.
 template <bool FARTHEST>
-FN int solve_in_turn(const HalfPlane* planes, int count, real speed, Vec aim, Vec& best) {
+FN int solve_in_turn(const HalfPlanes& planes, int count, real speed, Vec aim, Vec& best) {
   best = FARTHEST ? aim * speed : aim;
   for (int k = 0; k < count; ++k)
     if (planes[k].breach(best) > 0 && !solve_on_edge<FARTHEST>(planes, k, speed, aim, best)) return k;
@@ -65,17 +72,17 @@ FN int solve_in_turn(const HalfPlane* planes, int count, real speed, Vec aim, Ve
 }
 
 // With no velocity in all the planes: the one whose worst breach is least. The first `firm` hold.
-RARE_FN Vec least_breach(const HalfPlane* planes, int count, int firm, int solved, real speed, Vec best) {
-  HalfPlane level[MAX_HALF_PLANES];
+RARE_FN Vec least_breach(const HalfPlanes& planes, int count, int firm, int solved, real speed, Vec best) {
+  HalfPlanes level;
   real worst = 0;
   for (int k = most(solved, firm); k < count; ++k) {
     if (planes[k].breach(best) <= worst) continue;
     int held = 0;
-    for (int j = 0; j < firm; ++j) level[held++] = planes[j];
+    for (int j = 0; j < firm; ++j) level.set(held++, planes[j]);
     for (int j = firm; j < k; ++j) {  // where j is breached no more than k
       const Vec normal = planes[j].normal - planes[k].normal;
       const real size = length(normal);
-      if (size > 1e-9) level[held++] = {normal * (1.0 / size), (planes[j].offset - planes[k].offset) / size};
+      if (size > 1e-9) level.set(held++, {normal * (1.0 / size), (planes[j].offset - planes[k].offset) / size});
     }
     Vec found;
     if (solve_in_turn<true>(level, held, speed, planes[k].normal, found) == held) best = found;
@@ -85,7 +92,7 @@ RARE_FN Vec least_breach(const HalfPlane* planes, int count, int firm, int solve
 }
 
 // The permitted velocity nearest to `wanted`, which is within `speed`.
-FN Vec solve(const HalfPlane* planes, int count, int firm, real speed, Vec wanted) {
+FN Vec solve(const HalfPlanes& planes, int count, int firm, real speed, Vec wanted) {
   Vec best;
   const int solved = solve_in_turn<false>(planes, count, speed, wanted, best);
   return solved == count ? best : least_breach(planes, count, firm, solved, speed, best);

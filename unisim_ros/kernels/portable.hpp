@@ -12,7 +12,9 @@ using u64 = unsigned long long;
 #define VECTORISE
 #define VECTORISE_ANY(flag)
 constexpr int BLOCK = 1;
+constexpr int LANES = 1;
 
+FN void prefetch(const void*) {}
 FN u64 bits_of(real x) { return __double_as_longlong(x); }
 FN real real_of(u64 bits) { return __longlong_as_double(bits); }
 FN int lowest_bit(u64 bits) { return __ffsll(bits) - 1; }
@@ -30,7 +32,9 @@ FN void shared_store(T* at, T value) { *(volatile T*)at = value; }
 #define VECTORISE UNISIM_PRAGMA(omp simd)
 #define VECTORISE_ANY(flag) UNISIM_PRAGMA(omp simd reduction(| : flag))
 constexpr int BLOCK = 256;
+constexpr int LANES = 8;  // short lists are padded to a multiple of this, so that their loops vectorise
 
+FN void prefetch(const void* at) { __builtin_prefetch(at); }
 FN real sqrt(real x) { return __builtin_sqrt(x); }
 FN real fabs(real x) { return __builtin_fabs(x); }
 FN u64 bits_of(real x) { u64 bits; __builtin_memcpy(&bits, &x, 8); return bits; }

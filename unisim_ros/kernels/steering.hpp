@@ -65,21 +65,41 @@ FN Vec giving_way(const Surroundings& around, Vec wanted, real speed) {
   return wanted * (1.0 - urgency) + unit_or(aside, length(aside), {0, 0}) * (0.5 * speed * urgency);
 }
 
-FN Vec by_half_planes(Surroundings& around, Vec wanted, real speed, real horizon) {
+// Adds a half-plane for each neighbour. True if `wanted` is barred by one that will not give way.
+FN bool add_half_planes(Surroundings& around, Vec wanted, real horizon) {
   const Sim& s = around.s;
   const Body& own = around.own;
-  const int count = around.walls + around.neighbours;
   const real rate = 1.0 / horizon, polite_rate = 1.0 / least(horizon, GIVE_WAY_HORIZON);
-  bool contested = false;
-  for (int k = 0; k < around.neighbours; ++k) {
-    const Body& other = s.sight.body[around.neighbour[k]];
-    const bool gives_way = has(other.manner, SETTLED) && has(other.manner, RECIPROCATES);
-    const HalfPlane plane = avoid(around.way_to_slot(around.neighbour[k]), velocity_in(own), velocity_in(other),
-                                  own.radius + other.radius + s.margin, gives_way ? polite_rate : rate,
-                                  has(other.manner, RECIPROCATES) ? 0.5 : 1.0);
-    contested |= (!gives_way || has(own.manner & other.manner, RETURNS)) && plane.breach(wanted) > 0;
-    around.planes[around.walls + k] = plane;
+  const real own_vx = own.vx, own_vy = own.vy, own_size = own.radius + s.margin;
+  const i64 own_returns = own.manner & 1 << RETURNS, polite = 1 << SETTLED | 1 << RECIPROCATES;
+  i64 contested = 0;
+  for (int from = 0; from < around.neighbours; from += LANES) {
+    real x[LANES], y[LANES], vx[LANES], vy[LANES], radius[LANES];
+    i64 manner[LANES];
+    for (int k = 0; k < LANES; ++k) {
+      const i32 j = around.neighbour[least(from + k, around.neighbours - 1)];
+      const Body& other = s.sight.body[j];
+      x[k] = s.sight.x[j] - around.p.x, y[k] = s.sight.y[j] - around.p.y;
+      vx[k] = other.vx, vy[k] = other.vy, radius[k] = other.radius, manner[k] = other.manner;
+    }
+    const int first = around.walls + from;
+    const auto add = [&](int k) {
+      const bool gives_way = (manner[k] & polite) == polite;
+      const HalfPlane plane = avoid({x[k], y[k]}, {own_vx, own_vy}, {vx[k], vy[k]}, own_size + radius[k],
+                                    gives_way ? polite_rate : rate, manner[k] & 1 << RECIPROCATES ? 0.5 : 1.0);
+      around.planes.set(first + k, plane);
+      return (!gives_way | ((manner[k] & own_returns) != 0)) & (plane.breach(wanted) > 0);
+    };
+    VECTORISE_ANY(contested)
+    for (int k = 0; k < LANES; ++k) contested |= add(k) ? 1LL : 0LL;
   }
+  return contested != 0;
+}
+
+FN Vec by_half_planes(Surroundings& around, Vec wanted, real speed, real horizon) {
+  const Body& own = around.own;
+  const int count = around.walls + around.neighbours;
+  const bool contested = add_half_planes(around, wanted, horizon);
   const Vec best = solve(around.planes, count, around.walls, speed, wanted);
   const real wanted2 = length2(wanted);
   const bool at_home = has(own.manner, SETTLED) && !has(own.manner, RETURNS);

@@ -9,16 +9,17 @@ FN Fan fan_in(const Body& body) { return {body.braking, {body.axis_x, body.axis_
 
 // One agent's view of what is around it.
 struct Surroundings {
+  static constexpr int HELD = MAX_NEIGHBORS + 16;
   const Sim& s;
   const i64 slot, row;
   const Body& own;
   const Vec p;
   Guard guard;
   int neighbours = 0;  // the nearest in range, by distance and then id
-  i32 neighbour[MAX_NEIGHBORS];
-  real distance2[MAX_NEIGHBORS];
+  i32 neighbour[HELD];
+  i64 key[HELD + LANES];  // 22 binary places of each one's squared distance, and then its id
   int walls = 0;
-  HalfPlane planes[MAX_HALF_PLANES];  // those of the walls come first
+  HalfPlanes planes;  // those of the walls come first
 
   FN Surroundings(const Sim& sim, i64 at)
       : s(sim), slot(at), row(sim.index.slot_row[at]), own(sim.sight.body[at]),
@@ -29,44 +30,60 @@ struct Surroundings {
 
   FN Vec way_to_slot(i64 j) const { return {s.sight.x[j] - p.x, s.sight.y[j] - p.y}; }
 
-  FN void rank(i32 j, real d2) {
-    const auto ahead_of = [&](int k) {
-      return d2 < distance2[k] || (d2 == distance2[k] && s.sight.body[j].id < s.sight.body[neighbour[k]].id);
-    };
-    int at = neighbours;
-    if (at < s.max_neighbors) ++neighbours;
-    else if (!ahead_of(--at)) return;
-    for (; at > 0 && ahead_of(at - 1); --at) neighbour[at] = neighbour[at - 1], distance2[at] = distance2[at - 1];
-    neighbour[at] = j, distance2[at] = d2;
+  // Sorts the neighbours by counting, which takes no branch, and drops those past the limit.
+  FN void keep_nearest() {
+    i32 slots[HELD];
+    i64 keys[HELD], places[HELD];
+    for (int k = 0; k < LANES; ++k) key[neighbours + k] = 0;
+    for (int from = 0; from < neighbours; from += LANES) {
+      i64 nearer[LANES] = {};
+      for (int other = 0; other < neighbours; ++other) {
+        VECTORISE
+        for (int k = 0; k < LANES; ++k) nearer[k] += key[other] < key[from + k] ? 1 : 0;
+      }
+      for (int k = 0; k < LANES; ++k)
+        places[from + k] = nearer[k], keys[from + k] = key[from + k], slots[from + k] = neighbour[from + k];
+    }
+    for (int k = 0; k < neighbours; ++k) neighbour[places[k]] = slots[k], key[places[k]] = keys[k];
+    neighbours = least(neighbours, int(s.max_neighbors));
   }
 
   FN void look_at_agents() {
-    constexpr int HELD = BLOCK > 1 ? 64 : 8;
     const Sight sight = s.sight;
-    const real reach = guard.reach(), range = s.range;
-    i32 held[HELD];
-    int count = 0;
-    const auto sift = [&] {
-      for (int k = 0; k < count; ++k) {
-        const i32 j = held[k];
-        const Vec apart = way_to_slot(j);
-        const real d2 = length2(apart);
-        const Body& other = sight.body[j];
-        if (d2 <= square(reach + sight.extent[j])) guard.add_agent(apart, fan_in(other), other.radius, own.id < other.id);
-        if (d2 <= square(most(range, own.radius + other.radius + SURFACE_RANGE * range))) rank(j, d2);
+    const u64* tags = s.index.slot_tag;
+    const real reach = guard.reach(), range = s.range, x = p.x, y = p.y;
+    const i64 self = slot;
+    i32 close[HELD];
+    int closes = 0;
+    const auto guard_against_close = [&] {
+      for (int k = 0; k < closes; ++k) {
+        const Body& other = sight.body[close[k]];
+        guard.add_agent(way_to_slot(close[k]), fan_in(other), other.radius, own.id < other.id);
       }
-      count = 0;
+      closes = 0;
+    };
+    const auto take = [&](i64 j) {
+      const real d2 = length2(way_to_slot(j));
+      const Body& other = sight.body[j];
+      close[closes] = neighbour[neighbours] = i32(j);
+      key[neighbours] = i64(bits_of(d2) >> ID_BITS << ID_BITS) | other.id;
+      closes += d2 <= square(reach + sight.extent[j]);
+      neighbours += d2 <= square(most(range, own.radius + other.radius + SURFACE_RANGE * range));
+      if (closes == HELD) guard_against_close();
+      if (neighbours == HELD) keep_nearest();
     };
     const real beyond = most(reach, own.radius + SURFACE_RANGE * range);
+    Sieve<LANES> sieve;
     visit_ranges(s, s.model.world[row], p, most(range, beyond), [&](i64 begin, i64 end, u64 tag, u64 mask) {
-      for (i64 j = begin; j < end; ++j) {
-        const real d2 = square(sight.x[j] - p.x) + square(sight.y[j] - p.y);
-        held[count] = i32(j);
-        count += ((s.index.slot_tag[j] & mask) == tag) & (j != slot) & (d2 <= square(most(range, beyond + sight.extent[j])));
-        if (count == HELD) sift();
-      }
+      const auto near = [=](i64 j) {
+        const real d2 = square(sight.x[j] - x) + square(sight.y[j] - y);
+        return ((tags[j] & mask) == tag) & (j != self) & (d2 <= square(most(range, beyond + sight.extent[j])));
+      };
+      sieve.add(begin, end, near, take);
     });
-    sift();
+    sieve.drain(take);
+    keep_nearest();
+    guard_against_close();
   }
 
   // The nearest wall in each of eight directions stands for the others there.
@@ -88,7 +105,7 @@ struct Surroundings {
       const real gap = distance - own.radius, spare = most(gap - 0.5 * s.margin, 0.5 * (gap - 4.0 * GUARD_SKIN));
       // At the guard's skin it veers off, since a heading that only nears the tangent never frees it.
       const real veer = 0.05 * length({own.intent_x, own.intent_y});
-      planes[walls++] = {way * (-1.0 / distance), gap < 2.0 * GUARD_SKIN ? veer : -most(spare, 0.0) / horizon};
+      planes.set(walls++, {way * (-1.0 / distance), gap < 2.0 * GUARD_SKIN ? veer : -most(spare, 0.0) / horizon});
     }
   }
 

@@ -78,12 +78,22 @@ FN Vec velocity_to_goal(const Sim& s, i64 i, Vec p, bool& settled) {
 }
 
 // Fills Sim::sight.
-struct show_bodies : OneByOne<show_bodies> {
+struct show_bodies {
   static constexpr int COST = 30;
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
-  static FN void one(const Sim& s, i64, i64 slot) {
+
+  static FN void run(const Sim& s, i64, i64 begin, i64 end) {
+    real theta[BLOCK], cosine[BLOCK], sine[BLOCK];
+    const int count = int(end - begin);
+    for (int k = 0; k < count; ++k) theta[k] = s.now.theta[s.index.slot_row[begin + k]];
+    VECTORISE
+    for (int k = 0; k < count; ++k) cosine[k] = direction(theta[k]).x, sine[k] = direction(theta[k]).y;
+    for (int k = 0; k < count; ++k) show(s, begin + k, {cosine[k], sine[k]});
+  }
+
+  static FN void show(const Sim& s, i64 slot, Vec heading) {
     const i64 i = s.index.slot_row[slot], driver = s.model.driver[i], traits = s.model.traits[i];
-    const Vec p = position(s.now, i), heading = direction(s.now.theta[i]);
+    const Vec p = position(s.now, i);
     const real v = s.now.v[i], radius = s.model.radius[i];
     const Vec velocity = rotate({v, s.now.lateral[i]}, heading);
     const Wish wish = wish_of(s, i);

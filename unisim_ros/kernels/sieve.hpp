@@ -1,0 +1,46 @@
+// Picks slots out of short ranges. A processor cannot foresee where such a range ends, so it does
+// better to test a whole vector of slots at once, also past the end.
+#pragma once
+#include "kernel.hpp"
+
+// `take(slot)` is called for each slot that passed, by `add` or at the latest by `drain`.
+template <int WIDTH>
+struct Sieve {
+  static_assert(WIDTH <= SPARE_SLOTS);
+  static constexpr int CHUNKS = 64 / WIDTH;
+  u64 passed[WIDTH] = {};  // bit WIDTH * chunk + lane, in its lane
+  i64 first[CHUNKS];
+  int chunks = 0;
+
+  template <class Test, class Take>
+  FN void add(i64 begin, i64 end, Test test, Take take) {
+    do {
+      const u64 bit = 1ULL << WIDTH * chunks;
+      VECTORISE
+      for (i64 lane = 0; lane < WIDTH; ++lane)
+        passed[lane] |= test(begin + lane) & (begin + lane < end) ? bit << lane : 0;
+      first[chunks] = begin;
+      if (++chunks == CHUNKS) drain(take);
+    } while ((begin += WIDTH) < end);
+  }
+
+  template <class Take>
+  FN void drain(Take take) {
+    u64 bits = 0;
+    for (u64& lane : passed) bits |= lane, lane = 0;
+    for (; bits; bits &= bits - 1) take(first[unsigned(lowest_bit(bits)) / WIDTH] + unsigned(lowest_bit(bits)) % WIDTH);
+    chunks = 0;
+  }
+};
+
+// A GPU's threads are the lanes.
+template <>
+struct Sieve<1> {
+  template <class Test, class Take>
+  FN void add(i64 begin, i64 end, Test test, Take take) {
+    for (i64 slot = begin; slot < end; ++slot)
+      if (test(slot)) take(slot);
+  }
+  template <class Take>
+  FN void drain(Take) {}
+};
