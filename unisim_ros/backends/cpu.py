@@ -22,14 +22,19 @@ VECTORS = {128: "", 256: ", AVX2", 512: ", AVX-512"}
 CACHE_LINE, PAGE = 64, 4096
 
 
-@cache
-def _library() -> ctypes.CDLL:
+def library_path() -> Path:
     paths = [Path(folder, LIBRARY) for folder in unisim_ros.__path__]
     path = next((path for path in paths if path.exists()), None)
     if path is None:
         raise BackendError(
             f"{LIBRARY} is not built; use ./dev exec, colcon build or pip install on the package"
         )
+    return path
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    path = library_path()
     library = ctypes.CDLL(str(path))
     pointer, integer = ctypes.c_void_p, ctypes.c_int64
     library.unisim_table.restype = pointer

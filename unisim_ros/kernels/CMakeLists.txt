@@ -17,6 +17,10 @@ function(set_kernel_options target)
   target_compile_options(${target} PRIVATE
     -O3 -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
     -Wall -Wextra)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12[.]")
+    # GCC 12.2 fuses a rotation's multiplies and adds when it vectorises unasked, whatever it is told.
+    target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize -fvect-cost-model=very-cheap)
+  endif()
 endfunction()
 
 function(add_instruction_set name)
