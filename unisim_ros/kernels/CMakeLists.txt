@@ -17,10 +17,6 @@ function(set_kernel_options target)
   target_compile_options(${target} PRIVATE
     -O3 -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
     -Wall -Wextra)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12[.]")
-    # GCC 12.2 fuses a rotation's multiplies and adds when it vectorises unasked, whatever it is told.
-    target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize -fvect-cost-model=very-cheap)
-  endif()
 endfunction()
 
 function(add_instruction_set name)
@@ -32,10 +28,16 @@ function(add_instruction_set name)
 endfunction()
 
 set_kernel_options(unisim_kernels)
-add_instruction_set(baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_instruction_set(avx2 -mavx2 -mbmi -mbmi2)
-  add_instruction_set(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mbmi -mbmi2
-    -mprefer-vector-width=512)
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_instruction_set(baseline)
+else()
+  # GCC 12.2 fuses the multiplies and adds of a rotation when it vectorises unasked, whatever it is
+  # told. So it must lack those instructions; where it cannot, it may fill only whole wide vectors.
+  add_instruction_set(baseline -mno-avx)
+  add_instruction_set(avx2 -mavx2 -mbmi -mbmi2 -mno-avx512f -mno-fma)
+  add_instruction_set(avx512 -mavx512dq -mavx512bw -mbmi -mbmi2 -mno-avx512vl -mprefer-vector-width=512)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12[.]")
+    target_compile_options(unisim_avx512 PRIVATE -mno-fma -fvect-cost-model=very-cheap)
+  endif()
   target_compile_definitions(unisim_kernels PRIVATE UNISIM_X86)
 endif()

@@ -41,8 +41,7 @@ void launch(const CpuKernel& kernel, const void* sim, i64 argument, i64 block, i
 EXPORT const CpuTable* unisim_table(int bits) {
 #ifdef UNISIM_X86
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
-  const bool avx512 = __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
-                      __builtin_cpu_supports("avx512bw");
+  const bool avx512 = __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
   if (bits == 256 && avx2) return &avx2_table;
   if (bits == 512 && avx2 && avx512) return &avx512_table;
 #endif
