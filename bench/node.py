@@ -28,7 +28,7 @@ from unisim_ros.ros.pacing import fastest_executor
 from unisim_ros.srv import FirstCollision
 
 WAREHOUSE = Path(__file__).resolve().parents[2] / "shared/data/maps/warehouse/warehouse.yaml"
-DURATION = 5.0  # s of real time for each load
+DURATION = 4.0  # s of real time for each load
 ROUND_TRIPS = 3000
 FLEET = 10_000
 

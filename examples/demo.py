@@ -53,7 +53,11 @@ class Demo:
     def crash(self) -> None:
         print(f"\n2. Do just that, with a Twist on {ROBOT}/cmd_vel.")
         ahead = Twist(linear=Vector3(x=SPEED))
-        self.cmd_vel.publish(ahead)
+        # The prediction was for a command that holds from the first step. A suggestion starts
+        # from the command, so it shows when that has arrived.
+        row = self.client.step(0).state.id.index(self.id)
+        while not self.client.step(0, with_suggestions=True).suggestions.v[row]:
+            self.cmd_vel.publish(ahead)
         self.client.call(SetBool, "unisim/pause", data=False)
         while not self.contacts():
             self.drive(ahead)

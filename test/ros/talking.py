@@ -58,6 +58,10 @@ def planar(pose):
     return pose.position.x, pose.position.y, yaw(pose.orientation)
 
 
+def diagnosed(report):
+    return {pair.key: pair.value for pair in report.status[0].values}
+
+
 def play(client, playing=True):
     assert client.call(SetBool, "unisim/pause", data=not playing).success
 

@@ -3,13 +3,14 @@
 import math
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 
-from test.ros.talking import fleet, seconds, settle, step_until, tidied, twist, warned
+from test.ros.talking import diagnosed, fleet, seconds, settle, step_until, tidied, twist, warned
 from unisim_ros.msg import FleetCommand
 
 SCENE = {
@@ -19,6 +20,7 @@ SCENE = {
         {"name": "robot2", "y": 100},
         {"name": "walker", "y": 200, "driver": "suggestion"},
     ],
+    "walls": [[[-1, 198], [1.5, 198], [1.5, 202], [-1, 202]]],  # a dead end round the walker
 }
 
 
@@ -69,6 +71,19 @@ def test_a_command_lapses_after_the_timeout_which_can_be_changed(client):
         assert client.step(30, commands=fleet({0: (1, 0)})).state.x[0] == pytest.approx(x)
 
 
+def test_the_timeout_does_not_run_down_while_paused_and_commands_are_counted(client):
+    reports = client.listen(DiagnosticArray, "/diagnostics")
+    twists = sender(client, Twist, "robot1/cmd_vel")
+    commands = sender(client, FleetCommand, "unisim/commands")
+    before = int(diagnosed(reports.first())["commands_received"])
+    twists.publish(twist(0.5))
+    commands.publish(fleet({1: (0.25, 0)}))
+    reports.first(lambda report: int(diagnosed(report)["commands_received"]) == before + 2)
+    reports.clear()
+    reports.first()  # a second has passed since the last
+    assert list(client.step(20).state.x) == pytest.approx([0.5, 0.25, 0])
+
+
 def test_desired_velocities_shape_suggestions_and_move_nothing(client):
     sender(client, Twist, "robot1/desired_vel").publish(twist(0.5))
     sender(client, FleetCommand, "unisim/desired_velocities").publish(fleet({1: (0.25, 0)}))
@@ -78,11 +93,17 @@ def test_desired_velocities_shape_suggestions_and_move_nothing(client):
     assert list(answer.state.x) == [0, 0, 0]
 
 
-def test_a_goal_moves_only_an_agent_that_drives_itself(client):
+def test_a_goal_moves_only_an_agent_that_drives_itself_and_round_the_walls(client):
     sender(client, PoseStamped, "robot1/goal_pose").publish(goal_at(5, 0))
     sender(client, PoseStamped, "walker/goal_pose").publish(goal_at(3, 201))
-    step_until(client, lambda a: all(a.suggestions.v[::2]), steps=0, with_suggestions=True)
-    answer = client.step(100, with_suggestions=True)
+    step_until(
+        client,
+        lambda a: a.suggestions.v[0] and a.suggestions.omega[2],
+        steps=0,
+        with_suggestions=True,
+    )
+    answer = client.step(300, with_suggestions=True)
+    assert answer.state.collision_count == 0
     assert math.hypot(answer.state.x[2] - 3, answer.state.y[2] - 201) <= 0.25
     assert (answer.state.x[0], answer.suggestions.v[0]) == (0, pytest.approx(1))
     assert "The goal for robot1 steers its suggested_vel" in client.simulator.log

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from geometry_msgs.msg import Twist
 
 from test.ros.talking import ROOT, real_map
 
@@ -19,8 +20,14 @@ def finish(client, planner):
 
 def test_the_planner_gets_round_an_obstacle_to_its_goal(start, run_beside):
     agents = [{"name": "robot1", "command_latency": 0.3}, {"x": 1.5}]
-    client = start({"agents": agents}, start_paused=False, real_time_factor=3, namespace="site")
-    state = finish(client, run_beside(client, EXAMPLES / "planner.py", "site/robot1", 3, 0))
+    client = start({"agents": agents}, namespace="site")
+    commands = client.listen(Twist, "robot1/cmd_vel")
+    planner = run_beside(client, EXAMPLES / "planner.py", "site/robot1", 3, 0)
+    # A step for each command, so that a busy machine adds nothing to the planner's latency.
+    while client.wait_until(lambda: commands or planner.poll() is not None) is commands:
+        commands.clear()
+        assert client.step().state.step < 1000
+    state = finish(client, planner)
     assert math.hypot(state.x[0] - 3, state.y[0]) < 0.25
     assert state.collision_count == 0
 

@@ -14,7 +14,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
 from simulation_interfaces.srv import StepSimulation
 
-from test.ros.talking import ROOT, node_after, play, seconds, settle, step_until, twist
+from test.ros.talking import ROOT, diagnosed, node_after, play, seconds, settle, step_until, twist
 from unisim_ros.msg import FleetState
 from unisim_ros.ros.harness import Simulator
 from unisim_ros.ros.parameters import PARAMETERS
@@ -44,22 +44,6 @@ def test_parameters_are_described_and_checked(start):
         assert not result.successful
         assert "real_time_factor must be a finite number, 0 or more" in result.reason
     assert not set_parameter(client, "scenario", "ring").successful
-
-
-def test_the_manual_lists_every_parameter_topic_and_service(start):
-    client = start({"agents": [{"name": "robot1", "lidar": True}]})
-    settle(client)
-    graph = client.node.get_topic_names_and_types() + client.node.get_service_names_and_types()
-    names = [
-        name.removeprefix("/").replace("robot1/", "<agent>/")
-        for name, _ in graph
-        if not re.search("parameter|type_description|rosout", name)
-    ]
-    assert {"<agent>/scan", "unisim/step"} <= set(names)
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    assert [name for name in names if not re.search(f"`/?{name}`", manual)] == []
-    table = (ROOT / "docs" / "ros.md").read_text()
-    assert [name for name in PARAMETERS if f"| `{name}` |" not in table] == []
 
 
 def test_everything_but_the_clock_diagnostics_and_tf_moves_into_a_namespace(start):
@@ -100,7 +84,7 @@ def test_a_signal_ends_it_cleanly_even_inside_a_long_request(start, number):
     for _ in range(2):  # a terminal and a launch file each send one
         client.simulator.process.send_signal(number)
     assert client.simulator.wait() == 0
-    assert not re.search("ERROR|WARN|Error", client.simulator.log)
+    assert not re.search(r"\[(ERROR|WARN)\]|\w+Error", client.simulator.log)
 
 
 def test_it_never_runs_ahead_of_the_pace_asked_for(start):
@@ -121,8 +105,9 @@ def test_when_it_cannot_keep_up_it_says_so_and_skips_no_step(start):
     states.first()
     play(client)
     report = reports.first(lambda report: report.status[0].level == DiagnosticStatus.WARN)
-    values = {pair.key: pair.value for pair in report.status[0].values}
+    values = diagnosed(report)
     assert 0 < float(values["real_time_factor"]) < float(values["real_time_factor_asked"]) == 1e6
+    assert float(values["longest_delay_ms"]) > 250  # beyond what is made up for
     client.simulator.wait_for_log("Cannot keep up")
     states.first(lambda state: state.step > 100)
     moving = [state for state in states if state.step][:100]

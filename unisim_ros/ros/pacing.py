@@ -30,12 +30,14 @@ def spin_once(executor: Executor, timeout: float) -> None:
             raise
 
 
-def _serve(world: World, executor: Executor, timeout: float) -> None:
+def _serve(world: World, executor: Executor, timeout: float, held: bool) -> None:
     """Wait up to `timeout` for one callback, then take the messages that are already there."""
     # The plain executor returns empty-handed once between two looks at the subscriptions.
     patience = 2 if isinstance(executor, SingleThreadedExecutor) else 1
     handled = world.handled
     spin_once(executor, timeout)
+    if held and not world.held():  # a look that finds nothing would cost as much as the step
+        return
     misses = int(world.handled == handled)
     give_up = time.monotonic() + MAX_DRAIN
     while misses < patience and time.monotonic() < give_up:
@@ -49,10 +51,11 @@ def run(world: World, executor: Executor) -> None:
     last = time.monotonic()  # when the latest step was due
     waiting = False
     while world.exit_status is None:
-        stopped = world.paused or world.held()
+        held = world.held()
+        stopped = world.paused or held
         waiting = waiting or stopped
         wait = TICK if stopped else last + _period(world) - time.monotonic()
-        _serve(world, executor, min(max(wait, 0.0), TICK))
+        _serve(world, executor, min(max(wait, 0.0), TICK), held)
         world.attend()
         if world.paused or world.held() or world.exit_status is not None:
             continue
