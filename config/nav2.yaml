@@ -14,7 +14,7 @@ controller_server:
       desired_linear_vel: 0.6
       lookahead_dist: 0.7
       rotate_to_heading_angular_vel: 1.2
-    # Kilted's behaviour tree asks for the goal checker by this name.
+    # Kilted's tree for navigate_through_poses asks for the goal checker by this name.
     goal_checker_plugins: [general_goal_checker]
     general_goal_checker:
       plugin: nav2_controller::SimpleGoalChecker

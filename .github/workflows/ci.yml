@@ -24,6 +24,24 @@ jobs:
           python-version: "3.11"
       - run: .ci/run
 
+  test-on:
+    name: Tests on ${{ matrix.target }}
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {target: jazzy, python: "3.11"}
+          - {target: oldest, python: "3.10"}
+          - {target: sanitizers, python: "3.11"}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - run: ./dev test-on ${{ matrix.target }}
+
   ros:
     name: ROS 2 ${{ matrix.distribution }}
     strategy:

@@ -43,6 +43,7 @@ def test_each_robot_gets_a_stack_with_its_own_body_and_topics(launch, report, tm
                 assert costmap["topics"][topic] == robot + topic
         lifecycle = report(launched, f"{robot}/lifecycle_manager_navigation")
         assert lifecycle["parameters"]["node_names"] == list(PROGRAMS.values())[:-1]
+    assert launched.stop() == 0
 
 
 def test_one_stack_starts_by_itself(launch, report):
