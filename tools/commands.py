@@ -24,7 +24,7 @@ from typing import NoReturn
 
 from tools.builds import Build, build_all, build_kernels, with_checkout
 from tools.environment import CHOICE, Environment
-from tools.sanitizers import sanitized
+from tools.sanitizers import set_up_sanitizers
 from tools.steps import ROOT, SetupError, locked, say
 
 KERNEL_TESTS = ["test/backends", "test/engine"]
@@ -89,11 +89,7 @@ def test_on(arguments: list[str]) -> int:
         say(f"test-on needs one of: {', '.join(TARGETS)}")
         return 2
     os.environ[CHOICE] = target
-    env = set_up()
-    if target == "sanitizers":
-        environment = Environment.detect()
-        with locked(environment.work / "sanitized"):
-            env = sanitized(environment, env)
+    env = set_up_sanitizers() if target == "sanitizers" else set_up()
     os.chdir(ROOT)
     become(["python", "-m", "pytest", *TARGETS[target], *rest], env)
 

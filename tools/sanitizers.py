@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from tools.builds import PYTHON_DIR, Build, build_kernels
+from tools.builds import Build, build_kernels, with_checkout
 from tools.environment import Environment, prepend
-from tools.steps import ROOT, SetupError, run
+from tools.steps import ROOT, SetupError, locked, run
 
 # An overflowing cast is not part of "undefined" in GCC, and gives other bits on other processors.
 FLAGS = "-fsanitize=address,undefined,float-cast-overflow -fno-omit-frame-pointer -g1"
@@ -18,19 +18,23 @@ def runtime(name: str, env: dict[str, str]) -> Path:
     return path
 
 
-def sanitized(environment: Environment, env: dict[str, str]) -> dict[str, str]:
-    """`env`, changed so that Python loads kernels that end the process at their first fault."""
+def set_up_sanitizers() -> dict[str, str]:
+    """A process environment whose kernels end the process at their first fault."""
+    environment = Environment.detect()
+    with locked(environment.venv):
+        environment.install()
+    env = environment.variables()
     # Python is not linked with either, and ASan must find C++'s exceptions as it starts.
     preloaded = [runtime(name, env) for name in ("libasan.so", "libstdc++.so")]
     build = Build(ROOT, environment.work / "sanitized", env)
-    build_kernels(build, ["-DUNISIM_KERNELS_ONLY=ON", f"-DCMAKE_CXX_FLAGS={FLAGS}"], [])
+    with locked(build.folder):
+        build_kernels(build, ["-DUNISIM_KERNELS_ONLY=ON", f"-DCMAKE_CXX_FLAGS={FLAGS}"], [])
     variables = {
         "ASAN_OPTIONS": "detect_leaks=0",  # Python frees little as it exits
         "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
-        **env,
+        **with_checkout(env, [build]),
         "EMULATED_FLAGS": FLAGS,
         "PYTHONMALLOC": "malloc",
     }
     prepend(variables, "LD_PRELOAD", *preloaded)
-    prepend(variables, "PYTHONPATH", ROOT, build.prefix / PYTHON_DIR)
     return variables
