@@ -67,9 +67,8 @@ class EmulatedCupy:
         self.launches, self.uploads, self.downloads = [], 0, 0
         self._random = np.random.default_rng(seed)
         self._live = weakref.WeakValueDictionary()
-        runtime = SimpleNamespace(
-            getDevice=lambda: 0, getDeviceProperties=lambda _: {"name": b"emulated device"}
-        )
+        properties = {"name": b"emulated device", "multiProcessorCount": 4}
+        runtime = SimpleNamespace(getDevice=lambda: 0, getDeviceProperties=lambda _: properties)
         self.cuda = SimpleNamespace(runtime=runtime)
         self._pointers = [layout.SIM.fields[name][1] // 8 for name in layout.BUFFERS]
 

@@ -15,7 +15,7 @@ from unisim_ros.backends.base import Backend, BackendError, Buffer, Launch
 # No fused multiply-add, and correctly rounded division and roots, as on the CPU.
 OPTIONS = ("--std=c++17", "--fmad=false", "--prec-div=true", "--prec-sqrt=true")
 THREADS_PER_BLOCK = 128
-MAX_BLOCKS = 16384
+BLOCKS_PER_PROCESSOR = 16  # fill the GPU once; more would only slow a launch with nothing to do
 INSTALL_ADVICE = "install cupy-cuda12x or cupy-cuda13x, to match the CUDA version in nvidia-smi"
 
 
@@ -45,6 +45,7 @@ class CudaBackend(Backend):
         except Exception as error:  # CuPy's errors have no common base
             raise BackendError(f"CuPy finds no usable GPU ({error})") from None
         self.description = device["name"].decode()
+        self._max_blocks = BLOCKS_PER_PROCESSOR * device["multiProcessorCount"]
         code, options = source()
         try:
             module = self._cupy.RawModule(code=code, options=options)
@@ -90,7 +91,7 @@ class CudaBackend(Backend):
         return [(self._kernels[kernel], np.int64(argument)) for kernel, argument in launches]
 
     def run(self, program: Any, sims: NDArray[Any], first: int, repeats: int, width: int) -> None:
-        grid = (min(width // THREADS_PER_BLOCK + 1, MAX_BLOCKS),)
+        grid = (min(width // THREADS_PER_BLOCK + 1, self._max_blocks),)
         by_value = [sims[k : k + 1] for k in (first, 1 - first)]  # as CuPy passes a struct
         for repeat in range(repeats):
             for kernel, argument in program:

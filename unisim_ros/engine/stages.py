@@ -53,9 +53,9 @@ def choose(use: int) -> Launches:
 
 
 def build_index(moving: bool) -> Launches:
-    """Does nothing unless the index is stale."""
+    """Each needs all of the one before it. They leave the index alone unless it is stale."""
     return (
-        Launch("clear_index"),
+        Launch("clear_tables"),
         Launch("drop_anchors", moving),
         Launch("count_cells"),
         Launch("allot_slots"),
@@ -76,7 +76,7 @@ def respond(needs: Needs) -> Launches:
 
 
 def find_contacts(needs: Needs) -> Launches:
-    return Launch("clear_encounters"), Launch("meet_agents"), *_when(needs.walls, "meet_walls")
+    return Launch("meet_agents"), *_when(needs.walls, "meet_walls")
 
 
 def _when(needed: bool, kernel: str) -> Launches:

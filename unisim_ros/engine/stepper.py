@@ -78,6 +78,7 @@ class Stepper:
         self.memory.set(agents=count)
         self.rooms = Rooms(self.memory, count, self._contacts.max_contacts, history.encounters)
         self._status = np.zeros(1, layout.BUFFERS["status"])
+        self._status_on_device = b""  # its bytes, while they are known
         self.age = self._status["age"] = history.age
         self._least = history.min_separation, history.min_clearance
         self._steps_to_sort = 0
@@ -127,7 +128,7 @@ class Stepper:
         if not self._indexed:
             self._send_status()
             self.memory.run(_BUILD_INDEX, self.columns.count)
-            self._status = self.memory.read("status", 1)
+            self._fetch_status()
             self._indexed = True
         if launches:
             self.memory.run(launches, width or self.columns.count)
@@ -184,10 +185,16 @@ class Stepper:
         status["next_min_separation"], status["next_min_clearance"] = (
             (math.inf, math.inf) if least else self._least
         )
-        self.memory.write("status", status)
+        if status.tobytes() != self._status_on_device:
+            self.memory.write("status", status)
+        self._status_on_device = b""
+
+    def _fetch_status(self) -> None:
+        self._status = self.memory.read("status", 1)
+        self._status_on_device = self._status.tobytes()
 
     def _take_stock(self) -> int:
-        self._status = self.memory.read("status", 1)
+        self._fetch_status()
         status = self._status[0]
         age, halt = int(status["age"]), int(status["halt"])
         self._taken, self.age = age - self.age, age
@@ -202,7 +209,7 @@ class Stepper:
             for name in ("halt", "collided", "encounters", "claimed_round", "revised_round"):
                 status[name] = 0
             self.moved()
-            self.memory.write("status", self._status)
+            self._send_status()
         return halt
 
     def _make_room(self, halt: int) -> None:

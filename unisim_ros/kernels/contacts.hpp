@@ -105,12 +105,14 @@ struct Closest {
   }
 };
 
-struct clear_encounters {
+// Empties the next table of encounters, and in the same launch the index if that is stale.
+struct clear_tables {
   static constexpr int COST = 0;
-  static FN i64 count(const Sim& s, i64) { return while_running(s, s.encounter_room); }
+  static FN i64 count(const Sim& s, i64) { return while_running(s, most(s.encounter_room, while_stale(s, s.runs))); }
   static FN void run(const Sim& s, i64, i64 begin, i64 end) {
     u64* table = s.next_encounters;
-    for (i64 i = begin; i < end; ++i) table[i] = 0;
+    for (i64 i = begin, last = least(end, s.encounter_room); i < last; ++i) table[i] = 0;
+    for (i64 run = begin, last = least(end, while_stale(s, s.runs)); run < last; ++run) clear_run(s, run);
   }
 };
 

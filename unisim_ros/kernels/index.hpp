@@ -89,19 +89,15 @@ FN real bound_of(const Sim& s, i64 i) {
   return s.model.radius[i] + s.index.leash[i] + braking;
 }
 
-struct clear_index : OneByOne<clear_index> {
-  static constexpr int COST = 10;
-  static FN i64 count(const Sim& s, i64) { return while_stale(s, s.runs); }
-  static FN void one(const Sim& s, i64, i64 run) {
-    for (i64 k = 0; k < RUN; ++k) s.buckets[run * (RUN + 1) + k] = 0;
-    if (run > 0) return;
-    Status& status = *s.status;
-    status.slots = status.pairs = 0;
-    status.levels = 0;
-    status.margin = gap_of_interest(s);
-    for (i64 level = 0; level < LEVELS; ++level) status.level_bound[level] = 0;
-  }
-};
+FN void clear_run(const Sim& s, i64 run) {
+  for (i64 k = 0; k < RUN; ++k) s.buckets[run * (RUN + 1) + k] = 0;
+  if (run > 0) return;
+  Status& status = *s.status;
+  status.slots = status.pairs = 0;
+  status.levels = 0;
+  status.margin = gap_of_interest(s);
+  for (i64 level = 0; level < LEVELS; ++level) status.level_bound[level] = 0;
+}
 
 // The argument is 1 within a step, and 0 between steps.
 struct drop_anchors {

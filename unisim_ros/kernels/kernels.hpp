@@ -13,7 +13,7 @@
   KERNEL(show_bodies)        \
   KERNEL(choose_velocities)  \
   KERNEL(integrate)          \
-  KERNEL(clear_index)        \
+  KERNEL(clear_tables)       \
   KERNEL(drop_anchors)       \
   KERNEL(count_cells)        \
   KERNEL(allot_slots)        \
@@ -24,7 +24,6 @@
   KERNEL(describe_conflicts) \
   KERNEL(revise_paths)       \
   KERNEL(end_paths)          \
-  KERNEL(clear_encounters)   \
   KERNEL(meet_agents)        \
   KERNEL(meet_walls)         \
   KERNEL(drift_odometry)     \
