@@ -15,19 +15,20 @@ from bench.report import table
 from unisim_ros import Scenario, Simulation
 from unisim_ros.recording import Recorder, Replay
 
-AGENTS, RATE, SECONDS = 1000, 50, 10
-LONG_AGENTS, LONG_STEPS, SAMPLES = 100, 100_000, (10_000, 50_000, 100_000)
+AGENTS, RATE, SECONDS = 1000, 50, 5
+LONG_AGENTS, LONG_STEPS, SAMPLES = 10, 100_000, (10_000, 50_000, 100_000)
 
 
-def commanded(agents: int) -> tuple[Simulation, Iterator[None]]:
-    """A fleet in which every agent gets a new random command before each step."""
+def commanded(agents: int, every: int = 1) -> tuple[Simulation, Iterator[None]]:
+    """A fleet in which every agent gets a new random command each `every` steps."""
     crowd = {"count": agents, "driver": "command", "goals": "none"}
     sim = Simulation(Scenario.from_dict({"dt": 1 / RATE, "crowds": [crowd]}), "cpu", threads=1)
 
     def steps() -> Iterator[None]:
         random = np.random.default_rng(0)
         while True:
-            sim.command(random.uniform((0, -3), (1, 3), (agents, 2)))
+            if sim.steps % every == 0:
+                sim.command(random.uniform((0, -3), (1, 3), (agents, 2)))
             sim.step()
             yield
 
@@ -67,7 +68,7 @@ def run() -> None:
             [[*shares, f"{size / SECONDS / 1e6:.1f}"]],
         )
 
-        sim, steps = commanded(LONG_AGENTS)
+        sim, steps = commanded(LONG_AGENTS, every=5)
         with Recorder(sim, long):
             rows = [["recording", *memory_along(steps)]]
         replay = Replay(long, backend="cpu", threads=1)
@@ -75,7 +76,7 @@ def run() -> None:
         if not replay.identical or replay.checksum != sim.checksum():
             raise RuntimeError(f"the replay is not the recording: {replay.difference}")
         table(
-            f"Memory over {LONG_STEPS:,} steps of {LONG_AGENTS} agents",
+            f"Memory over {LONG_STEPS:,} steps of {LONG_AGENTS} agents, commanded at {RATE // 5} Hz",
             ["", *(f"MB at step {step:,}" for step in SAMPLES), "steps/s"],
             rows,
         )

@@ -16,6 +16,8 @@ _WHO_AND_WHEN = [("a", "i8"), ("b", "i8"), ("time", "f8"), ("step", "i8"), ("x",
 COLLISION = np.dtype([*_WHO_AND_WHEN, ("nx", "f8"), ("ny", "f8"), ("speed", "f8")])
 EVENT = np.dtype([("kind", "U24"), *_WHO_AND_WHEN, ("value", "f8"), ("cause", "U24")])
 
+# Most steps have neither, and making an empty record array costs more than a small step.
+_NO_COLLISIONS, _NO_EVENTS = np.recarray(0, COLLISION), np.recarray(0, EVENT)
 _KINDS = np.array([kind.name.lower() for kind in EventKind])
 _CAUSES = np.array([cause.name.lower() if cause else "" for cause in Cause])
 
@@ -35,6 +37,8 @@ class StepResult:
     @cached_property
     def collisions(self) -> np.recarray:
         """Contacts that began: a, b, time, step, the point x, y, the normal nx, ny, and speed."""
+        if not len(self._raw):
+            return _NO_COLLISIONS
         rows, records = self._records(self._raw["kind"] == EventKind.COLLISION, COLLISION)
         for name, source in (("nx", "nx"), ("ny", "ny"), ("speed", "value")):
             records[name] = self._raw[source][rows]
@@ -43,6 +47,8 @@ class StepResult:
     @cached_property
     def events(self) -> np.recarray:
         """All else: kind, a, b, time, step, the point x, y, value and cause."""
+        if not len(self._raw):
+            return _NO_EVENTS
         rows, records = self._records(self._raw["kind"] != EventKind.COLLISION, EVENT)
         records["kind"] = _KINDS[self._raw["kind"][rows]]
         records["cause"] = _CAUSES[self._raw["cause"][rows]]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import queue
 import threading
 import time
 from collections.abc import Mapping
@@ -19,10 +18,11 @@ from unisim_ros.recording.errors import RecordingError, writing
 from unisim_ros.recording.limits import MAX_BYTES, TooLarge, require_size
 
 FLUSH_PERIOD = 0.4  # s of real time
+_BATCH_BYTES = 2**19  # waking the thread for each message would cost more than writing it
 MAX_MESSAGE_BYTES = MAX_BYTES - 2**21  # its chunk holds up to a megabyte of others too
 # rosbags gives chunks no CRC, so damage is found by the checksum inside each zstd frame.
 _ZSTD: dict[int, int] = {
-    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.compression_level: -1,  # doubles gain little from entropy coding
     zstd.CompressionParameter.checksum_flag: 1,
 }
 
@@ -71,23 +71,32 @@ class BagWriter:
             )
             for topic, (kind, latched) in topics.items()
         }
-        self._queue: queue.Queue[tuple[str, int, bytes] | None] = queue.Queue(16)
+        self._turn = threading.Condition()  # guards the next four
+        self._waiting: list[tuple[str, int, bytes]] = []
+        self._waiting_bytes = 0
         self._failure: Exception | None = None
         self._closed = False
         self._thread = threading.Thread(target=self._work, name="unisim bag", daemon=True)
         self._thread.start()
 
     def write(self, topic: str, time_ns: int, message: bytes) -> None:
+        with self._turn:
+            while self._waiting_bytes >= 4 * _BATCH_BYTES and not self._failure:
+                self._turn.wait()
+            if not self._failure and not self._closed:
+                self._waiting.append((topic, time_ns, message))
+                self._waiting_bytes += len(message)
+                if self._waiting_bytes >= _BATCH_BYTES:
+                    self._turn.notify_all()
         if self._failure:
             self.close()
-        elif not self._closed:
-            self._queue.put((topic, time_ns, message))
 
     def close(self) -> None:
-        if self._closed:
-            return
-        self._closed = True
-        self._queue.put(None)
+        with self._turn:
+            if self._closed:
+                return
+            self._closed = True
+            self._turn.notify_all()
         self._thread.join()
         if isinstance(self._failure, OSError | TooLarge):
             cause = getattr(self._failure, "strerror", None) or self._failure
@@ -99,26 +108,29 @@ class BagWriter:
             raise self._failure
 
     def _work(self) -> None:
-        ended = False
         try:
             self._write_until_closed()
-            ended = True
             self._bag.close()
         except Exception as error:  # it belongs to the caller's thread
-            self._failure = error
             with suppress(OSError):
                 self._bag.abort()
-            while not ended:
-                ended = self._queue.get() is None
+            with self._turn:
+                self._failure = error
+                self._turn.notify_all()
 
     def _write_until_closed(self) -> None:
         due = time.monotonic() + FLUSH_PERIOD / 8  # the scenario and the first snapshot
-        while True:
-            with suppress(queue.Empty):
-                job = self._queue.get(timeout=max(0.0, due - time.monotonic()))
-                if job is None:
-                    return
-                topic, time_ns, message = job
+        closed = False
+        while not closed:
+            with self._turn:
+                self._turn.wait_for(
+                    lambda: self._closed or self._waiting_bytes >= _BATCH_BYTES,
+                    due - time.monotonic(),
+                )
+                batch, closed = self._waiting, self._closed
+                self._waiting, self._waiting_bytes = [], 0
+                self._turn.notify_all()
+            for topic, time_ns, message in batch:
                 require_size(f"a message on {topic}", len(message), MAX_MESSAGE_BYTES)
                 self._bag.write(self._connections[topic], time_ns, message)
             if time.monotonic() >= due:

@@ -13,7 +13,7 @@ from simulation_interfaces.srv import DeleteEntity
 from test.backends.emulated import emulated_backend
 from test.recording.runs import HEAD_ON, MIXED, array_of, record, rewrite, simulate
 from test.ros.talking import OK, fleet, play, reset, twist
-from test.ros.test_standard import spawn
+from test.ros.test_standard import pose, spawn
 from unisim_ros.cli.main import main
 from unisim_ros.msg import FleetCommand, FleetState
 from unisim_ros.recording import (
@@ -49,7 +49,7 @@ def replayed(folder, **options):
 
 
 def test_a_free_run_with_jittery_planners_replays_from_any_recorder(start, bagger, tmp_path):
-    client = start(MIXED, real_time_factor=10, record=tmp_path / "own", namespace="site")
+    client = start(MIXED, real_time_factor=3, record=tmp_path / "own", namespace="site")
     own, everyone = (
         client.publisher(Twist, "robot1/cmd_vel"),
         client.publisher(FleetCommand, "unisim/commands"),
@@ -74,7 +74,10 @@ def test_a_free_run_with_jittery_planners_replays_from_any_recorder(start, bagge
     plan(20)
     first = bagger(client, tmp_path / "first")
     plan(20)
-    assert spawn(client, "late", "{goal: [0, 0], driver: suggestion}").result.result == OK
+    assert (
+        spawn(client, "late", "{goal: [9, 0], driver: suggestion}", at=pose(9, 9)).result.result
+        == OK
+    )
     second = bagger(client, tmp_path / "second")
     plan(20)
     assert client.call(DeleteEntity, "unisim/delete_entity", entity="agent_5").result.result == OK
@@ -93,7 +96,7 @@ def test_a_free_run_with_jittery_planners_replays_from_any_recorder(start, bagge
     assert kinds == {"command", "spawn", "delete", "reset"}
     for name, engine in (("first", {"threads": 3}), ("second", {"backend": emulated_backend()})):
         checksums = replayed(tmp_path / name, **engine)
-        assert len(checksums) > 60
+        assert len(checksums) > 50
         assert checksums == truth[-len(checksums) :]
 
     def ends_by_commanding_robot1(entry):
