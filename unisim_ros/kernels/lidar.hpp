@@ -1,4 +1,4 @@
-// Laser scans. Each beam is cast at the walls, and each body is drawn onto the beams that it spans.
+// Laser scans. Beams are cast at the walls, and each body is drawn onto the beams that it spans.
 #pragma once
 #include "index.hpp"
 #include "shapes.hpp"
@@ -41,55 +41,92 @@ FN real beam_to_segment(Vec beam, Vec a, Vec b) {
   return distance < 0 ? INF : distance;
 }
 
-// A beam's progress across the wall grid's columns, or across its rows.
-struct Crossing {
-  real next, interval;  // the distance to the next border, and from one border to another
-  i64 left;             // borders
-  FN Crossing(real start, i64 cell, i64 cells, real slope) {
-    left = fabs(slope) < 1e-100 ? 0 : slope > 0 ? cells - 1 - cell : cell;
-    interval = 1.0 / most(fabs(slope), 1e-100);
-    next = left ? (slope > 0 ? real(cell + 1) - start : start - real(cell)) * interval : INF;
+// Neighbouring beams, which go through the wall grid together: row by row, or column by column.
+struct Sheaf {
+  static constexpr int BEAMS = BLOCK > 1 ? 8 : 1;
+  static constexpr real WIDEST = 0.5;  // rad
+  real x[BEAMS], y[BEAMS];
+  real nearest[BEAMS];  // the distance to the nearest wall if that is within range, or else anything above
+
+  // Of `count` beams, of which the last is repeated to fill it.
+  FN Sheaf(const Aim& aim, int from, int count) {
+    VECTORISE
+    for (int k = 0; k < BEAMS; ++k) {
+      const Vec beam = aim.beam(from + least(k, count - 1));
+      x[k] = beam.x, y[k] = beam.y, nearest[k] = INF;
+    }
   }
-  FN void pass() { next = --left ? next + interval : INF; }
+
+  FN void meet(Vec a, Vec b) {
+    const real area = cross(a, b);
+    if (square(area) <= 1e-12 * length2(a) * length2(b)) {  // edge on, where the short form loses its digits
+      for (int k = 0; k < BEAMS; ++k) nearest[k] = least(nearest[k], beam_to_segment({x[k], y[k]}, a, b));
+      return;
+    }
+    const real sense = real_of(bits_of(1.0) | (bits_of(area) & bits_of(-0.0)));
+    const Vec from = a * sense, to = b * sense;
+    const real size = fabs(area);
+    VECTORISE
+    for (int k = 0; k < BEAMS; ++k) {
+      const real before = from.x * y[k] - from.y * x[k], after = x[k] * to.y - y[k] * to.x;
+      const real distance = size / (before + after);
+      nearest[k] = (least(before, after) >= 0) & (distance < nearest[k]) ? distance : nearest[k];
+    }
+  }
+
+  // It goes `ahead`, which is along y or else along x, through one slab of cells after another.
+  template <bool ALONG_Y>
+  FN void cast(const Sim& s, Vec origin, real range) {
+    const Walls& walls = s.walls;
+    const real *ahead = ALONG_Y ? y : x, *across = ALONG_Y ? x : y, scale = 1.0 / walls.cell;
+    const Vec start = (origin - Vec{walls.x, walls.y}) * scale;
+    const real start_ahead = ALONG_Y ? start.y : start.x, start_across = ALONG_Y ? start.x : start.y;
+    const i64 slabs = ALONG_Y ? walls.rows : walls.columns, cells = ALONG_Y ? walls.columns : walls.rows;
+    const real one = across[0] / fabs(ahead[0]), other = across[BEAMS - 1] / fabs(ahead[BEAMS - 1]);
+    const real low = least(one, other), high = most(one, other);
+    const i64 step = ahead[0] > 0 ? 1 : -1, last = step > 0 ? slabs - 1 : 0;
+    // In cells ahead of the origin: where this slab begins and ends, and where the last beam does.
+    real enters = 0, end = range * scale;
+    for (i64 slab = cell_at(start_ahead, slabs);; slab += step) {
+      const real border = step > 0 ? real(slab + 1) - start_ahead : start_ahead - real(slab);
+      const real leaves = slab == last ? end : least(border, end);
+      const i64 from = cell_at(start_across + least(low * enters, low * leaves), cells);
+      const i64 to = cell_at(start_across + most(high * enters, high * leaves), cells);
+      bool any = false;
+      // The lists of a row's cells lie together.
+      for (i64 cell = from; cell <= (ALONG_Y ? from : to); ++cell) {
+        const i32* first = walls.first + (ALONG_Y ? slab * walls.columns + cell : cell * walls.columns + slab);
+        for (i64 at = first[0], stop = first[ALONG_Y ? to - from + 1 : 1]; at < stop; ++at) {
+          const Segment wall = wall_at(s, walls.listed[at]);
+          meet(wall.a - origin, wall.b - origin), any = true;
+        }
+      }
+      if (any) {
+        end = 0;
+        for (int k = 0; k < BEAMS; ++k) end = most(end, least(nearest[k], range) * scale * fabs(ahead[k]));
+      }
+      if (leaves >= end || slab == last) return;
+      enters = leaves;
+    }
+  }
 };
 
-// The distance to the nearest wall, if that is within `range`; otherwise something above it.
-FN real beam_to_walls(const Sim& s, Vec origin, Vec beam, real range) {
-  const Walls& walls = s.walls;
-  const real scale = 1.0 / walls.cell;
-  const Vec start = (origin - Vec{walls.x, walls.y}) * scale;
-  const i64 column = cell_at(start.x, walls.columns), row = cell_at(start.y, walls.rows);
-  Crossing across(start.x, column, walls.columns, beam.x * scale), up(start.y, row, walls.rows, beam.y * scale);
-  const i64 sideways = beam.x > 0 ? 1 : -1, upward = beam.y > 0 ? walls.columns : -walls.columns;
-  real nearest = INF, limit = range;
-  for (const i32* first = walls.first + row * walls.columns + column;;) {
-    for (i64 at = first[0]; at < first[1]; ++at) {
-      const Segment wall = wall_at(s, walls.listed[at]);
-      nearest = least(nearest, beam_to_segment(beam, wall.a - origin, wall.b - origin));
-      limit = least(limit, nearest);
-    }
-    if (across.next < up.next) {
-      if (across.next > limit) return nearest;
-      first += sideways, across.pass();
-    } else {
-      if (up.next > limit) return nearest;
-      first += upward, up.pass();
-    }
-  }
-}
-
 struct cast_beams {
-  static constexpr int COST = 60;
+  static constexpr int COST = 40;
   static FN i64 count(const Sim& s, i64) { return s.lidars.beams; }
   static FN void run(const Sim& s, i64, i64 begin, i64 end) {
     visit_scans(s, begin, end, [&](const Scan& scan, int from, int to) {
       const Aim aim(s, scan);
-      real x[BLOCK], y[BLOCK];
-      VECTORISE
-      for (int k = from; k < to; ++k) x[k - from] = aim.beam(k).x, y[k - from] = aim.beam(k).y;
-      for (int k = from; k < to; ++k)
-        s.lidars.ranges[scan.first_beam + k] =
-            s.walls.count ? beam_to_walls(s, aim.origin, {x[k - from], y[k - from]}, scan.range) : INF;
+      const int together = int(least(Sheaf::WIDEST / aim.increment + 1.0, real(Sheaf::BEAMS)));
+      for (; from < to; from += together) {
+        const int count = least(together, to - from);
+        Sheaf sheaf(aim, from, count);
+        if (s.walls.count) {
+          if (fabs(sheaf.y[0]) > 0.7) sheaf.cast<true>(s, aim.origin, scan.range);
+          else sheaf.cast<false>(s, aim.origin, scan.range);
+        }
+        for (int k = 0; k < count; ++k) s.lidars.ranges[scan.first_beam + from + k] = sheaf.nearest[k];
+      }
     });
   }
 };
