@@ -109,7 +109,7 @@ def test_scans_of_real_maps(backend, name):
 
 
 def test_scans_have_the_same_bits_on_every_backend(backend):
-    plain = cluttered(CpuBackend(1, wide_vectors=False), 5, noise=0.05).scan()
+    plain = cluttered(CpuBackend(1, vector_bits=128), 5, noise=0.05).scan()
     scans = cluttered(backend, 5, noise=0.05).scan()
     assert np.concatenate(scans).tobytes() == np.concatenate(plain).tobytes()
 

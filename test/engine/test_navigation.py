@@ -53,7 +53,7 @@ def maze(random, rooms):
     while trail:
         r, c = trail[-1]
         near = [(r + 2, c), (r - 2, c), (r, c + 2), (r, c - 2)]
-        if new := [at for at in near if 0 < min(at) and max(at) < 2 * rooms and grid[at]]:
+        if new := [at for at in near if min(at) > 0 and max(at) < 2 * rooms and grid[at]]:
             trail.append(at := new[random.integers(len(new))])
             grid[at] = grid[(r + at[0]) // 2, (c + at[1]) // 2] = False
         else:
@@ -80,7 +80,7 @@ def test_it_leaves_a_cup_that_opens_away_from_its_goal(backend, method):
 
 
 def test_a_goal_in_plain_sight_is_approached_as_if_there_were_no_walls(backend):
-    agents = [walker(-3, -2.4, [9, -2.4])]
+    agents = [walker(-3, -3.1, [9, -2.6])]
     walled, free = among(backend, agents, walls=[BLOCK]), among(backend, agents)
     assert drive(walled, 15).tolist() == drive(free, 15).tolist()
 
@@ -147,17 +147,35 @@ def test_a_gap_that_is_too_narrow_is_not_tried(backend):
     assert sim.collision_count == 0
 
 
-def test_it_stays_on_the_map_unless_there_is_no_other_way():
-    grid = np.zeros((16, 10), bool)
-    grid[:13, 5] = True
-    agents = [walker(2, 1, [8, 1])]
+def test_it_prefers_the_map_to_a_shorter_way_beyond_its_edge():
+    grid = np.zeros((16, 14), bool)
+    grid[:13, 4:10] = True
+    agents = [walker(2, 1, [12, 1])]
     assert drive(among("cpu", agents, map={"grid": grid}), 40).imag.min() > 0
-    grid[:, 5] = True
+    grid[:, 4:10] = True
     assert drive(among("cpu", agents, map={"grid": grid}), 40).imag.min() < 0
 
 
 def test_it_goes_round_from_far_outside_and_on_to_far_outside():
     drive(among("cpu", [walker(-60, 0, [70, 0])], walls=[CUP]), 140)
+
+
+def test_it_goes_round_a_long_wall_that_ends_far_from_all_the_others():
+    pillar = [xy(3 + 0.3 * np.exp(0.2j * k)) for k in range(31)]
+    drive(among("cpu", [walker(-1, 0, [1, 0])], walls=[pillar, [[0, -20], [0, 40]]]), 50)
+
+
+@pytest.mark.parametrize("radius", [1e-9, 1e-3, 50, 1e6])
+def test_any_size_gets_a_finite_suggestion(backend, radius):
+    agents = [walker(-3 * radius - 3, 0, [1e9, 0], radius=radius)]
+    assert among(backend, agents, walls=[CUP]).suggest()[0, 0] > 0
+
+
+def test_walls_that_leave_no_place_for_a_node(backend):
+    pillar = [xy(np.exp(0.2j * k)) for k in range(31)]
+    mountain = {"points": room(1e5), "closed": True}
+    sim = among(backend, [walker(-2e5, 0, [0, 0])], walls=[pillar, mountain])
+    assert sim.suggest().tolist() == [[1, 0]]
 
 
 def test_new_goals_spawns_and_teleports_get_their_routes(backend):
@@ -192,7 +210,7 @@ def test_the_way_depends_on_no_history_and_no_backend(backend):
         sim.step()
     snapshot = sim.snapshot()
     bare = type(snapshot)(snapshot.scenario, snapshot.meta, snapshot.arrays)  # as from a file
-    fresh = Simulation.from_snapshot(bare, CpuBackend(1, wide_vectors=False))
+    fresh = Simulation.from_snapshot(bare, CpuBackend(1, vector_bits=128))
     sim.step(60), fresh.step(60)
     assert sim.checksum() == fresh.checksum()
 

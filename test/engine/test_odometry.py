@@ -56,7 +56,7 @@ def test_odometry_moves_along_its_own_heading(backend):
 def test_drift_follows_from_the_seed_on_every_backend_and_moves_nobody(backend):
     sim, same, other, exact = (
         fleet(backend, 3, 1, 1, DRIFT),
-        fleet(CpuBackend(1, wide_vectors=False), 3, 1, 1, DRIFT),
+        fleet(CpuBackend(1, vector_bits=128), 3, 1, 1, DRIFT),
         fleet(backend, 3, 1, 1, DRIFT, seed=1),
         fleet(backend, 3, 1, 1, {}),
     )

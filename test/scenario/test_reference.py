@@ -61,7 +61,7 @@ def test_every_sample_is_listed():
     assert sorted(listed) == list(sample_scenarios())
 
 
-@pytest.mark.parametrize("page", ["scenario.md", "maps.md", "nav2.md"])
+@pytest.mark.parametrize("page", ["scenario.md", "maps.md", "nav2.md", "sensors.md"])
 def test_the_examples_are_scenarios(page):
     examples = re.findall(r"^```yaml\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
     ours = [text for text in examples if ".scen" not in text]

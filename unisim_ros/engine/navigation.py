@@ -37,6 +37,8 @@ class Navigation:
         self._send(routes)
         self._memory.run((Launch("find_gates"),), len(routes))
         routes = self._memory.read("navigation.routes", len(routes))
+        has_gate = routes["gate"] >= 0  # unless its roadmap is empty
+        places, routes = places[has_gate], routes[has_gate]
         keys = routes["roadmap"] * MAX_NODES + routes["gate"]
         known = self._first_cost.reshape(-1)
         new, examples = np.unique(keys, return_index=True)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from unisim_ros.backends import Launch, layout
 from unisim_ros.engine.arithmetic import Floats, Ints, sincos
 from unisim_ros.engine.memory import Memory
-from unisim_ros.engine.walls import Box
+from unisim_ros.engine.walls import Box, WallGrid
 from unisim_ros.scenario import Scenario
 from unisim_ros.scenario.clearance import Mask, Obstacles
 from unisim_ros.scenario.errors import ScenarioWarning
@@ -61,13 +61,13 @@ def run_workers(memory: Memory, kernel: str, jobs: int, work_each: int) -> None:
 class Atlas:
     """The roadmaps of one scenario, each made when it is first needed."""
 
-    def __init__(self, scenario: Scenario, box: Box) -> None:
-        self._scenario, self._box = scenario, box
+    def __init__(self, scenario: Scenario, walls: WallGrid) -> None:
+        self._scenario, self._walls = scenario, walls
         self._roadmaps: dict[float, Roadmap] = {}
 
     def sizes_for(self, radii: Floats) -> Floats:
         """Radii rounded up, so that bodies of nearly one size share a roadmap."""
-        unnoticed = self._box.cell_for(BLOCKS) / MOST_CELLS / 4
+        unnoticed = _finest_cell(self._walls.box) / 4
         fraction, exponent = np.frexp(np.maximum(radii, unnoticed))
         steps = 2 * SIZES_PER_OCTAVE
         return np.asarray(np.ldexp(np.ceil(fraction * steps) / steps, exponent))
@@ -79,8 +79,11 @@ class Atlas:
         return self._roadmaps[size]
 
     def _make(self, size: float, memory: Memory) -> Roadmap:
-        border = 4 * size + 2 * self._box.cell_for(BLOCKS) / MOST_CELLS  # the way round the outside
-        box = Box(self._box.low - border, self._box.high + border)
+        box = Box.around(self._walls.ends.reshape(-1, 2))
+        if _finest_cell(box) > size:  # a few far walls must not close the doors among the rest
+            box = self._walls.box
+        border = 4 * size + 2 * _finest_cell(box)  # for the way round the outside
+        box = Box(box.low - border, box.high + border)
         side = max(box.cell_for(BLOCKS), LEAST_BLOCK * size)
         cells = wanted = min(math.ceil(side / (FINEST_CELL * size)), MOST_CELLS)
         while True:
@@ -93,7 +96,7 @@ class Atlas:
             warnings.warn(
                 f"{self._scenario.source}: the walls are so intricate that agents of radius "
                 f"{size:.3g} m may find no way through passages below "
-                f"{2 * size + 2 * side / cells:.3g} m wide",
+                f"{2.1 * size + 2.5 * side / cells:.3g} m wide",
                 ScenarioWarning,
                 stacklevel=2,
             )
@@ -131,7 +134,8 @@ class Atlas:
         load_roadmaps(memory, [Roadmap(header, blocks, nodes, links)])
         memory.run((Launch("link_nodes"),), len(nodes))
         links = memory.read("navigation.links", len(links))
-        links["cost"][np.repeat(self._off_map(nodes["x"], nodes["y"]), near)] *= OFF_MAP_COST
+        off_map = self._off_map(nodes["x"], nodes["y"])
+        links["cost"][np.repeat(off_map, near) | off_map[links["source"]]] *= OFF_MAP_COST
         open_before = np.concatenate(([0], np.cumsum(links["cost"] > 0)))
         for name in ("first_link", "end_link"):
             nodes[name] = open_before[nodes[name]]
@@ -150,6 +154,10 @@ class Atlas:
         u, v = self._solids.to_grid(x, y)
         height, width = np.multiply(occupancy.grid.shape, occupancy.resolution)
         return np.asarray((u < 0) | (v < 0) | (u > width) | (v > height))
+
+
+def _finest_cell(box: Box) -> float:
+    return box.cell_for(BLOCKS) / MOST_CELLS
 
 
 def _sums_of_nine(counts: Ints) -> Ints:

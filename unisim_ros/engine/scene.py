@@ -20,7 +20,7 @@ class Scene:
         self.fleet: Fleet = place(scenario)
         self.specs = SpecTable.of(self.fleet.specs)
         self.walls: WallGrid = wall_grid(scenario)
-        self.atlas = Atlas(scenario, self.walls.box)
+        self.atlas = Atlas(scenario, self.walls)
         self.ids = np.arange(len(self.fleet.x))
 
     @cached_property

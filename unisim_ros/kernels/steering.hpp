@@ -132,7 +132,10 @@ FN Twist steer(Surroundings& around, const Wish& wish, bool filtered, Cause& cau
   }
   if (!wish.to_goal && velocity.x == intent.x && velocity.y == intent.y) return wish.twist;
   cause = STEERED;
-  return track(s, i, {around.own.heading_x, around.own.heading_y}, velocity, wish.twist.v < 0 ? -1.0 : 1.0);
+  const Vec heading = {around.own.heading_x, around.own.heading_y};
+  Twist twist = track(s, i, heading, velocity, wish.twist.v < 0 ? -1.0 : 1.0);
+  if (s.method == VO) twist.v *= around.share_within_walls(heading * twist.v);  // no guard follows
+  return twist;
 }
 
 // The id of the nearest body, to name in a report.

@@ -112,6 +112,16 @@ struct Surroundings {
   // The nearest velocity that the walls permit.
   FN Vec along_walls(Vec velocity, real speed) const { return solve(planes, walls, walls, speed, velocity); }
 
+  // How much of a velocity they permit, from 0 to 1.
+  FN real share_within_walls(Vec velocity) const {
+    real share = 1;
+    for (int k = 0; k < walls; ++k) {
+      const real closing = -dot(planes[k].normal, velocity), allowed = most(-planes[k].offset, 0.0);
+      if (closing > allowed) share = least(share, allowed / closing);
+    }
+    return share;
+  }
+
   // Large bodies are seen by their surfaces, from this part of the range.
   static constexpr real SURFACE_RANGE = 0.5;
 };
