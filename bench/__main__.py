@@ -9,7 +9,7 @@ import platform
 import re
 from pathlib import Path
 
-ON_CPU = ("contacts", "avoidance", "scaling", "lidar", "recording", "node")
+ON_CPU = ("contacts", "avoidance", "scaling", "lidar", "navigation", "recording", "node")
 
 
 def machine() -> str:
