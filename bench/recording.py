@@ -15,7 +15,7 @@ from bench.report import table
 from unisim_ros import Scenario, Simulation
 from unisim_ros.recording import Recorder, Replay
 
-AGENTS, RATE, SECONDS = 1000, 50, 5
+AGENTS, RATE, SECONDS = 1000, 50, 4
 LONG_AGENTS, LONG_STEPS, SAMPLES = 10, 100_000, (10_000, 50_000, 100_000)
 
 
@@ -76,7 +76,7 @@ def run() -> None:
         if not replay.identical or replay.checksum != sim.checksum():
             raise RuntimeError(f"the replay is not the recording: {replay.difference}")
         table(
-            f"Memory over {LONG_STEPS:,} steps of {LONG_AGENTS} agents, commanded at {RATE // 5} Hz",
+            f"Memory over {LONG_STEPS:,} steps of {LONG_AGENTS} agents, commanded every 5th",
             ["", *(f"MB at step {step:,}" for step in SAMPLES), "steps/s"],
             rows,
         )

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 
 import pytest
@@ -82,17 +83,24 @@ def run_pytest(folder, *words):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=180).stdout
 
 
-def test_the_example_tests_pass(tmp_path):
-    output = run_pytest(tmp_path, ROOT / "examples" / "test_planner.py")
+@pytest.fixture(scope="module")
+def outputs(tmp_path_factory):
+    """Of pytest on the examples, and on FAILING. They mostly wait, so they run side by side."""
+    first, second = tmp_path_factory.mktemp("example"), tmp_path_factory.mktemp("failing")
+    (second / "head_on.json").write_text(json.dumps({**HEAD_ON, "expectations": ["no_collision"]}))
+    (second / "test_failing.py").write_text(FAILING)
+    with ThreadPoolExecutor() as pool:
+        failing = pool.submit(run_pytest, second, "-p", "unisim_ros.ros.testing")
+        return run_pytest(first, ROOT / "examples" / "test_planner.py"), failing.result()
+
+
+def test_the_example_tests_pass(outputs):
+    output = outputs[0]
     assert "2 passed" in output and "error" not in output, output
 
 
-def test_the_fixture_fails_a_test_that_collides_and_says_where_the_recording_is(tmp_path):
-    (tmp_path / "head_on.json").write_text(
-        json.dumps({**HEAD_ON, "expectations": ["no_collision"]})
-    )
-    (tmp_path / "test_failing.py").write_text(FAILING)
-    output = run_pytest(tmp_path, "-p", "unisim_ros.ros.testing")
+def test_the_fixture_fails_a_test_that_collides_and_says_where_the_recording_is(outputs):
+    output = outputs[1]
     assert output.startswith("F.E "), output
     assert "FAILED: no collision: east and west collided at 2.250 s" in output
     folder = output.split("unisim plot ")[1].split()[0]
