@@ -1,6 +1,7 @@
 """Runs the node under command floods, queries, spawns, resets and clients that die.
 
-Exits with 1 if a check fails.
+Exits with 1 if a check fails. It needs an otherwise idle machine, and memory settles only after
+some four minutes.
 """
 
 from __future__ import annotations
