@@ -105,6 +105,9 @@ FN u64 mix(u64 key, u64 part) {
   return key ^ key >> 31;
 }
 
+// Box and Muller's transform of two uniform numbers.
+FN Vec normals_from(real a, real b) { return direction(2.0 * PI * b) * sqrt(-2.0 * logarithm(1.0 - a)); }
+
 // The random numbers of one agent, for one purpose, in one step. Each depends on its `draw` alone.
 struct Random {
   u64 key;
@@ -112,8 +115,5 @@ struct Random {
       : key(mix(mix(mix(mix(mix(mix(0, seed), world), episode), purpose), agent), step)) {}
   FN real uniform(i64 draw) const { return real(i64(mix(key, draw) >> 11)) * 0x1p-53; }
   // Two independent standard normal numbers, from the draws 2 * pair and 2 * pair + 1.
-  FN Vec normals(i64 pair) const {
-    const real size = sqrt(-2.0 * logarithm(1.0 - uniform(2 * pair)));
-    return direction(2.0 * PI * uniform(2 * pair + 1)) * size;
-  }
+  FN Vec normals(i64 pair) const { return normals_from(uniform(2 * pair), uniform(2 * pair + 1)); }
 };

@@ -195,10 +195,18 @@ struct read_beams {
       for (int k = from; k < to; ++k) ranges[k] = ranges[k] > scan.range ? INF : ranges[k] < nearest ? -INF : ranges[k];
       if (scan.noise == 0) return;
       const Random random = random_for(s, LIDAR_STREAM, scan.row);
-      for (int pair = from / 2; 2 * pair < to; ++pair) {
-        const Vec noise = random.normals(pair) * scan.noise;
-        for (int k = most(2 * pair, from); k < least(2 * pair + 2, to); ++k)
-          if (fabs(ranges[k]) < INF) ranges[k] = clamp(ranges[k] + (k & 1 ? noise.y : noise.x), scan.min_range, scan.range);
+      const int first = from / 2 * 2, pairs = (to - first + 1) / 2;
+      real noise[BLOCK + 2];
+      for (int k = 0; k < 2 * pairs; ++k) noise[k] = random.uniform(first + k);
+      VECTORISE
+      for (int k = 0; k < pairs; ++k) {
+        const Vec normals = normals_from(noise[2 * k], noise[2 * k + 1]);
+        noise[2 * k] = normals.x, noise[2 * k + 1] = normals.y;
+      }
+      VECTORISE
+      for (int k = from; k < to; ++k) {
+        const real noisy = clamp(ranges[k] + noise[k - first] * scan.noise, scan.min_range, scan.range);
+        ranges[k] = fabs(ranges[k]) < INF ? noisy : ranges[k];
       }
     });
   }
