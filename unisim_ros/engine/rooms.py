@@ -19,7 +19,10 @@ def _power_of_two(least: int) -> int:
 
 
 class Rooms:
-    """Each `grow` method returns False when the scenario's `max_contacts` forbids it."""
+    """A `grow` method returns False when the scenario's `max_contacts` forbids it.
+
+    `wanted` is how many entries the step had asked for when it was given up. It may need more.
+    """
 
     def __init__(self, memory: Memory, agents: int, max_contacts: int, encounters: Ints) -> None:
         self._memory = memory
@@ -48,14 +51,14 @@ class Rooms:
         self._make_pairs(min(GROWTH * room, self._max_pairs))
         return True
 
-    def grow_events(self) -> bool:
-        self._make_events(GROWTH * self._memory.get("event_room"))
-        return True
+    def grow_events(self, wanted: int) -> None:
+        self._make_events(max(GROWTH * self._memory.get("event_room"), wanted))
 
-    def grow_encounters(self) -> bool:
-        if self._memory.get("max_encounters") >= self._max_contacts:
+    def grow_encounters(self, wanted: int) -> bool:
+        if wanted > self._max_contacts:
             return False
-        self._fill_table(self._entries(), 2 * self._memory.get("encounter_room"))
+        if wanted > self._memory.get("max_encounters"):
+            self._fill_table(self._entries(), 3 * wanted)
         return True
 
     def encounters(self) -> Ints:

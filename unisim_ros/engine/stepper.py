@@ -202,6 +202,7 @@ class Stepper:
         self._steps_to_sort -= self._taken
         self._least = float(status["min_separation"]), float(status["min_clearance"])
         self._indexed = True
+        self._wanted = int(status["encounters"]), int(status["events"] - status["whole_events"])
         if status["events"]:
             self.events.append(self.memory.read("events", int(status["whole_events"])))
             status["events"] = status["whole_events"] = 0
@@ -216,16 +217,18 @@ class Stepper:
         if halt == Halt.ROUNDS_SPENT:
             self._rounds *= 2
             self.survey()
-        elif halt == Halt.EVENTS_FULL:
-            if self._taken < 4:  # otherwise emptying it was enough
-                self.rooms.grow_events()
-        elif not (
-            self.rooms.grow_pairs if halt == Halt.PAIRS_FULL else self.rooms.grow_encounters
-        )():
+            return
+        if not (
+            self.rooms.grow_pairs()
+            if halt == Halt.PAIRS_FULL
+            else self.rooms.grow_encounters(self._wanted[0])
+        ):
             raise TooManyContacts(
                 f"more than {self._contacts.max_contacts:,} pairs would be in or near contact; "
                 "spread the agents out, or raise contacts.max_contacts"
             )
+        if halt == Halt.EVENTS_FULL and self._taken < 4:  # otherwise emptying it was enough
+            self.rooms.grow_events(self._wanted[1])
 
     def least_so_far(self) -> tuple[float, float]:
         """The least separation of two centres and clearance of two bodies, at any step's end."""
