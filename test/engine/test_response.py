@@ -204,6 +204,21 @@ def test_a_footprint_turns_until_it_meets_a_wall_and_can_turn_back(backend):
     assert sim.state.omega[0] == -1
 
 
+@both_responses
+@pytest.mark.parametrize("omega", [0.02, 1])
+def test_a_footprint_that_cannot_turn_still_drives_past_what_is_beside_it(backend, response, omega):
+    agents = []
+    for k, theta in enumerate(np.linspace(-3, 3, 16)):
+        beside = 10 * k + (0.4 + 0.450998j) * np.exp(1j * theta)
+        agents += [
+            agent(10 * k, 0, theta, 1, omega, footprint=BOX),
+            agent(beside.real, beside.imag),
+        ]
+    sim = simulate(backend, agents, response=response)
+    sim.step()
+    assert sim.state.v[::2] == pytest.approx(1) and sim.state.omega[::2].max() < omega / 100
+
+
 def test_walls_and_agents_have_their_own_responses(backend):
     agents = [agent(0, 0, np.pi / 4, 2), agent(1, 1)]
     sim = simulate(backend, agents, response="pass", wall_response="slide", walls=[WALL])

@@ -54,6 +54,9 @@ FN Approach approach_segment(Vec p, Vec move, Segment wall, real radius, real le
   return found;
 }
 
+// The most that turning alone can close the gap by, per step.
+FN real swing_of(const Mover& a, const Mover& b, real t) { return fabs(a.spin(t)) * a.radius + fabs(b.spin(t)) * b.radius; }
+
 // How fast the gap falls at time t, with the velocities that hold from t0.
 FN real closing_speed(const Mover& a, const Mover& b, real t0, real t, const Gap& gap) {
   const Vec turning = left_of(gap.point - a.at(t)) * a.spin(t0) - left_of(gap.point - b.at(t)) * b.spin(t0);
@@ -75,7 +78,7 @@ RARE_FN Approach nearest_between(const Mover& a, const Mover& b, real t0, real f
 // Conservative advancement: along the normal of the gap, nothing closes faster than `rate`.
 RARE_FN Approach approach_outlines(const Mover& a, const Mover& b, real t0, real t1, real level, real near) {
   const Vec relative = a.velocity(t0) - b.velocity(t0);
-  const real swing = fabs(a.spin(t0)) * a.radius + fabs(b.spin(t0)) * b.radius;
+  const real swing = swing_of(a, b, t0);
   const real shortest = swing > 0 ? most(GRAZE / swing, 0x1p-14) : 0x1p-14;
   Approach found = no_approach();
   real t = t0, before = t0;

@@ -8,6 +8,7 @@ constexpr real SKIN = 1e-3;       // m that blocked agents keep between them
 constexpr real WALL_SKIN = 1e-6;  // thinner, so that a robot fits any aisle that is wider than itself
 constexpr real HAIR = 1e-6;
 constexpr real ROUNDING = 1e-12;
+constexpr real PARALLEL = 1e-4;   // rad; a face turns less than this while it closes by a hair
 constexpr i64 MAX_REVISIONS = 4;  // after these, an agent that is still in conflict stays put
 constexpr u64 NO_CLAIM = ~0ULL;
 
@@ -29,23 +30,40 @@ struct Conflict {
   bool blocks_a, blocks_b;
 };
 
-RARE_FN Conflict conflict_of(const Mover& a, const Mover& b) {
-  const bool outlines = a.corner_count > 2 || b.corner_count > 2;
+// Over a time in which neither changes its velocity: when they must stop, or INF, and their gap there.
+struct Blockage {
+  real time;
+  Gap gap;
+};
+FN Blockage blockage_between(const Mover& a, const Mover& b, real t0, real t1) {
   const Skin skin = skin_of(b);
+  const Gap start = gap_at(a, b, t0);
+  const real rate = dot(a.velocity(t0) - b.velocity(t0), start.normal) + swing_of(a, b, t0);
+  if (start.size - most(rate, 0.0) * (t1 - t0) > skin.touch) return {INF, start};
+  // Most conflicts in a jam are of shapes that rest together and press on, which needs no search.
+  const bool resting = start.size > 0 && start.size <= skin.rest + 0.01 * HAIR;
+  if (resting && closing_speed(a, b, t0, t0, start) * (t1 - t0) > SKIN) return {t0, start};
+  // Shapes that are already too near may do anything but come nearer still.
+  const real rounding = ROUNDING * (1.0 + 1e-3 * (fabs(a.start.x) + fabs(a.start.y)));
+  const Approach breach = approach_between(a, b, t0, t1, least(skin.breach, start.size - rounding));
+  if (breach.first > t1) return {INF, start};
+  const bool outlines = a.corner_count > 2 || b.corner_count > 2;
+  real time = t0;
+  if (start.size > skin.rest) time = least(approach_between(a, b, t0, t1, skin.rest).before, breach.before);
+  else if (outlines && breach.before - t0 > 1e-3) time = breach.before;
+  return {time, gap_at(a, b, outlines ? breach.first : time)};
+}
+
+RARE_FN Conflict conflict_of(const Mover& a, const Mover& b) {
   for (real t0 = 0, t1; t0 < 1; t0 = t1) {
     t1 = next_change(a, b, t0);
     const bool a_moves = length2(a.velocity(t0)) > 0 || a.spin(t0) != 0;
     const bool b_moves = length2(b.velocity(t0)) > 0 || b.spin(t0) != 0;
     if (!a_moves && !b_moves) continue;
-    // Shapes that are already too near may do anything but come nearer still.
-    const real start = gap_at(a, b, t0).size;
-    const real rounding = ROUNDING * (1.0 + 1e-3 * (fabs(a.start.x) + fabs(a.start.y)));
-    const Approach breach = approach_between(a, b, t0, t1, least(skin.breach, start - rounding));
-    if (breach.first > t1) continue;
-    real time = t0;
-    if (start > skin.rest) time = least(approach_between(a, b, t0, t1, skin.rest).before, breach.before);
-    else if (outlines && breach.before - t0 > 1e-3) time = breach.before;
-    const Gap gap = gap_at(a, b, outlines ? breach.first : time);
+    const Blockage blockage = blockage_between(a, b, t0, t1);
+    if (blockage.time > 1) continue;
+    const real time = blockage.time;
+    const Gap& gap = blockage.gap;
     const bool a_closes = a_moves && dot(a.velocity_of(gap.point, time), gap.normal) > 0;
     const bool b_closes = b_moves && dot(b.velocity_of(gap.point, time), gap.normal) < 0;
     if (a_closes || b_closes) return {time, gap.normal, a_closes, b_closes};
@@ -132,7 +150,7 @@ struct revise_paths : OneByOne<revise_paths> {
   static constexpr int COST = 10;
   static FN i64 count(const Sim& s, i64 round) { return in_round(s, round, s.agents); }
 
-  static FN void shorten(Path& path, i64 response) {
+  static FN void shorten(Path& path, i64 response, bool footprint) {
     const real time = path.blocked_at;
     const Vec move = {path.dx, path.dy}, normal = {path.normal_x, path.normal_y};
     const real into = dot(move, normal);
@@ -141,8 +159,8 @@ struct revise_paths : OneByOne<revise_paths> {
     } else if (time >= path.knee && path.knee < 1) {
       path.stop = time;
     } else {
-      // A footprint that only its turning drives into the contact may still move away from it.
-      const bool goes_on = response == SLIDE || into < 0;
+      // A footprint that only its turning drives into the contact may still move along or away.
+      const bool goes_on = response == SLIDE || into < (footprint ? PARALLEL * length(move) : 0.0);
       const Vec rest = move - normal * most(into, 0.0);
       path.knee = least(time, 1.0 - 0x1p-53), path.stop = goes_on ? 1.0 : path.knee;
       path.slide_x = rest.x, path.slide_y = rest.y;
@@ -153,7 +171,8 @@ struct revise_paths : OneByOne<revise_paths> {
   static FN void one(const Sim& s, i64 round, i64 i) {
     Path& path = s.paths[i];
     if (path.claim == NO_CLAIM) return;
-    if (path.blocked_at <= 1) shorten(path, by_wall(path.claim) ? s.wall_response : s.response);
+    const i64 response = by_wall(path.claim) ? s.wall_response : s.response;
+    if (path.blocked_at <= 1) shorten(path, response, s.model.corner_count[i] > 0);
     claim_walls(s, i);
     path.due = round + 1;
     shared_store(&s.status->revised_round, round + 1);

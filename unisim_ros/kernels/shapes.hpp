@@ -70,17 +70,25 @@ struct Outline {
 };
 
 // The edge of `a` that `b` lies farthest outside, and the corner of `b` that is nearest to it.
-FN Gap best_edge(const Outline& a, const Outline& b) {
-  Gap best = {-INF, {1, 0}, {0, 0}};
+struct EdgeGap {
+  Gap gap;
+  bool beside;  // the corner is not beyond the edge's ends, so no two points are nearer
+};
+FN EdgeGap best_edge(const Outline& a, const Outline& b) {
+  EdgeGap best = {{-INF, {1, 0}, {0, 0}}, false};
   for (int k = 0; k < a.count && a.count > 1; ++k) {
     const Segment edge = a.edge(k);
-    const Vec along = edge.b - edge.a, outward = -left_of(unit_or(along, length(along), {0, 1}));
-    Gap nearest = {INF, outward, {0, 0}};
+    const real size = length(edge.b - edge.a);
+    const Vec along = unit_or(edge.b - edge.a, size, {0, 1}), outward = -left_of(along);
+    real height = INF;
+    int nearest = 0;
     for (int j = 0; j < b.count; ++j) {
-      const real height = dot(b.corner[j] - edge.a, outward);
-      if (height < nearest.size) nearest = {height, outward, b.corner[j] - outward * (0.5 * height)};
+      const real above = dot(b.corner[j] - edge.a, outward);
+      nearest = above < height ? j : nearest, height = least(height, above);
     }
-    if (nearest.size > best.size) best = nearest;
+    if (height <= best.gap.size) continue;
+    const real ahead = dot(b.corner[nearest] - edge.a, along);
+    best = {{height, outward, b.corner[nearest] - outward * (0.5 * height)}, ahead >= 0 && ahead <= size};
   }
   return best;
 }
@@ -101,9 +109,10 @@ FN Gap reversed(Gap gap) { return {gap.size, -gap.normal, gap.point}; }
 
 RARE_FN Gap gap_of_outlines(const Mover& first, const Mover& second, real t) {
   const Outline a(first, t, first.start), b(second, t, first.start);
-  const Gap from_a = best_edge(a, b), from_b = reversed(best_edge(b, a));
-  Gap gap = from_b.size > from_a.size ? from_b : from_a;
-  if (gap.size > 0) {
+  const EdgeGap from_a = best_edge(a, b), from_b = best_edge(b, a);
+  const bool by_b = from_b.gap.size > from_a.gap.size;
+  Gap gap = by_b ? reversed(from_b.gap) : from_a.gap;
+  if (gap.size > 0 && !(by_b ? from_b : from_a).beside) {
     const Gap to_b = best_corner(a, b), to_a = reversed(best_corner(b, a));
     gap = to_a.size < to_b.size ? to_a : to_b;
   }
