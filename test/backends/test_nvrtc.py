@@ -17,6 +17,7 @@ def compiled():
         pytest.importorskip("cupy")
     from cupy.cuda import compiler
 
+    compiler._NVRTCProgram("").compile()  # threads that load NVRTC at once may miss its builtins
     code, options = cuda.source()
 
     def build(target):
