@@ -1,5 +1,6 @@
 """The stored formats, as other readers see them and as later releases must."""
 
+import dataclasses
 import json
 import re
 import shutil
@@ -12,8 +13,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from test.recording.kept import KEPT, place
 from test.recording.runs import HEAD_ON, RECORDING, ROOT, STEPS, array_of, record, rewrite
 from unisim_ros import Scenario, Simulation
-from unisim_ros.engine import ARITHMETIC_VERSION
-from unisim_ros.recording import Judge, Recording, Replay, load_snapshot
+from unisim_ros.engine import ARITHMETIC_VERSION, snapshot, world
+from unisim_ros.recording import Judge, Recording, Replay, codec, comparison, load_snapshot
 from unisim_ros.recording import replay as replay_module
 from unisim_ros.recording.definitions import FIELDS, typestore
 from unisim_ros.recording.entries import Entry, Item, pack_entry, pack_message, unpack_message
@@ -152,3 +153,42 @@ def test_the_kept_snapshot_continues():
     # Whatever the arithmetic, the first two agents carry on with the commands that they held.
     assert sim.state.x[:2] == pytest.approx(after[2][:2], abs=1e-6)
     assert (sim.checksum() == EXPECTED["snapshot"]["checksum"]) or not same
+
+
+def test_the_required_columns_are_those_of_the_kept_snapshot():
+    kept = load_snapshot(KEPT / "snapshot.npz")
+    assert kept.arrays.keys() == {"id", "encounters", *snapshot._REQUIRED_COLUMNS}
+    for name in kept.arrays:
+        arrays = {key: array for key, array in kept.arrays.items() if key != name}
+        with pytest.raises(ValueError, match=f"is damaged: it lacks '{name}'"):
+            Simulation.from_snapshot(dataclasses.replace(kept, arrays=arrays), "cpu")
+
+
+def test_a_release_with_more_columns_opens_older_files(monkeypatch, tmp_path):
+    sim = record(tmp_path / "run", HEAD_ON, 5)
+    older = sim.snapshot()
+    for module in (world, snapshot):  # `route` stands for a new column; it starts as -1
+        monkeypatch.setattr(module, "CHANGING", (*world.CHANGING, "route"))
+    monkeypatch.setitem(codec._TABLES["state"], "steering", "f")
+    monkeypatch.setattr(comparison, "STATE_COLUMNS", (*codec.STATE_COLUMNS, "steering"))
+    restored = Simulation.from_snapshot(older, "cpu")
+    assert restored.checksum() == sim.checksum()
+    assert restored.snapshot().arrays["route"].tolist() == [-1, -1]
+    replay = Replay(tmp_path / "run", backend="cpu")
+    assert (len(list(replay)), replay.identical) == (5, True)
+
+
+def test_a_key_that_a_stored_scenario_lacks_gets_its_default(tmp_path):
+    def forget(_, message):
+        for item in message.entries[0].contents:
+            if item.kind == "scenario":
+                data = json.loads(item.json)
+                del data["integrator"], data["avoidance"], data["contacts"]["response"]
+                for agent in (data["defaults"], *data["agents"]):
+                    del agent["max_speed"]
+                item.json = json.dumps(data)
+
+    sim = record(tmp_path / "run", HEAD_ON, 5)
+    replay = Replay(rewrite(tmp_path / "run", tmp_path / "older", forget), backend="cpu")
+    assert (len(list(replay)), replay.identical) == (5, True)
+    sim.restore(replay.sim.snapshot())  # which takes only one of the same scenario

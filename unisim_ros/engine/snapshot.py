@@ -1,7 +1,8 @@
 """A simulation's state as plain data, which depends on no backend and no order of rows.
 
 `meta` and `arrays` are stored in users' files. A later release may add to them, and must then read
-those that lack the addition.
+those that lack the addition: a new column gets the value with which an agent starts, and a new
+key of `meta` needs a default in `restore`.
 """
 
 from __future__ import annotations
@@ -20,12 +21,18 @@ from unisim_ros.engine.inputs import InputError
 from unisim_ros.engine.roster import Roster
 from unisim_ros.engine.scene import Scene
 from unisim_ros.engine.stepper import History
-from unisim_ros.engine.world import CHANGING, Counts, World
+from unisim_ros.engine.world import CHANGING, Counts, World, starting_table
 from unisim_ros.scenario import Scenario
 from unisim_ros.scenario.agents import read_agent
 from unisim_ros.scenario.errors import reading
 
 VERSION = 1
+# Every snapshot has these. The list is that of version 1, and never grows.
+_REQUIRED_COLUMNS = (
+    *("x", "y", "theta", "v", "omega", "lateral", "odom_x", "odom_y", "odom_theta", "intervention"),
+    *("command_v", "command_omega", "command_until", "desired_v", "desired_omega", "desired_until"),
+    *("goal_x", "goal_y", "arrived_at", "steps_away"),
+)
 _COUNTS = ("inputs_applied", "collision_count", "goals_reached")
 
 
@@ -82,7 +89,7 @@ def restore(world: World, snapshot: Snapshot) -> None:
         if meta["version"] > VERSION:
             raise InputError(f"the snapshot's version {meta['version']} needs a newer unisim_ros")
         roster = _roster(world.scene, meta, arrays)
-        table = _table(arrays, len(roster))
+        table = _table(arrays, roster)
         least = [
             math.inf if meta[name] is None else _finite(meta[name], name)
             for name in ("min_separation", "min_clearance")
@@ -138,8 +145,11 @@ def _roster(scene: Scene, meta: dict[str, Any], arrays: Table) -> Roster:
     return roster
 
 
-def _table(arrays: Table, count: int) -> Table:
-    table = {name: _array(arrays, name, DTYPES[name], (count,)) for name in CHANGING}
+def _table(arrays: Table, roster: Roster) -> Table:
+    if later := set(CHANGING).difference(arrays, _REQUIRED_COLUMNS):
+        start = starting_table(roster, roster.ids)
+        arrays = {**arrays, **{name: start[name] for name in later}}
+    table = {name: _array(arrays, name, DTYPES[name], (len(roster),)) for name in CHANGING}
     no_goal = np.isnan(table["goal_x"]) & np.isnan(table["goal_y"])
     for name, column in table.items():
         if not np.isfinite(column[~no_goal] if name.startswith("goal") else column).all():

@@ -21,7 +21,9 @@ from unisim_ros.recording.entries import Entry, Item
 from unisim_ros.recording.errors import NewerFormat
 from unisim_ros.scenario import Scenario
 
-STATE_COLUMNS = ("id", "x", "y", "z", "theta", "v", "omega", "lateral", "goal_x", "goal_y")
+# Every recording has these. The list is that of version 1, and never grows.
+_REQUIRED_STATE = ("id", "x", "y", "z", "theta", "v", "omega", "lateral", "goal_x", "goal_y")
+STATE_COLUMNS = _REQUIRED_STATE  # those that are written
 TOTALS = ("collision_count", "goals_reached", "min_separation", "min_clearance")
 
 INPUT_KINDS: dict[str, Any] = {
@@ -91,8 +93,8 @@ def require_outcome(entry: Entry) -> None:
     for kind, columns in _TABLES.items():
         if kind in entry.contents:
             arrays = entry.contents[kind].arrays
-            # Later releases add columns to collisions and events.
-            known = columns if kind == "state" else {"a", "b"} | (columns.keys() & arrays.keys())
+            required = _REQUIRED_STATE if kind == "state" else ("a", "b")
+            known = {*required, *(columns.keys() & arrays.keys())}
             shape = (len(arrays[next(iter(known))]),)
             if any((arrays[n].shape, arrays[n].dtype.kind) != (shape, columns[n]) for n in known):
                 raise ValueError(f"the {kind} of step {entry.step} is not a table of its columns")

@@ -48,7 +48,7 @@ def _state_difference(sim: Simulation, entry: Entry) -> tuple[int | None, str] |
     if not np.array_equal(state.id, stored["id"]):
         return int(np.setxor1d(state.id, stored["id"]).min()), "only one of the two has it"
     found = []
-    for order, name in enumerate(STATE_COLUMNS):
+    for order, name in enumerate(filter(stored.__contains__, STATE_COLUMNS)):
         own, column = getattr(state, name), stored[name]
         if own.tobytes() != column.tobytes():  # 0.0 equals -0.0, as in the checksum
             rows = np.flatnonzero((own != column) & ~(np.isnan(own) & np.isnan(column)))
