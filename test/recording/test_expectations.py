@@ -6,7 +6,7 @@ import pytest
 from test.recording.runs import HEAD_ON, STEPS, record, rewrite, simulate
 from unisim_ros import Scenario
 from unisim_ros.engine.inputs import Delete, Goal, Reset, Spawn
-from unisim_ros.recording import Judge, Verdict
+from unisim_ros.recording import Judge, Replay, Verdict
 from unisim_ros.scenario import ScenarioError
 
 # Beside the head-on pair: `runner` passes `post` 0.3 m clear at 1 s, and is within 0.25 m of its
@@ -89,6 +89,8 @@ def test_a_report_replaces_no_other_file(unisim, scenario_file):
     status, _, err = unisim("run", scenario, "--junit", scenario)
     assert (status, "exists and is not XML" in err) == (2, True)
     assert len(Scenario.load(scenario).agents) == 2
+    words = ("--steps", 1, "--record", "run", "--junit", "run/metadata.yaml")
+    assert (unisim("run", scenario, *words)[0], unisim("replay", "run")[0]) == (2, 0)
 
 
 def judged(scene, *expectations):
@@ -133,6 +135,27 @@ def test_agents_and_goals_that_come_later_are_judged_too():
     assert passed() == [True, False, True]
 
 
+@pytest.mark.parametrize("start", [1.0, 1.9, 2.8])  # before, within and beyond the runner's goal
+def test_goals_reached_before_a_late_start_keep_their_time(tmp_path, start):
+    expectations = [{"kind": "goals", "by": 1.8}, {"kind": "goals", "by": 1.7}]
+    record(tmp_path / "run", {**SCENE, "expectations": expectations}, 30)
+    replay = Replay(tmp_path / "run", start=start, live=["post"], backend="cpu")
+    judge = Judge(replay.sim)
+    list(replay)
+    in_time, late = judge.verdict().outcomes
+    assert (in_time.message, late.passed) == ("the last was reached at 1.800 s", False)
+
+
+def test_the_goals_in_a_restored_snapshot_are_judged():
+    sim, passed = judged(SCENE, {"kind": "goals", "agents": ["runner"]}, "goals")
+    other = simulate(sim.scenario.to_dict())
+    other.step(25)
+    other.set_goal("post", (9, 9))
+    sim.restore(other.snapshot())
+    sim.step()
+    assert passed() == [True, False]
+
+
 def test_check_takes_other_expectations_and_refuses_to_have_none(unisim, scenario_file, tmp_path):
     record(tmp_path / "run", HEAD_ON, 30)
     status, _, err = unisim("check", "run")
@@ -169,6 +192,7 @@ def test_a_collision_cannot_hide_in_a_gap(unisim, tmp_path):
         ({"kind": "goals", "by": -1}, ".by must be at least 0"),
         ({"kind": "goals", "agents": []}, "leave it out to mean everyone"),
         ({"kind": "goals", "agents": ["wall"]}, "cannot name the wall"),
+        ({"kind": "no_collision", "agents": ["a", "wall"]}, "can name the wall only alone"),
         (7, "must be a mapping"),
     ],
 )

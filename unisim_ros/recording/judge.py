@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from unisim_ros.engine import Simulation, StepResult
+from unisim_ros.engine.codes import NEVER
 from unisim_ros.engine.codes import WALL as WALL_ID
-from unisim_ros.engine.inputs import Goal, Input, Spawn
+from unisim_ros.engine.inputs import Goal, Input, Restore, Spawn
 from unisim_ros.recording.naming import involving, present
 from unisim_ros.recording.verdict import Outcome, Verdict
 from unisim_ros.scenario.errors import suggestion
@@ -73,7 +74,8 @@ class _NoCollision(_Check):
 
 class _Collision(_Check):
     def begin(self) -> None:
-        self._time, self._what = math.inf, "they did not collide"
+        since = f" after {self.sim.time:.3f} s, when judging began" if self.sim.ticks else ""
+        self._time, self._what = math.inf, f"they did not collide{since}"
 
     def stepped(self, result: StepResult) -> None:
         all_pairs = result.collisions
@@ -110,7 +112,9 @@ class _Clearance(_Check):
                 a, b = (sim.agents.name_of(int(worst[side])) for side in ("id", "nearest"))
                 pair = f" between {a} and {b}"
         if gap < self._least:
-            self._least, self._where = gap, f"{pair} at {sim.time:.3f} s (step {sim.steps})"
+            # The engine's least gap covers all earlier steps, so the first one seen may be older.
+            when = "at" if self.names or self._least < math.inf else "by"
+            self._least, self._where = gap, f"{pair} {when} {sim.time:.3f} s (step {sim.steps})"
 
     def conclude(self) -> tuple[bool, str]:
         if self._contact:
@@ -129,18 +133,30 @@ class _Goals(_Check):
         rows = np.flatnonzero(np.isfinite(state.goal_x)).tolist()
         self._waiting = dict.fromkeys(self.names or (agents.names[row] for row in rows))
         self._latest = -math.inf
-        if self.sim.ticks:  # some may have arrived already
-            distance = np.hypot(state.goal_x - state.x, state.goal_y - state.y)
-            for row in np.flatnonzero(distance <= agents.column("goal_tolerance")).tolist():
-                self._arrived(agents.names[row], self.sim.time)
+        self._have_arrived: set[str] = set()
+        if self.sim.ticks:
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        """With the goals that were given and reached in steps that this check has not seen."""
+        sim, now = self.sim, self.sim.snapshot()
+        for row in np.flatnonzero(np.isfinite(now.arrays["goal_x"])).tolist():
+            name, age = sim.agents.names[row], int(now.arrays["arrived_at"][row])
+            if name not in self._have_arrived and not self.names and sim.time < self.deadline:
+                self._waiting[name] = None
+            if age != NEVER:
+                self._arrived(name, max(0, sim.steps - (now.meta["age"] - age)) * sim.dt)
 
     def _arrived(self, name: str, time: float) -> None:
         if time <= self.deadline and name in self._waiting:
             del self._waiting[name]
+            self._have_arrived.add(name)
             self._latest = max(self._latest, time)
 
     def applied(self, change: Input) -> None:
         agents = self.sim.agents
+        if isinstance(change, Restore):
+            self._catch_up()
         if isinstance(change, Goal):
             name = agents.name_of(change.id)
         elif isinstance(change, Spawn) and change.agent.goal is not None:

@@ -51,7 +51,7 @@ class Verdict:
         )
 
     def write_junit(self, path: str | os.PathLike[str], suite: str = "unisim") -> None:
-        """One test case for each outcome. Creates the file's folder if need be."""
+        """One test case for each outcome. Creates the folder, and replaces no file but XML."""
         suite = _xml_text(suite)
         failures = sum(not outcome.passed for outcome in self.outcomes)
         counts = {"tests": str(len(self.outcomes)), "failures": str(failures), "errors": "0"}
@@ -68,6 +68,8 @@ class Verdict:
         text = ElementTree.tostring(root, "utf-8", xml_declaration=True)
         target = user_path(path)
         with writing(target):
+            if target.is_file() and not _is_report(target):
+                raise RecordingError(f"{target}: exists and is not XML; choose another name")
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(text + b"\n")
 
@@ -83,9 +85,6 @@ def prepare_report(path: str | os.PathLike[str], record: str | None = None) -> N
     target = user_path(path)
     if record and user_path(record).resolve() in target.resolve().parents:
         return
-    with writing(target):
-        if target.is_file() and not _is_report(target):
-            raise RecordingError(f"{target}: exists and is not XML; choose another name")
     UNFINISHED.write_junit(target)
 
 

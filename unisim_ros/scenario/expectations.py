@@ -100,4 +100,7 @@ def read_expectation(value: Any) -> Expectation:
         raise Fault(f'needs "agents" with two different names, one of which may be {WALL}')
     if kind in ("clearance", "goals") and WALL in agents:
         raise Fault(f"cannot name the {WALL} for the kind {kind}").under(value, "agents")
+    if kind == "no_collision" and WALL in agents and len(agents) > 1:
+        cause = f"can name the {WALL} only alone; a named agent must keep off walls in any case"
+        raise Fault(cause).under(value, "agents")
     return expectation
