@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import platform
+import signal
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,9 @@ for way_out in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
     os.environ.pop(way_out, None)
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
+# A shell's background job ignores Ctrl-C, and so would the children that the tests interrupt.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def require_ros():
