@@ -75,6 +75,9 @@ class Journal:
         if self._inputs:
             self.write()
 
+    def snapshot_within(self, entries: int) -> None:
+        self._entries_left = min(self._entries_left, entries)
+
     def finish(self) -> None:
         # An interrupt can come between a step and its entry, and then the end is not known.
         try:

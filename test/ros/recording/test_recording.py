@@ -12,10 +12,11 @@ from simulation_interfaces.srv import DeleteEntity
 
 from test.backends.emulated import emulated_backend
 from test.recording.runs import HEAD_ON, MIXED, array_of, record, rewrite, simulate
-from test.ros.talking import OK, fleet, play, reset, twist
+from test.ros.talking import LATCHED, OK, fleet, play, reset, twist
 from test.ros.test_standard import pose, spawn
 from unisim_ros.cli.main import main
 from unisim_ros.msg import FleetCommand, FleetState
+from unisim_ros.msg import Recording as Batch
 from unisim_ros.recording import (
     Recording,
     RecordingError,
@@ -33,8 +34,9 @@ BAGGER = Path(__file__).with_name("bagger.py")
 
 @pytest.fixture
 def bagger(run_beside):
-    def start(client, folder):
-        process = run_beside(client, BAGGER, folder)
+    def start(client, folder, queue=10_000):
+        """rosbag2's queue is ten, which leaves a gap if the machine stalls for half a second."""
+        process = run_beside(client, BAGGER, folder, queue)
         assert "recording\n" in process.stdout  # which reads past any remarks of DDS
         return process
 
@@ -54,7 +56,8 @@ def test_a_free_run_with_jittery_planners_replays_from_any_recorder(start, bagge
         client.publisher(Twist, "robot1/cmd_vel"),
         client.publisher(FleetCommand, "unisim/commands"),
     )
-    states, dice = client.listen(FleetState, "unisim/state"), random.Random(1)
+    # With a longer queue, states from before a `plan` would count towards it.
+    states, dice = client.listen(FleetState, "unisim/state", 1), random.Random(1)
 
     def plan(steps):
         """For this many steps at the least, and until both robots have been seen to turn."""
@@ -118,12 +121,22 @@ def test_a_free_run_with_jittery_planners_replays_from_any_recorder(start, bagge
 def test_a_large_fleet_is_followed_from_when_a_recorder_comes(start, bagger, tmp_path):
     client = start({"crowds": [{"count": 300}], "expectations": ["no_collision"]})
     client.step(5)
-    recorder = bagger(client, tmp_path / "bag")
+    recorder = bagger(client, tmp_path / "bag", queue=10)
     final = client.step(20, with_checksum=True).checksum
     assert (client.simulator.stop(), interrupt(recorder)) == (0, 0)
     checksums = replayed(tmp_path / "bag")
     assert (len(checksums), checksums[-1]) == (20, final)
     assert main(["check", str(tmp_path / "bag")]) == 1  # it cannot vouch for the first five steps
+
+
+def test_a_new_reader_is_caught_up_and_soon_gets_a_snapshot_of_its_own(start):
+    client = start(HEAD_ON)
+    client.step(30)
+    snapshots = client.listen(Batch, "unisim/recording/snapshot", LATCHED)
+    steps = client.listen(Batch, "unisim/recording/steps", LATCHED)
+    assert [entry.step for entry in steps.first().entries] == list(range(31))
+    client.step(100)
+    assert snapshots.first(lambda batch: batch.entries[0].step).entries[0].step == 130
 
 
 def test_ros_itself_decodes_every_message_of_a_bag(tmp_path):

@@ -15,6 +15,7 @@ from unisim_ros.ros.world import Part, World
 
 DEPTH = 100
 CATCH_UP = 64_000  # bytes by which a message may exceed twice what is new in it
+SECOND_CHANCE = 100  # entries within which a new reader gets a snapshot of its own
 LAST_WORDS = Duration(seconds=2)  # that an exit may wait for readers to acknowledge the end
 UNREAD_AGENTS = 200  # a larger fleet is followed only while there is a reader
 
@@ -25,6 +26,7 @@ class RecordingTopics(Part):
     rosbag2 subscribes with a queue of ten, which a message for each step would overrun, as would a
     long latched history. So for each new reader, all since the latest snapshot is sent again. That
     goes in pieces: each place in Fast DDS's history stays as large as the largest message it held.
+    A reader that is slow to start can lose those pieces too, so the next snapshot comes early.
     """
 
     def __init__(self, world: World) -> None:
@@ -82,6 +84,7 @@ class RecordingTopics(Part):
         elif self._readers > known:
             sent = max(0, len(self._since_snapshot) - len(unsent))
             unsent.extendleft(reversed(self._since_snapshot[:sent]))
+            self._journal.snapshot_within(SECOND_CHANCE)
         allowance, self._new_bytes = allowance + 2 * self._new_bytes, 0
         entries = []
         while unsent and allowance > 0:
