@@ -28,10 +28,11 @@ from tools.sanitizers import set_up_sanitizers
 from tools.steps import ROOT, SetupError, locked, say
 
 KERNEL_TESTS = ["test/backends", "test/engine"]
+NEED_ROS_OR_CUPY = ["ros", "launch", "backends/test_nvrtc.py"]
 # What pytest is told for each target of test-on. Paths among the user's arguments override these.
 TARGETS = {
     "jazzy": [],
-    "oldest": ["-m", "not ros", "--ignore=test/ros", "--ignore=test/launch"],
+    "oldest": ["-m", "not ros", *(f"--ignore=test/{path}" for path in NEED_ROS_OR_CUPY)],
     # A sanitizer's report must reach the terminal before it ends the process.
     "sanitizers": ["-o", f"testpaths={' '.join(KERNEL_TESTS)}", "--capture=sys"],
 }
