@@ -8,6 +8,8 @@ from tools.steps import ROOT, SetupError, locked, run
 
 # An overflowing cast is not part of "undefined" in GCC, and gives other bits on other processors.
 FLAGS = "-fsanitize=address,undefined,float-cast-overflow -fno-omit-frame-pointer -g1"
+# With the sanitizers, -O3 takes minutes to compile.
+OPTIONS = ["-DUNISIM_KERNELS_ONLY=ON", "-DUNISIM_OPTIMIZATION=-O1", f"-DCMAKE_CXX_FLAGS={FLAGS}"]
 
 
 def runtime(name: str, env: dict[str, str]) -> Path:
@@ -28,7 +30,7 @@ def set_up_sanitizers() -> dict[str, str]:
     preloaded = [runtime(name, env) for name in ("libasan.so", "libstdc++.so")]
     build = Build(ROOT, environment.work / "sanitized", env)
     with locked(build.folder):
-        build_kernels(build, ["-DUNISIM_KERNELS_ONLY=ON", f"-DCMAKE_CXX_FLAGS={FLAGS}"], [])
+        build_kernels(build, OPTIONS, [])
     variables = {
         "ASAN_OPTIONS": "detect_leaks=0",  # Python frees little as it exits
         "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",

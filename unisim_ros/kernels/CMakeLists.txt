@@ -8,6 +8,8 @@ if(OpenMP_CXX_FOUND)
   target_link_libraries(unisim_kernels PRIVATE OpenMP::OpenMP_CXX)
 endif()
 
+set(UNISIM_OPTIMIZATION -O3 CACHE STRING "The kernels' level of optimisation")
+
 function(set_kernel_options target)
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 17 CXX_STANDARD_REQUIRED ON CXX_VISIBILITY_PRESET hidden
@@ -15,7 +17,7 @@ function(set_kernel_options target)
   # Equal bits everywhere need each operation rounded by itself, whatever flags the user has set.
   # The two flags after those change no value, and let branches and square roots vectorise.
   target_compile_options(${target} PRIVATE
-    -O3 -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
+    ${UNISIM_OPTIMIZATION} -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
     -Wall -Wextra)
 endfunction()
 
