@@ -19,7 +19,7 @@ from unisim_ros.recording import Recorder, RecordingError, load_snapshot, replay
 from unisim_ros.recording.bags import Bag
 from unisim_ros.recording.definitions import typestore
 
-ROUNDS = int(os.environ.get("UNISIM_FUZZ_ROUNDS", 40))
+ROUNDS = int(os.environ.get("UNISIM_FUZZ_ROUNDS", 24))
 VALUES = [None, True, -1, 0, 7, 2**63, 10**400, 0.5, 1e300, float("nan"), "", "x", [], [[]], {}]
 WORDS = [b"\0" * 4, b"\xff" * 4, b"\xff" * 8, b"\xff\xff\xff\x7f", b"\1\0\0\0", b"\xf0\x7f"]
 

@@ -6,10 +6,20 @@ from rosgraph_msgs.msg import Clock
 from simulation_interfaces.srv import ResetSimulation
 from std_srvs.srv import SetBool
 
-from test.recording.runs import HEAD_ON, MIXED, array_of, every_input, record, rewrite, simulate
+from test.recording.runs import (
+    HEAD_ON,
+    MIXED,
+    STEPS,
+    array_of,
+    every_input,
+    record,
+    rewrite,
+    simulate,
+)
 from test.ros.talking import LATCHED, OK, fleet, seconds, settle, twist
 from unisim_ros.msg import CollisionArray, FleetState
-from unisim_ros.recording import Recorder, Replay
+from unisim_ros.recording import Recorder, Replay, Verdict
+from unisim_ros.ros.harness import Simulator
 
 
 def test_the_node_replays_from_any_time_and_takes_nothing_from_outside(start, tmp_path):
@@ -66,6 +76,21 @@ def test_a_live_planner_takes_over_and_mends_a_recorded_failure(start, tmp_path)
     assert "passed: no collision" in client.simulator.log
     replay = Replay(tmp_path / "mended")
     assert (len(list(replay)), replay.identical) == (20, True)
+
+
+def test_the_report_of_a_replay_hides_neither_a_collision_nor_a_gap(tmp_path):
+    record(tmp_path / "run", {**HEAD_ON, "expectations": ["no_collision"]}, 30)
+    bag = rewrite(
+        tmp_path / "run", tmp_path / "bag", lambda on, m: (on, m.entries[0].tick) != (STEPS, 28)
+    )
+    options = {"real_time_factor": 0, "backend": "cpu", "junit": tmp_path / "report.xml"}
+    with Simulator(replay=bag, **options) as simulator:
+        assert simulator.wait() == 1
+    outcomes = Verdict.read_junit(options["junit"]).outcomes
+    assert [(outcome.name, outcome.passed) for outcome in outcomes] == [
+        ("no collision", False),
+        ("the recording is whole", False),
+    ]
 
 
 def test_the_node_follows_a_players_clock(start):

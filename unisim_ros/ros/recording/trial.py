@@ -12,6 +12,7 @@ from unisim_ros.engine.inputs import Command, Input
 from unisim_ros.recording import Judge, RecordingError
 from unisim_ros.recording.naming import present
 from unisim_ros.ros.parameters import split_names
+from unisim_ros.ros.recording.replaying import ReplayWorld
 from unisim_ros.ros.world import Part, World
 
 PATIENCE = 2.0  # s of real time before the missing are named
@@ -24,7 +25,7 @@ class Trial(Part):
         self._world = world
         sim, settings = world.sim, world.settings
         self._steps = sim.scenario.steps_in(settings.duration) if settings.duration else math.inf
-        self._taken = 0
+        self._taken, self._first_tick = 0, sim.ticks
         self._judge = Judge(sim, None if judging else ())
 
     def stepped(self, result: StepResult) -> None:
@@ -43,6 +44,10 @@ class Trial(Part):
         elif self._taken < self._steps < math.inf and (verdict.outcomes or world.settings.junit):
             ended = f"it was ended after {self._taken:,} of {self._steps:,} steps"
             verdict = verdict.with_failure("the run lasts its duration", ended)
+        if verdict.outcomes and isinstance(world, ReplayWorld):
+            recording, first = world.replay.recording, self._first_tick
+            if gaps := [str(gap) for gap in recording.gaps if gap.after.tick >= first]:
+                verdict = verdict.with_failure("the recording is whole", "; ".join(gaps))
         for outcome in verdict.outcomes:
             if outcome.passed:  # rclpy allows each line of code one severity
                 world.log.info(str(outcome))

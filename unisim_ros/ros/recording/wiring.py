@@ -58,4 +58,4 @@ def recording_parts(world: World) -> list[Part]:
     if settings.record:  # last, so that other bad input leaves no folder behind
         parts.append(BagFolder(world))
     # It closes after the bag, so that its verdict knows whether that could be written.
-    return [*parts, Trial(world, judging=not watching)]
+    return [*parts, Trial(world, judging=bool(settings.junit) or not watching)]
