@@ -74,6 +74,9 @@ def build_kernels(build: Build, options: list[str], abi: list[str]) -> None:
 
     def compile_kernels() -> None:
         say("building the kernels")
+        # Build tools go by file times, and so miss a header that changed while it was compiled.
+        for compiled in (build.tree / "unisim_ros" / "kernels").rglob("*.o"):
+            compiled.unlink()
         build.compile("unisim_kernels")
         build.install("kernels")
 
