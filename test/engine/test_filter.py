@@ -77,6 +77,32 @@ def test_it_stops_at_a_wall_and_can_back_away(backend):
     assert 1.7 < stopped < 1.75 and sim.state.x[0] == pytest.approx(stopped - 0.5)
 
 
+def ragged_aisle(backend, **keys):
+    """1.2 m wide, with teeth of 3 cm as on a map, and closed at x = 30."""
+    left = [[k / 20 - 2, 0.6 + 0.03 * (k % 2)] for k in range(641)]
+    walls = [left + [[x, -y] for x, y in reversed(left)]]
+    options = {"walls": walls, "contacts": {"wall_response": "pass"}}
+    return robot_among([], backend, options, max_speed=1.5, max_accel=0.5, **keys)
+
+
+def test_a_ragged_aisle_slows_nobody_until_its_end(backend):
+    sim = ragged_aisle(backend, command=[1.5, 0], brake_only=True)
+    assert len(interventions(sim.step(300))) == 0 and sim.state.v[0] == 1.5
+    sim.step(300)
+    assert 29.7 < sim.state.x[0] < 29.75 and sim.collision_count == 0
+
+
+@pytest.mark.parametrize("brake_only", [False, True])
+def test_swerving_in_a_ragged_aisle_touches_no_wall(brake_only, backend):
+    sim = ragged_aisle(backend, brake_only=brake_only, max_ang_accel=4)
+    random, widest = np.random.default_rng(0), 0
+    for _ in range(150):
+        sim.command([[1.5, random.uniform(-1, 1) - sim.state.theta[0]]])
+        sim.step(8)
+        widest = max(widest, abs(sim.state.y[0]))
+    assert sim.collision_count == 0 and 0.2 < widest < 0.38
+
+
 def reckless(state, random):
     """Full speed: half of them at the nearest robot, and the rest at the centre or anywhere."""
     dx, dy = state.x - state.x[:, None], state.y - state.y[:, None]

@@ -179,7 +179,7 @@ def guaranteed_scene(random):
             "max_neighbors": int(random.integers(1, 12)),
             "margin": random.choice([0, 0.08]),
         },
-        "contacts": {"wall_response": "pass"},
+        "contacts": {"wall_response": "pass", "response": random.choice(["pass", "stop", "slide"])},
         "walls": [wall.tolist() for wall in walls],
         "agents": agents,
     }
@@ -200,6 +200,21 @@ def test_no_scene_within_the_guarantee_has_a_contact(first_seed):
         assert np.hypot(sim.state.x - start.x, sim.state.y - start.y).max() > 0.5
 
 
+@pytest.mark.parametrize("response", ["pass", "stop", "slide"])
+def test_a_swerving_crush_keeps_the_skin_that_counts_as_a_contact_when_blocking(response):
+    limits = {"max_speed": 2, "max_accel": 2, "max_ang_accel": 1}
+    crowd = {"count": 60, "density": 0.8, "driver": "filter", **limits}
+    for seed in range(4):
+        sim = simulation({"crowds": [crowd]}, seed=seed, contacts={"response": response})
+        random = np.random.default_rng(seed)
+        for _ in range(150):
+            state = sim.state
+            to_centre = np.angle(-(state.x + 1j * state.y) * np.exp(-1j * state.theta))
+            sim.command(np.column_stack((np.full(60, 2), to_centre + random.uniform(-2, 2, 60))))
+            sim.step(5)
+        assert sim.collision_count == 0 and 0.000999 < sim.min_clearance < 0.01, f"seed {seed}"
+
+
 @pytest.mark.parametrize("method", ["orca", "vo"])
 class TestDegenerateInput:
     def test_agents_at_one_spot_get_finite_suggestions_and_part(self, method, backend):
@@ -210,13 +225,15 @@ class TestDegenerateInput:
         sim.step(200)
         assert least_gap(sim) > 0
 
-    def test_overlapping_agents_go_no_deeper(self, method, backend):
+    @pytest.mark.parametrize("limits", [{}, {"max_accel": 0.5, "max_ang_accel": 1}])
+    def test_overlapping_agents_go_no_deeper(self, limits, method, backend):
         random = np.random.default_rng(2)
-        for _ in range(20):
+        for trial in range(20):
+            goals = random.uniform(-5, 5, (2, 2)).tolist() if trial else [[5, 0], [-5, 0]]
             theta, x = random.uniform(-3, 3, 2), random.uniform(0.01, 0.49)
             agents = [
-                {"theta": theta[0], "goal": [5, 0]},
-                {"x": x, "theta": theta[1], "goal": [-5, 0]},
+                {"theta": theta[0], "goal": goals[0], **limits},
+                {"x": x, "theta": theta[1], "goal": goals[1], **limits},
             ]
             scene = {"agents": agents, "defaults": {"driver": "suggestion"}}
             sim = simulation(scene, backend, avoidance={"method": method})

@@ -19,7 +19,8 @@ struct choose_velocities : OneByOne<choose_velocities> {
       Surroundings around(s, slot);
       const bool brake_only = filtered && has(s.model.traits[i], BRAKE_ONLY);
       if (!filtered || (!brake_only && twist.v != 0)) twist = steer(around, wish, filtered, cause);
-      if (filtered || s.method == ORCA) twist = around.guard.limit(twist, brake_only, cause);
+      const bool guarded = filtered || s.method == ORCA || (s.method == VO && around.guard.overlaps);
+      if (guarded) twist = around.guard.limit(twist, brake_only, cause);
       if (filtered && cause != NO_CAUSE) because_of = nearest_body(around);
     }
     s.scratch.chosen_v[i] = twist.v, s.scratch.chosen_omega[i] = twist.omega;

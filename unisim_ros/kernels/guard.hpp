@@ -8,6 +8,7 @@
 #include "walls.hpp"
 
 constexpr real GUARD_SKIN = 1e-3;  // m that two regions keep apart
+constexpr real LEAST_ROOM = GUARD_SKIN - 1e-7;  // the skin, less rounding
 constexpr real LATENCY_WEIGHT = 3.0;  // a loop with a delay overshoots unless it allows e times as long
 
 struct Twist {
@@ -51,6 +52,12 @@ struct Divide {
   real room;
 };
 
+// How far a region may reach along `normal`. Below 0 its agent must brake.
+struct Bound {
+  Vec normal;
+  real allowed;
+};
+
 // The better of two guesses at a line: across the centres, and across the fans' axes.
 template <class Room>
 FN Divide divide(Vec between_centres, bool moving, Vec axis, Segment other, Room room) {
@@ -67,9 +74,11 @@ struct Guard {
   Fan fan;
   real radius, accel, latency;
   real farthest;  // that any command can carry the region
-  // Beyond the nearest LINES lines, the region keeps within the next one's distance all round.
+  // Beyond the nearest LINES lines toward agents, the region keeps within the next one's distance all round.
   real all_round = INF;
+  bool more_walls = false;  // than there was room for, so they are looked up again for each command
   bool must_brake = false;
+  bool overlaps = false;  // its disc and another agent's
   int count = 0;
   Vec normal[LINES];
   real allowed[LINES];
@@ -99,14 +108,14 @@ struct Guard {
     normal[at] = n, allowed[at] = distance;
   }
 
-  FN void add(Divide line, Vec between_centres, bool exact, real share) {
+  FN Bound bound_by(Divide line, Vec between_centres, bool exact, real share) const {
+    // For wide fans the guesses may have missed a line with a skin's room, so both brake.
+    if (!exact && line.room < LEAST_ROOM) return {line.normal, -1.0};
     if (line.room > 0)
-      return add_line(line.normal, fan.length * fan.extent(line.normal) + share * most(line.room - GUARD_SKIN, 0.0));
-    // For wide fans the guesses may have missed a line that exists, so both brake. Otherwise the
-    // regions do overlap, and all that is left is to lead no deeper.
+      return {line.normal, fan.length * fan.extent(line.normal) + share * most(line.room - GUARD_SKIN, 0.0)};
+    // The regions do overlap, and all that is left is to lead no deeper.
     const real distance = length(between_centres);
-    if (!exact) must_brake = true;
-    else if (distance > 0) add_line(between_centres * (1.0 / distance), 0.0);
+    return {unit_or(between_centres, distance, {1, 0}), distance > 0 ? 0.0 : INF};
   }
 
   // Both agents must find the very same line, so the one with the lower id always comes first.
@@ -118,15 +127,26 @@ struct Guard {
       return dot(ab, n) - radii - a.length * a.extent(n) - b.length * b.extent(-n);
     });
     if (!own_id_lower) line.normal = -line.normal;
-    add(line, apart, fan.thin() && other.thin(), 0.5);
+    overlaps |= length2(apart) <= radii * radii;
+    const Bound bound = bound_by(line, apart, fan.thin() && other.thin(), 0.5);
+    if (bound.allowed < 0) must_brake = true;
+    else add_line(bound.normal, bound.allowed);
   }
 
   // `wall` is relative to the agent's centre, and `way` leads to its nearest point.
-  FN void add_wall(Segment wall, Vec way) {
+  FN Bound bound_by_wall(Segment wall, Vec way) const {
     const Divide line = divide(way, fan.length > 0, fan.axis * fan.length, wall, [&](Vec n) {
       return least(dot(wall.a, n), dot(wall.b, n)) - radius - fan.length * fan.extent(n);
     });
-    add(line, way, fan.thin(), 1.0);
+    return bound_by(line, way, fan.thin(), 1.0);
+  }
+
+  // Walls come after all agents. A ragged one has many lines, which must not slow an agent along it.
+  FN void add_wall(Segment wall, Vec way) {
+    const Bound bound = bound_by_wall(wall, way);
+    if (bound.allowed < 0) must_brake = true;
+    else if (count < LINES) add_line(bound.normal, bound.allowed);
+    else more_walls |= bound.allowed < least(farthest, all_round);
   }
 
   // The greatest speed u with linear * u + quadratic * u^2 <= distance.
@@ -140,6 +160,27 @@ struct Guard {
   struct Speeds {
     real back, ahead;
   };
+  // Where a speed of 1 takes the region: by `step`, and then along the fan `after`.
+  struct Move {
+    Vec step;
+    Fan after;
+    real delay, braking;
+  };
+  FN void keep_within(Speeds& safe, const Move& move, Bound bound) const {
+    if (bound.allowed >= least(farthest, all_round)) return;
+    const real closing = dot(move.step, bound.normal), delay = move.delay, braking = move.braking;
+    const real ahead = move.after.extent(bound.normal), back = move.after.extent(-bound.normal);
+    safe.ahead = least(safe.ahead, speed_within(closing + delay * ahead, braking * ahead, bound.allowed));
+    safe.back = most(safe.back, -speed_within(delay * back - closing, braking * back, bound.allowed));
+  }
+  RARE_FN Speeds within_all_walls(Speeds safe, Move move) const {
+    const Vec p = position(s.now, row);
+    visit_walls(s, p, reach(), [&](i64 k, Vec way) {
+      const Segment wall = wall_at(s, k);
+      keep_within(safe, move, bound_by_wall({wall.a - p, wall.b - p}, way));
+    });
+    return safe;
+  }
   FN Speeds safe_speeds(real commanded_omega) const {
     const real ang_accel = s.model.max_ang_accel[row], theta = s.now.theta[row];
     const real omega = reachable(commanded_omega, s.now.omega[row], ang_accel * s.dt);
@@ -150,14 +191,9 @@ struct Guard {
     const Fan after = coasts ? fan_of(1, theta + omega * s.dt, omega, ang_accel, spread) : Fan{0, {1, 0}, {1, 0}};
     const real limit = all_round == INF ? INF : speed_within(s.dt + delay, braking, all_round);
     Speeds safe = {-limit, limit};
-    for (int k = 0; k < count; ++k) {
-      if (allowed[k] >= all_round) continue;
-      const real closing = dot(step, normal[k]);
-      const real ahead = after.extent(normal[k]), back = after.extent(-normal[k]);
-      safe.ahead = least(safe.ahead, speed_within(closing + delay * ahead, braking * ahead, allowed[k]));
-      safe.back = most(safe.back, -speed_within(delay * back - closing, braking * back, allowed[k]));
-    }
-    return safe;
+    const Move move = {step, after, delay, braking};
+    for (int k = 0; k < count; ++k) keep_within(safe, move, {normal[k], allowed[k]});
+    return more_walls ? within_all_walls(safe, move) : safe;
   }
 
   // `wanted`, which is within the speed limits, or as much of it as is safe.
