@@ -16,9 +16,10 @@ struct Sieve {
   FN void add(i64 begin, i64 end, Test test, Take take) {
     do {
       const u64 bit = 1ULL << WIDTH * chunks;
+      // A mask, because GCC vectorises a conditional here only for some callers.
       VECTORISE
       for (i64 lane = 0; lane < WIDTH; ++lane)
-        passed[lane] |= test(begin + lane) & (begin + lane < end) ? bit << lane : 0;
+        passed[lane] |= (bit << lane) & -u64(test(begin + lane) & (begin + lane < end));
       first[chunks] = begin;
       if (++chunks == CHUNKS) drain(take);
     } while ((begin += WIDTH) < end);
