@@ -30,7 +30,7 @@ def run_from(site, *command):
     others = [p for p in os.environ["PYTHONPATH"].split(os.pathsep) if Path(p) not in ours]
     env = {**os.environ, "PYTHONPATH": os.pathsep.join([str(site), *others])}
     done = subprocess.run(
-        [sys.executable, *command], env=env, cwd=site, capture_output=True, text=True
+        [sys.executable, *command], env=env, cwd="/", capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     return done.stdout

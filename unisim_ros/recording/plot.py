@@ -54,7 +54,10 @@ def plot(selection: Selection, path: Path) -> Trace:
         rate = min(max((len(trace.frames) - 1) / (seconds or 1), FRAME_RATE / 2), 2.5 * FRAME_RATE)
         writer = (PillowWriter if suffix == ".gif" else FFMpegWriter)(fps=round(rate))
         picture.figure.draw_without_rendering()
-        picture.figure.set_layout_engine("none")
+        if hasattr(picture.figure, "set_layout_engine"):
+            picture.figure.set_layout_engine("none")
+        else:  # Ubuntu 22.04's Matplotlib
+            picture.figure.set_constrained_layout(False)
         with writer.saving(picture.figure, str(path.resolve()), dpi=80):
             for index in range(len(trace.frames)):
                 picture.show(index)
