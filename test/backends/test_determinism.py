@@ -29,7 +29,7 @@ SCENE = {
     ],
 }
 # Stored recordings replay only while these hold. If they change, so must ARITHMETIC_VERSION.
-EXPECTED = {1: ("f1b99fc5dfd065387380b34a7b58ce3e", "d0e68730feb3f8da")}
+EXPECTED = {1: ("637dda30b8b5149b635769eb22042804", "83db0a93b6e4cb5e")}
 
 BACKENDS = {
     "1 thread": lambda: CpuBackend(1),

@@ -214,7 +214,7 @@ def test_a_crowd_that_cannot_fit_is_refused(crowd, keys, cause):
 def test_places_depend_on_the_seed_and_the_world_alone():
     data = {"walls": ROOMS, "crowds": [{"count": 50}, {"count": 9, "layout": "grid"}]}
     scenario, reseeded = Scenario.from_dict(data), Scenario.from_dict({**data, "seed": 1})
-    assert digest(place(scenario)) == "04c93c06368e33c0"
+    assert digest(place(scenario)) == "0910639ea176225b"
     assert len({digest(f) for f in (place(scenario), place(scenario, 1), place(reseeded))}) == 3
 
 

@@ -24,7 +24,7 @@ _HALF_PI = tuple(
 )
 _SINE = [(-1) ** k / math.factorial(2 * k + 1) for k in range(8, 0, -1)]
 _COSINE = [(-1) ** k / math.factorial(2 * k) for k in range(8, 0, -1)]
-_ARCTANGENT = [(-1) ** k / (2 * k + 1) for k in range(10, 0, -1)]
+_ARCTANGENT = [[1 / k for k in range(last, 1, -4)] for last in (19, 21)]  # alternate terms
 _ROUNDER = 1.5 * 2.0**52
 
 
@@ -77,11 +77,13 @@ def atan2(y: ArrayLike, x: ArrayLike) -> Floats:
     """The direction of (x, y) in [-pi, pi], and 0 for the zero vector."""
     y, x = np.asarray(y, np.float64), np.asarray(x, np.float64)
     large, small = np.maximum(abs(x), abs(y)), np.minimum(abs(x), abs(y))
-    t = small / np.where(large > 0, large, 1.0)
-    for _ in range(2):  # halves the angle, so that the series is short
-        t = t / (1.0 + np.sqrt(1.0 + t * t))
+    # Measured from the nearest multiple of pi / 8, the series is short.
+    eighths = (small > 0.2 * large).astype(np.int64) + (small > 0.67 * large)
+    slope = np.array([0.0, 0.41421356237309503, 1.0])[eighths]
+    t = (small - slope * large) / np.where(large > 0, large + slope * small, 1.0)
     z = t * t
-    angle = 4.0 * (t + t * z * _horner(_ARCTANGENT, z))
+    odd, even = (_horner(terms, z * z) for terms in _ARCTANGENT)
+    angle = eighths * (math.pi / 8) + (t + t * z * (even * z - odd))
     angle = np.where(abs(y) > abs(x), math.pi / 2 - angle, angle)
     angle = np.where(x < 0, math.pi - angle, angle)
     return np.where(y < 0, -angle, angle)

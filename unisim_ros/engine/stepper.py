@@ -23,7 +23,7 @@ from unisim_ros.scenario import Scenario
 
 NO_EVENTS = np.empty(0, layout.BUFFERS["events"])
 AGENT_STEPS_PER_CALL = 2_000_000  # Ctrl-C and cancellation are noticed between calls
-SORTED_FROM = 30_000  # agents; fewer fit in the cache in any order
+SORTED_FROM = layout.CONSTANTS["SORTED_FROM"]
 SORT_EVERY = 200  # steps
 
 _BUILD_INDEX = stages.build_index(moving=False)

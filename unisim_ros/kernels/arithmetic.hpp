@@ -70,15 +70,16 @@ FN Vec direction(real angle) {
 
 // The direction of `a` in [-pi, pi], and 0 for the zero vector.
 FN real angle_of(Vec a) {
-  const real large = most(fabs(a.x), fabs(a.y));
-  real t = least(fabs(a.x), fabs(a.y)) / (large > 0 ? large : 1.0);
-  t = t / (1.0 + sqrt(1.0 + t * t));  // halves the angle, so that the series is short
-  t = t / (1.0 + sqrt(1.0 + t * t));
-  const real z = t * t;
-  real p = 1.0 / 21;
-  p = ((((p * z - 1.0 / 19) * z + 1.0 / 17) * z - 1.0 / 15) * z + 1.0 / 13) * z - 1.0 / 11;
-  p = (((p * z + 1.0 / 9) * z - 1.0 / 7) * z + 1.0 / 5) * z - 1.0 / 3;
-  real angle = 4.0 * (t + t * z * p);
+  const real large = most(fabs(a.x), fabs(a.y)), small = least(fabs(a.x), fabs(a.y));
+  // Measured from the nearest multiple of pi / 8, the series is short.
+  const bool above = small > 0.2 * large, far_above = small > 0.67 * large;
+  const real from = far_above ? PI / 4 : above ? PI / 8 : 0.0;
+  const real slope = far_above ? 1.0 : above ? 0.41421356237309503 : 0.0;
+  const real t = (small - slope * large) / (large > 0 ? large + slope * small : 1.0);
+  const real z = t * t, z2 = z * z;
+  const real odd = (((1.0 / 19 * z2 + 1.0 / 15) * z2 + 1.0 / 11) * z2 + 1.0 / 7) * z2 + 1.0 / 3;
+  const real even = (((1.0 / 21 * z2 + 1.0 / 17) * z2 + 1.0 / 13) * z2 + 1.0 / 9) * z2 + 1.0 / 5;
+  real angle = from + (t + t * z * (even * z - odd));
   angle = fabs(a.y) > fabs(a.x) ? PI / 2 - angle : angle;
   angle = a.x < 0 ? PI - angle : angle;
   return a.y < 0 ? -angle : angle;

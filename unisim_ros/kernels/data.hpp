@@ -9,6 +9,7 @@ constexpr i64 NOBODY = -2;
 constexpr i64 LEVELS = 32;  // of the index
 constexpr i64 RUN = 64;     // cells of one row of the index that lie together in memory
 constexpr i64 SPARE_SLOTS = 8;  // after the last, which a Sieve may read
+constexpr i64 SORTED_FROM = 30000;  // agents, whose rows are kept in cell order; fewer fit in the cache
 constexpr i64 ID_BITS = 30;
 
 enum Integrator { EULER, SEMI_IMPLICIT, RK2, RK4, EXACT };

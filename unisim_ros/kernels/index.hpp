@@ -19,7 +19,7 @@ FN u64 layer_of(int level, i64 world) { return u64(level) << 59 | u64(world) << 
 FN int level_in(u64 tag) { return int(tag >> 59); }
 FN int level_of(real bound) { return clamp((exponent_of(bound) + 16) >> 1, 0, int(LEVELS) - 1); }
 FN real cells_per_metre(const Sim& s, int level) {
-  return 1.0 / (2.0 * s.status->level_bound[level] + s.status->margin);
+  return 1.0 / most(2.0 * s.status->level_bound[level] + s.status->margin, 1e-100);
 }
 
 // Sixteen rows of cells share a hash, so that neighbours are near in memory too.
@@ -249,6 +249,12 @@ struct list_pairs {
 template <class Visit, class Prepare>
 FN void visit_pairs(const Sim& s, const State& state, real gap, i64 begin, i64 end, Visit visit, Prepare prepare) {
   const real *x = state.x, *y = state.y, *sweep = s.scratch.sweep;
+  if (BLOCK > 1 && s.agents >= SORTED_FROM) {
+    // The next block's rows are near each other, but in too ragged an order for a processor to guess.
+    const void* columns[] = {x, y, sweep, s.now.x, s.now.y, s.model.radius, s.model.id};
+    for (i64 k = end, last = least(end + BLOCK, s.status->pairs); k < last; k += 4)
+      for (const void* column : columns) prefetch((const u64*)column + s.pairs[2 * k + 1]);
+  }
   const i32* pairs = s.pairs + 2 * begin;
   int near[BLOCK], count = 0;
   for (int k = 0; k < end - begin; ++k) {

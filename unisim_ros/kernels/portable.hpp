@@ -34,7 +34,8 @@ FN void shared_store(T* at, T value) { *(volatile T*)at = value; }
 constexpr int BLOCK = 256;
 constexpr int LANES = 8;  // short lists are padded to a multiple of this, so that their loops vectorise
 
-FN void prefetch(const void* at) { __builtin_prefetch(at); }
+// Without the empty statement, GCC drops calls to a function that only prefetches.
+FN void prefetch(const void* at) { __builtin_prefetch(at); asm volatile(""); }
 FN real sqrt(real x) { return __builtin_sqrt(x); }
 FN real fabs(real x) { return __builtin_fabs(x); }
 FN u64 bits_of(real x) { u64 bits; __builtin_memcpy(&bits, &x, 8); return bits; }
