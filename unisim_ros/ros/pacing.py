@@ -49,7 +49,7 @@ def _serve(world: World, executor: Executor, timeout: float, held: bool) -> None
 def run(world: World, executor: Executor) -> None:
     """Run until a part or a signal asks to exit."""
     last = time.monotonic()  # when the latest step was due
-    waiting = False
+    waiting, period = False, _period(world)
     while world.exit_status is None:
         held = world.held()
         stopped = world.paused or held
@@ -59,7 +59,8 @@ def run(world: World, executor: Executor) -> None:
         world.attend()
         if world.paused or world.held() or world.exit_status is not None:
             continue
-        now, period = time.monotonic(), _period(world)
+        now, before, period = time.monotonic(), period, _period(world)
+        waiting = waiting or period != before  # a new pace owes nothing to the old one
         late = now - (last + period)
         if late < 0:
             waiting = False

@@ -1,0 +1,45 @@
+"""The node's loop, on a clock that moves only while it waits."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from unisim_ros.ros import pacing
+
+
+def paced(monkeypatch, factor_at, steps):
+    """The real times of the first steps of 0.1 s, and the time that was reported lost."""
+    clock, times = SimpleNamespace(now=0.0), []
+    world = SimpleNamespace(
+        sim=SimpleNamespace(dt=0.1),
+        settings=SimpleNamespace(real_time_factor=factor_at(0.0)),
+        exit_status=None,
+        paused=False,
+        handled=0,
+        longest_delay=0.0,
+        time_lost=0.0,
+        held=lambda: False,
+        attend=lambda: None,
+    )
+
+    def spin_once(timeout_sec):
+        clock.now += timeout_sec + 1e-6
+        world.settings.real_time_factor = factor_at(clock.now)
+
+    def advance():
+        times.append(clock.now)
+        world.exit_status = 0 if len(times) == steps else None
+
+    world.advance = advance
+    monkeypatch.setattr(pacing, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    pacing.run(world, SimpleNamespace(spin_once=spin_once))
+    return times, world.time_lost
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [(0.01, 1, [2.0, 2.1, 2.2]), (0.1, 0.05, [1.0, 3.0, 5.0])],
+)
+def test_a_new_pace_owes_nothing_to_the_old_one(monkeypatch, before, after, expected):
+    times, lost = paced(monkeypatch, lambda now: before if now < 1.99 else after, steps=3)
+    assert (times, lost) == (pytest.approx(expected, abs=1e-3), 0)
