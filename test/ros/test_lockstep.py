@@ -6,8 +6,10 @@ import time
 
 import pytest
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import LaserScan
 
-from test.ros.talking import fleet, play, reset, seconds, settle, twist, warned
+from test.ros.talking import fleet, play, reset, seconds, settle, stamped_at, twist, warned
 from unisim_ros import Scenario, Simulation
 from unisim_ros.msg import FleetCommand, FleetState
 from unisim_ros.ros.harness import Simulator, SimulatorError
@@ -86,6 +88,31 @@ def test_one_checksum_however_the_answers_are_delayed(start):
         answer = run_with_delays(client, stamped, commands, longest)
         assert (answer.state.step, answer.checksum) == (STEPS, sim.checksum())
         reset(client)
+
+
+def test_a_slow_planner_gets_no_scan_that_a_quick_one_would_not(start):
+    agent = {"name": "robot1", "lidar": {"beams": 4, "rate": 2}}
+    scene = {"dt": 0.125, "agents": [agent, {"x": 3}]}
+    client = start(scene, start_paused=False, lockstep="robot1", real_time_factor=0)
+    scans = client.listen(LaserScan, "robot1/scan", qos_profile_sensor_data)
+    states = client.listen(FleetState, "unisim/state")
+    commands = client.publisher(FleetCommand, "unisim/commands")
+    scans.first()
+    for step in range(5):
+        commands.publish(fleet({0: (1, 0)}, step))
+        states.first(stamped_at((step + 1) / 8))
+        if step in (0, 4):  # dawdle until the state is repeated, between two sweeps
+            states.clear()
+            states.first()
+            seen = len(scans)
+            client.wait_until(lambda seen=seen: len(scans) > seen)
+    assert {(seconds(scan.header.stamp), scan.ranges[2]) for scan in scans} == {
+        (0.0, 2.75),
+        (0.5, 2.25),
+    }
+    scans.clear()
+    reset(client, scope=6)
+    assert scans.first(stamped_at(0.625)).ranges[2] == 2.75
 
 
 def test_a_silent_planner_is_named_and_fails_the_run(start):

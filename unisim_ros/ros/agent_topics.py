@@ -80,12 +80,17 @@ class AgentTopics(Part):
 
 
 class ScanTopics(Part):
-    """Each lidar's scan: at its own rate while time moves, and with every repeat otherwise."""
+    """Each lidar's scan: at its own rate while time moves, and with every repeat otherwise.
+
+    In lockstep a repeat is the latest sweep again, or a planner would see more by being slow.
+    """
 
     def __init__(self, world: World) -> None:
         self._world = world
         self._scans = AgentOutlets(world, LaserScan, "scan", best_effort(5))
         self._descriptions: dict[int, bytes] = {}
+        self._in_lockstep = bool(world.settings.lockstep.strip())
+        self._latest: dict[int, bytes] = {}  # by id; kept only in lockstep
 
     def agents_changed(self) -> None:
         members = [member for member in self._world.members if member.spec.lidar]
@@ -93,6 +98,10 @@ class ScanTopics(Part):
         self._descriptions = {
             m.id: self._describe(m, m.spec.lidar) for m in members if m.spec.lidar
         }
+        self._latest = {m.id: self._latest[m.id] for m in members if m.id in self._latest}
+
+    def was_reset(self) -> None:
+        self._latest = {}
 
     def _describe(self, member: Member, lidar: Lidar) -> bytes:
         """All of a LaserScan between its stamp and its ranges."""
@@ -106,9 +115,17 @@ class ScanTopics(Part):
 
     def publish(self, moment: Moment) -> None:
         if moment.result is None:
-            due = self._scans.due(moment)
+            due = []
+            for member, outlet in self._scans.due(moment):
+                latest = self._latest.get(member.id)
+                # A scan of this very instant is taken again, since agents may have been moved.
+                if latest is None or latest.startswith(moment.opening):
+                    due.append((member, outlet))
+                else:
+                    outlet.publish(latest)
         elif self._descriptions:
             sweeping = set(moment.sim.lidars_due().tolist())
+            self._latest = {id: scan for id, scan in self._latest.items() if id not in sweeping}
             pairs = self._scans.by_prefix.values()
             due = [pair for pair in pairs if pair[0].id in sweeping and pair[1].due(moment)]
         else:
@@ -117,4 +134,7 @@ class ScanTopics(Part):
             scans = moment.sim.scan([member.id for member, _ in due])
             for (member, outlet), ranges in zip(due, scans, strict=True):
                 header = moment.opening + self._descriptions[member.id]
-                outlet.publish(header + ranges.tobytes() + _NO_INTENSITIES)
+                scan = header + ranges.tobytes() + _NO_INTENSITIES
+                outlet.publish(scan)
+                if self._in_lockstep:
+                    self._latest[member.id] = scan
