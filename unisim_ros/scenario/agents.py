@@ -139,9 +139,23 @@ def combine(defaults: Mapping[str, Any], own: Mapping[str, Any], written: Any) -
         given["odometry"] = Odometry(**{**defaults.get("odometry", {}), **given["odometry"]})
     if given.get("lidar") is not None:
         lidar = given["lidar"] = Lidar(**{**(defaults.get("lidar") or {}), **given["lidar"]})
-        if lidar.min_range >= lidar.range:
-            raise Fault(
-                f"must have min_range below range, got {numeral(lidar.min_range)} "
-                f"and {numeral(lidar.range)}"
-            ).under(written, "lidar")
+        if cause := _conflict(lidar):
+            raise Fault(cause).under(written, "lidar")
     return AgentSpec(**given)
+
+
+def _conflict(lidar: Lidar) -> str:
+    """What is wrong with a lidar whose keys are each right, if anything."""
+    if lidar.min_range >= lidar.range:
+        return (
+            f"must have min_range below range, got {numeral(lidar.min_range)} "
+            f"and {numeral(lidar.range)}"
+        )
+    if lidar.frame in ("map", "odom"):
+        return f"needs a frame that moves with the agent, such as base_scan, got {lidar.frame}"
+    if lidar.frame in ("base_link", "base_footprint") and (lidar.x or lidar.y or lidar.theta):
+        return (
+            "has a mounting pose, so it needs a frame of its own, such as base_scan; "
+            f"{lidar.frame} is the agent's"
+        )
+    return ""
