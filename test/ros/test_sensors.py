@@ -20,6 +20,7 @@ from test.ros.talking import (
     fleet,
     planar,
     real_map,
+    reset,
     seconds,
     settle,
     stamped_at,
@@ -185,6 +186,16 @@ def test_scans_moved_through_tf_lie_on_the_published_map_after_ten_minutes_of_tu
         scans.close()
         moving.close()
     assert now > 600
+
+
+def test_a_reset_sends_the_map_again(start):
+    client = start({"map": {"grid": [[0, 100], [-1, 0]], "origin": [5, 5, 0]}, "agents": []})
+    grids = client.listen(OccupancyGrid, "map", LATCHED)
+    grids.first()
+    grids.clear()
+    settle(client)
+    reset(client)
+    assert list(grids.first().data) == [0, 100, -1, 0]
 
 
 def test_the_map_can_be_left_to_another_server(start):

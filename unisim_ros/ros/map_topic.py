@@ -11,16 +11,12 @@ from unisim_ros.wire.messages import occupancy_grid
 
 
 class MapTopic(Part):
-    def __init__(self, world: World) -> None:
-        self._world = world
-        self._outlet: Outlet | None = None
-        self._shown: OccupancyMap | None = None
-        self.was_reset()
+    def __init__(self, world: World, occupancy: OccupancyMap) -> None:
+        self._occupancy = occupancy
+        self._outlet = Outlet(world, OccupancyGrid, "map", latched())
+        self._outlet.publish(occupancy_grid(occupancy))
 
     def was_reset(self) -> None:
-        # Costmaps rebuild themselves on each map, so the same one is not sent again.
-        occupancy = self._world.sim.scenario.map
-        if occupancy is not None and occupancy is not self._shown:
-            self._outlet = self._outlet or Outlet(self._world, OccupancyGrid, "map", latched())
-            self._outlet.publish(occupancy_grid(occupancy))
-            self._shown = occupancy
+        # A reader may drop what it holds when the clock jumps back. Later ones get the latched map.
+        if self._outlet.readers():
+            self._outlet.publish(occupancy_grid(self._occupancy))

@@ -32,8 +32,8 @@ def create_parts(world: World) -> list[Part]:
     parts: list[Part] = [ClockTopic(world)] if world.settings.publish_clock else []
     commands = Commands(world)
     parts += [commands, commands.lockstep] if commands.lockstep else [commands]
-    if world.settings.publish_map:
-        parts.append(MapTopic(world))
+    if world.settings.publish_map and (occupancy := world.sim.scenario.map) is not None:
+        parts.append(MapTopic(world, occupancy))
     parts += [
         EventTopics(world),
         Frames(world),
