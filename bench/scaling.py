@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import tracemalloc
+import multiprocessing
+import re
 from collections.abc import Callable
+from pathlib import Path
 
 from bench import scenes
 from bench.report import side_by_side, table
@@ -16,13 +18,18 @@ WORKS: dict[str, Callable[..., Simulation]] = {
 STEPS = {"contacts": 40, "orca": 4}  # in a round, at 100,000 agents and up
 
 
+def peak_bytes(work: str, count: int) -> int:
+    """Of a new process that places and steps that many agents, Python itself included."""
+    WORKS[work](count).step(STEPS[work])
+    peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    assert peak
+    return 1024 * int(peak[1])
+
+
 def a_million(work: str) -> list[object]:
-    steps, small = STEPS[work], WORKS[work](100_000)
-    tracemalloc.start()  # which sees the engine's columns, as they are NumPy arrays
-    large = WORKS[work](1_000_000)
-    large.step(steps)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        peak = pool.apply(peak_bytes, (work, 1_000_000))
+    steps, small, large = STEPS[work], WORKS[work](100_000), WORKS[work](1_000_000)
     seconds = side_by_side(lambda: small.step(steps), lambda: large.step(steps), rounds=3)
     at_100k, at_1m = 1e4 * seconds[0] / steps, 1e3 * seconds[1] / steps
     return [work, at_100k, at_1m, at_1m / at_100k, peak // 1_000_000]

@@ -46,15 +46,19 @@ class Columns:
         self.count = len(np.asarray(table["id"]))
         self._rows: Ints | None = None  # of each agent in id order, once rows have been moved
         self._rows_on_device: Any = None
-        self._varied = {*table, *_STEPPED}  # the rest are uniform, and need never be moved
+        self._varied = set(_STEPPED)  # the rest are uniform, and need never be moved
         for name, paths in PATHS.items():
+            values = np.asarray(table.get(name, DEFAULTS.get(name, 0)), DTYPES[name])
+            bits = values.reshape(-1).view(np.uint64)
+            low, high = (bits.min(), bits.max()) if len(bits) else (0, 0)
+            if low != high:
+                self._varied.add(name)
             for path in paths:
-                if name in table or name in DEFAULTS:
-                    given = table[name] if name in table else default_column(name, self.count)
-                    memory.load(path, given)
-                else:
+                if high:
+                    memory.load(path, values if values.ndim else np.full(self.count, values))
+                else:  # zeros take up no memory until they are written
                     memory.allocate(path, self.count)
-        for name in [*_WORKING, "paths"]:
+        for name in _WORKING:
             memory.allocate(name, self.count + layout.CONSTANTS["SPARE_SLOTS"])
 
     def read(self, name: str) -> NDArray[Any]:

@@ -24,6 +24,7 @@ from unisim_ros.scenario import Scenario
 NO_EVENTS = np.empty(0, layout.BUFFERS["events"])
 AGENT_STEPS_PER_CALL = 2_000_000  # Ctrl-C and cancellation are noticed between calls
 SORTED_FROM = layout.CONSTANTS["SORTED_FROM"]
+SMALL_EVENT_ROOM = 16_384  # growing it costs less than the steps that are given up
 SORT_EVERY = 200  # steps
 
 _BUILD_INDEX = stages.build_index(moving=False)
@@ -84,6 +85,7 @@ class Stepper:
         self._steps_to_sort = 0
         self._routed = False
         self.survey()
+        self.memory.allocate("paths", count if self.needs.paths else 0)
 
     def history(self) -> History:
         return History(self.age, self.rooms.encounters(), *self._least)
@@ -227,7 +229,8 @@ class Stepper:
                 f"more than {self._contacts.max_contacts:,} pairs would be in or near contact; "
                 "spread the agents out, or raise contacts.max_contacts"
             )
-        if halt == Halt.EVENTS_FULL and self._taken < 4:  # otherwise emptying it was enough
+        cramped = self._taken < 4 or self.memory.get("event_room") < SMALL_EVENT_ROOM
+        if halt == Halt.EVENTS_FULL and cramped:  # otherwise emptying it was enough
             self.rooms.grow_events(self._wanted[1])
 
     def least_so_far(self) -> tuple[float, float]:

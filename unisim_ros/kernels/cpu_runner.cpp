@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <vector>
 
 #include "cpu_table.hpp"
 
@@ -31,9 +32,20 @@ void launch(const CpuKernel& kernel, const void* sim, i64 argument, i64 block, i
   }
   block = std::clamp(count / (8 * threads), 1LL, block);
   const i64 blocks = (count + block - 1) / block;
-  [[maybe_unused]] const i64 share = std::max(blocks / (8 * threads), 1LL);
-#pragma omp parallel for num_threads(threads) schedule(dynamic, share)
-  for (i64 k = 0; k < blocks; ++k) kernel.run(sim, argument, k * block, std::min((k + 1) * block, count));
+  // Each thread does a part of its own, which its cache may still hold, and then helps with the next.
+  struct alignas(64) Part {
+    std::atomic<i64> taken{0};
+  };
+  std::vector<Part> parts(threads);
+  const i64 each = (blocks + threads - 1) / threads;
+#pragma omp parallel for num_threads(threads) schedule(static)
+  for (int own = 0; own < threads; ++own)
+    for (int turn = 0; turn < threads; ++turn) {
+      const int part = (own + turn) % threads;
+      const i64 last = std::min((part + 1) * each, blocks);
+      for (i64 k; (k = part * each + parts[part].taken.fetch_add(1, std::memory_order_relaxed)) < last;)
+        kernel.run(sim, argument, k * block, std::min((k + 1) * block, count));
+    }
 }
 }  // namespace
 

@@ -288,8 +288,6 @@ struct Status {
   i64 stale;
   i64 slots;
   i64 pairs;
-  i64 encounters;
-  i64 events;
   i64 whole_events;  // those of whole steps
   i64 collided;
   i64 claimed_round;
@@ -301,6 +299,8 @@ struct Status {
   real margin;  // the list of pairs holds all whose gap can fall to this
   u64 levels;   // one bit for each level in use
   real level_bound[LEVELS];
+  i64 encounters;  // threads count these two up, so they lie apart from what all of them read
+  i64 events;
 };
 
 struct Sim {
