@@ -70,6 +70,7 @@ class Stepper:
         )
         self.events: list[NDArray[Any]] = []  # of whole steps, unsorted; the caller takes them
         self._rounds = 4
+        self._taken = 0  # steps, in the last call of the backend
         self.navigation: Navigation | None = None  # among walls
 
     def load(self, table: Mapping[str, ArrayLike], history: History) -> None:
