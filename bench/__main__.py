@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import multiprocessing
 import os
 import platform
 import re
@@ -19,6 +20,10 @@ def machine() -> str:
     return f"{processor}, {cores} cores, Python {platform.python_version()}"
 
 
+def run(name: str) -> None:
+    importlib.import_module(f"bench.{name}").run()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(ON_CPU))
@@ -28,9 +33,14 @@ def main() -> None:
         parser.error(f"no benchmark is called {unknown[0]}; there are {', '.join(ON_CPU)}")
     for library in ("OPENBLAS", "MKL"):  # before NumPy loads; idle threads would spin
         os.environ[f"{library}_NUM_THREADS"] = "1"
-    print(machine())
+    print(machine(), flush=True)
     for name in ["gpu"] if options.gpu else options.names or ON_CPU:
-        importlib.import_module(f"bench.{name}").run()
+        # In a process of its own, so that no benchmark inherits another's memory.
+        process = multiprocessing.get_context("fork").Process(target=run, args=(name,))
+        process.start()
+        process.join()
+        if process.exitcode:
+            raise SystemExit(f"the benchmark {name} failed")
 
 
 if __name__ == "__main__":

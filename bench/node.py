@@ -139,7 +139,7 @@ def agent_topics() -> Row:
     with session(0.05, {"count": 500, "driver": "command", "topics": True}) as client:
         load = Load(client, 0.05)
         for agent in range(500):
-            publisher = client.node.create_publisher(Twist, f"agent_{agent}/cmd_vel", 1)
+            publisher = client.node.create_publisher(Twist, f"agent_{agent}/cmd_vel", 10)
             load.read(Odometry, f"agent_{agent}/odom", answer=partial(publisher.publish, command))
         return load.measure()
 

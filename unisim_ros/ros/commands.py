@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from unisim_ros.engine import Simulation
 from unisim_ros.engine.inputs import Command, Desire, Goal
 from unisim_ros.msg import FleetCommand
-from unisim_ros.ros.endpoints import Inlet, PerAgent, best_effort, fleet_depth, reliable
+from unisim_ros.ros.endpoints import Inlet, PerAgent, fleet_depth, reliable
 from unisim_ros.ros.lockstep import Lockstep
 from unisim_ros.ros.world import Member, Part, World
 from unisim_ros.wire import cdr
@@ -90,14 +90,12 @@ class _Velocities:
         self._fleet = Inlet(world, FleetCommand, fleet_topic, self._on_fleet, qos)
 
     def _subscribe(self, member: Member) -> Inlet:
-        # Only the latest command matters, unless the world is waiting for one in particular.
-        awaited = self._lockstep is not None and member.name in self._lockstep.names
         return Inlet(
             self._world,
             TwistStamped if self._stamped else Twist,
             f"{member.prefix}/{self._agent_topic}",
             partial(self._on_twist, member.prefix),
-            reliable(10) if awaited else best_effort(5),
+            reliable(10),  # best effort drops commands when hundreds arrive at once
             raw=True,
         )
 
