@@ -9,7 +9,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 EXAMPLE = re.compile(r"```python\n(.*?)```\n\n```text\n(.*?)```", re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["python.md", "contacts.md"])
+@pytest.mark.parametrize("page", ["python.md", "contacts.md", "avoidance.md", "../README.md"])
 def test_examples_print_what_the_page_shows(page, capsys):
     text, names = (DOCS / page).read_text("utf-8"), {}
     examples = EXAMPLE.findall(text)

@@ -162,6 +162,13 @@ def test_a_command_beyond_the_limits_is_clamped_and_reported(client):
     assert (state.v[0], state.omega[0]) == (1, -3)
 
 
+def test_a_command_that_a_self_driving_agent_ignores_is_reported(start):
+    client = start({"agents": [{"name": "cart", "driver": "suggestion", "goal": [9, 0]}]})
+    publisher = client.publisher(Twist, "cart/cmd_vel")
+    warned(client, publisher, twist(-1, 0), "cart drives itself to its goal")
+    assert client.step().state.v[0] == 1
+
+
 def test_a_publisher_of_the_other_twist_type_is_reported(client):
     client.node.create_publisher(TwistStamped, "walker/cmd_vel", 10)
     line = client.simulator.wait_for_log("walker cannot hear")

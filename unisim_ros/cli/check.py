@@ -42,6 +42,8 @@ def execute(arguments: argparse.Namespace) -> int:
     verdict = judge.verdict()
     if replay.difference:
         verdict = verdict.with_failure("the replay is identical", str(replay.difference))
+    if recording.failure and not arguments.partial:
+        verdict = verdict.with_failure(*recording.failure)
     late = [f"it starts at step {recording.first.step}"] if recording.first.sequence else []
     if (flaws := late + recording.flaws) and not arguments.partial:
         advice = "--partial judges it by what it holds"

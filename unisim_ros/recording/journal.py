@@ -78,11 +78,11 @@ class Journal:
     def snapshot_within(self, entries: int) -> None:
         self._entries_left = min(self._entries_left, entries)
 
-    def finish(self) -> None:
+    def finish(self, failure: tuple[str, str] | None = None) -> None:
         # An interrupt can come between a step and its entry, and then the end is not known.
         try:
             if self.following and self._seen == (self._sim.ticks, self._sim.inputs_applied):
-                self.write(extra=[Item("end")])
+                self.write(extra=[Item("end", dict(zip(("claim", "failure"), failure or ())))])
         finally:
             self.stop()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
@@ -21,7 +22,7 @@ from unisim_ros.scenario.expectations import WALL, Expectation
 ROUNDING = 1e-9  # s: a deadline that is a whole number of steps includes the last of them
 
 
-class _Check:
+class _Check(ABC):
     """One expectation. What it has seen stays seen, through any reset."""
 
     def __init__(self, sim: Simulation, expectation: Expectation) -> None:
@@ -45,17 +46,20 @@ class _Check:
         a, b = (self.sim.agents.name_of(int(collision[side])) for side in "ab")
         return f"{a} and {b} collided at {collision['time']:.3f} s (step {collision['step']})"
 
+    @abstractmethod
     def begin(self) -> None:
-        raise NotImplementedError
+        """Looks at the world as it is when judging begins."""
 
-    def applied(self, change: Input) -> None:
-        """After each input."""
+    def applied(self, change: Input) -> None:  # noqa: B027
+        """After each input. Most checks need nothing here."""
 
+    @abstractmethod
     def stepped(self, result: StepResult) -> None:
-        raise NotImplementedError
+        """After each step."""
 
+    @abstractmethod
     def conclude(self) -> tuple[bool, str]:
-        raise NotImplementedError
+        """Whether it was met, and what was seen."""
 
 
 class _NoCollision(_Check):

@@ -112,6 +112,8 @@ class Recording:
             last = unpack_message(survey.series[max(survey.series)][1])[-1]
             unfinished = about["lossless"] or self.bag.cut_short
             self.cut_short = bool(unfinished) and "end" not in last.contents
+            end = last.contents["end"].data if "end" in last.contents else {}
+            self.failure = (str(end["claim"]), str(end["failure"])) if "failure" in end else None
         self.first, self.last = self.stretches[0].first, self.stretches[-1].last
 
     @property

@@ -80,12 +80,13 @@ class Recorder:
         """Records the inputs that no step has followed yet."""
         self._journal.flush()
 
-    def close(self) -> None:
+    def close(self, failure: tuple[str, str] | None = None) -> None:
+        """`failure` is a claim about the run and why it is false, for `unisim check` to report."""
         if self._show in self._sim.step_listeners:
             self._sim.input_listeners.remove(self._applied)
             self._sim.step_listeners.remove(self._show)
         try:
-            self._journal.finish()
+            self._journal.finish(failure)
         finally:
             self._guard(self._bag.close)
 

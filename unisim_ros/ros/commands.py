@@ -110,6 +110,14 @@ class _Velocities:
             text = f"Dropped a {self._agent_topic} for {member.name}: {error}."
             self._world.warn("twist", (member.name, self._agent_topic), text)
             return
+        self_driving = self._kind is Command and member.spec.driver == "suggestion"
+        if self_driving and math.isfinite(self._world.sim.state.goal_x[member.row]):
+            self._world.warn(
+                "self-driving",
+                member.name,
+                f"{member.name} drives itself to its goal, so its cmd_vel has no effect. "
+                'Publish on desired_vel, or give it "driver: command".',
+            )
         if self._lockstep and member.id in self._lockstep.awaited:
             self._lockstep.answer_by_stamp(member.id, stamp, twist[0], twist[5])
         else:

@@ -6,6 +6,7 @@ import math
 import numbers
 import os
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -25,18 +26,18 @@ _TRUTH = {
 }
 
 
-class Kind:
+class Kind(ABC):
+    @abstractmethod
     def read(self, value: Any) -> Any:
         """The value in its stored form. Raises `Fault`."""
-        raise NotImplementedError
 
     def write(self, value: Any) -> Any:
         """A stored value as JSON data that `read` takes."""
         return [self.write(item) for item in value] if isinstance(value, tuple) else value
 
+    @abstractmethod
     def describe(self) -> str:
         """What it takes, for the reference table."""
-        raise NotImplementedError
 
 
 def numeral(number: float) -> str:

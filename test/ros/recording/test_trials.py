@@ -70,11 +70,16 @@ def test_a_planner_that_never_comes_fails_the_run_and_its_report(tmp_path):
     assert not Verdict.read_junit(tmp_path / "report.xml").passed
 
 
-def test_a_run_that_is_ended_before_its_duration_does_not_pass(start):
-    client = start({**HEAD_ON, "expectations": ["no_collision"]}, duration=3)
+def test_a_run_that_is_ended_before_its_duration_does_not_pass(start, tmp_path):
+    bag, by_node, by_check = (str(tmp_path / name) for name in ("run", "node.xml", "check.xml"))
+    scenario = {**HEAD_ON, "expectations": ["no_collision"]}
+    client = start(scenario, duration=3, record=bag, junit=by_node)
     client.step(5)
     assert client.simulator.stop() == 1
     assert "it was ended after 5 of 30 steps" in client.simulator.log
+    assert main(["check", bag, "--junit", by_check]) == 1
+    assert Verdict.read_junit(by_check) == Verdict.read_junit(by_node)
+    assert main(["check", bag, "--partial"]) == 0
 
 
 def run_pytest(folder, *words):

@@ -17,8 +17,8 @@ from unisim_ros.srv import SnapshotFile
 class BagFolder(Part):
     """A full disk ends the recording and fails the run, but the simulation goes on."""
 
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self, world: World, run_failure: Callable[[], tuple[str, str] | None]) -> None:
+        self._world, self._run_failure = world, run_failure
         self._failed = False
         try:
             self._recorder = Recorder(world.sim, world.settings.record, self._fail)
@@ -33,7 +33,7 @@ class BagFolder(Part):
             self._recorder.flush()
 
     def close(self) -> None:
-        self._recorder.close()
+        self._recorder.close(self._run_failure())
         if self._failed:
             self._world.exit(1)
 

@@ -37,13 +37,19 @@ class Trial(Part):
         if self._world.refusal and self._steps < math.inf:  # nobody is there to resume it
             self._world.exit(1)
 
-    def close(self) -> None:
-        world, verdict = self._world, self._judge.verdict()
-        if world.exit_status:
-            verdict = verdict.with_failure("the run ends well", "it failed; see the node's log")
-        elif self._taken < self._steps < math.inf and (verdict.outcomes or world.settings.junit):
+    def failure(self) -> tuple[str, str] | None:
+        """What is wrong with the run itself, were it to end now: a claim, and why it is false."""
+        if self._world.exit_status:
+            return "the run ends well", "it failed; see the node's log"
+        if self._taken < self._steps < math.inf:
             ended = f"it was ended after {self._taken:,} of {self._steps:,} steps"
-            verdict = verdict.with_failure("the run lasts its duration", ended)
+            return "the run lasts its duration", ended
+        return None
+
+    def close(self) -> None:
+        world, verdict, failure = self._world, self._judge.verdict(), self.failure()
+        if failure and (world.exit_status or verdict.outcomes or world.settings.junit):
+            verdict = verdict.with_failure(*failure)
         if verdict.outcomes and isinstance(world, ReplayWorld):
             recording, first = world.replay.recording, self._first_tick
             if gaps := [str(gap) for gap in recording.gaps if gap.after.tick >= first]:

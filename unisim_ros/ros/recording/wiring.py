@@ -55,7 +55,8 @@ def recording_parts(world: World) -> list[Part]:
         parts.append(FollowClock(world, world.sim))
     if settings.publish_recording:
         parts.append(RecordingTopics(world))
+    trial = Trial(world, judging=bool(settings.junit) or not watching)
     if settings.record:  # last, so that other bad input leaves no folder behind
-        parts.append(BagFolder(world))
+        parts.append(BagFolder(world, trial.failure))
     # It closes after the bag, so that its verdict knows whether that could be written.
-    return [*parts, Trial(world, judging=bool(settings.junit) or not watching)]
+    return [*parts, trial]
