@@ -7,6 +7,7 @@ import re
 import signal
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import rclpy
@@ -32,7 +33,11 @@ def shared_memory() -> list[str]:
 
 
 def main(ending: str) -> None:
-    """`killed` dies with requests open. `frozen` stops as a process; `deaf` only stops reading."""
+    """`killed` dies with requests open, and `frozen` stops as a process.
+
+    `deaf` only stops reading, and leaves in good order when it is interrupted.
+    """
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     rclpy.init(args=[])
     node = rclpy.create_node("dying_client")
     states: list[bytes] = []
@@ -58,7 +63,11 @@ def main(ending: str) -> None:
         client.call_async(request)
     print(*shared_memory(), sep="\n", flush=True)
     if ending == "deaf":
-        time.sleep(3600)
+        with suppress(KeyboardInterrupt):
+            time.sleep(3600)
+        node.destroy_node()
+        rclpy.try_shutdown()
+        return
     os.kill(os.getpid(), signal.SIGKILL if ending == "killed" else signal.SIGSTOP)
 
 
