@@ -47,7 +47,7 @@ struct choose_in_swarm : OneByOne<choose_in_swarm> {
         VECTORISE_ANY(blocked)
         for (i64 j = from; j < to; ++j) {
           const bool hit = in_cone(swarm.x[j] - x, swarm.y[j] - y, size2, vx - swarm.vx[j], vy - swarm.vy[j]);
-          blocked |= hit & (j != i) ? 1LL : 0LL;
+          blocked |= (hit & (j != i)) ? 1LL : 0LL;
         }
         if (blocked) return false;
       }

@@ -70,7 +70,7 @@ struct Sheaf {
     for (int k = 0; k < BEAMS; ++k) {
       const real before = from.x * y[k] - from.y * x[k], after = x[k] * to.y - y[k] * to.x;
       const real distance = size / (before + after);
-      nearest[k] = (least(before, after) >= 0) & (distance < nearest[k]) ? distance : nearest[k];
+      nearest[k] = ((least(before, after) >= 0) & (distance < nearest[k])) ? distance : nearest[k];
     }
   }
 

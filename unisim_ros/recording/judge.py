@@ -189,7 +189,7 @@ class _Goals(_Check):
         return False, f"{late} had not arrived by then"
 
 
-_CHECKS = {
+_CHECKS: dict[str, type[_Check]] = {
     "no_collision": _NoCollision,
     "collision": _Collision,
     "clearance": _Clearance,
