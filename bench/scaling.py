@@ -39,8 +39,9 @@ def two_threads(work: str, count: int) -> list[object]:
     steps = STEPS[work] * min(100_000 // count, 1000)
     one, two = (WORKS[work](count, threads=threads) for threads in (1, 2))
     seconds = side_by_side(lambda: one.step(steps), lambda: two.step(steps), rounds=9)
-    same = "equal" if one.checksum() == two.checksum() else "DIFFERENT"
-    return [work, count, *(1e3 * taken / steps for taken in seconds), seconds[0] / seconds[1], same]
+    if one.checksum() != two.checksum():
+        raise SystemExit(f"{work}, {count:,} agents: the checksum depends on the threads")
+    return [work, count, *(1e3 * taken / steps for taken in seconds), seconds[0] / seconds[1]]
 
 
 def run() -> None:
@@ -50,7 +51,7 @@ def run() -> None:
         [a_million(work) for work in WORKS],
     )
     table(
-        "Two threads, ms a step",
-        ["work", "agents", "one", "two", "speed-up", "checksums"],
+        "Two threads with equal checksums, ms a step",
+        ["work", "agents", "one", "two", "speed-up"],
         [two_threads(work, count) for work in WORKS for count in (10, 1_000, 10_000, 100_000)],
     )

@@ -131,6 +131,14 @@ def test_a_goal_can_be_set_and_cleared_and_a_driver_changed(backend):
     assert np.isnan(sim.state.goal_x[0]) and sim.state.x[0] == x
 
 
+def test_a_cleared_goal_leaves_nothing_in_a_snapshot(backend):
+    sim = simulate(backend, [agent(goal=[9, 0])])
+    sim.step(3)
+    assert sim.snapshot().arrays["steps_away"].tolist() == [3]
+    sim.set_goal(0, None)
+    assert sim.snapshot().arrays["steps_away"].tolist() == [0]
+
+
 def stirred(backend):
     """A world that every kind of input has changed."""
     noisy = agent(0.2, v=0.5, goal=[0.3, 0], odometry={"angular_drift": 0.1})

@@ -75,6 +75,8 @@ def _goal(change: inputs.Goal, world: World) -> None:
 @apply.register
 def _clear_goal(change: inputs.ClearGoal, world: World) -> None:
     _set_goal(world, change.id, math.nan, math.nan)
+    # Once nobody has a goal, no step would put this back.
+    world.stepper.columns.write(_place_of(world, change.id), steps_away=0)
 
 
 def _check_free(world: World, spec: AgentSpec, x: float, y: float, theta: float) -> None:
