@@ -1,0 +1,1 @@
+"""Training and stressing planners: gradients, environments and sweeps."""
