@@ -48,6 +48,7 @@ def test_a_run_reports_what_the_python_api_gives(run):
         "collisions": 1,
         "goals_reached": 0,
         "min_separation": pytest.approx(5 - 2 * 2.3),
+        "events": {},
         "backend": "cpu",
         "checksum": simulation.checksum(),
     }

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from unisim_ros.cli.output import note, warn
+from unisim_ros.engine.running import DEFAULT_STEPS
 from unisim_ros.scenario.errors import Fault
-from unisim_ros.scenario.values import Choice, Integer, Kind
+from unisim_ros.scenario.values import NOT_NEGATIVE, Choice, Integer, Kind
 
 if TYPE_CHECKING:
     from unisim_ros.engine import Simulation
@@ -30,6 +31,23 @@ def checked(kind: Kind) -> Callable[[str], Any]:
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+
+
+def add_length(parser: argparse.ArgumentParser) -> None:
+    """Adds `steps` and `duration`, as `run_length` takes them."""
+    length = parser.add_mutually_exclusive_group()
+    length.add_argument(
+        "--steps",
+        type=checked(Integer(0, 10**15)),
+        metavar="N",
+        help=f"how many steps to take; the default is {DEFAULT_STEPS}",
+    )
+    length.add_argument(
+        "--duration",
+        type=checked(NOT_NEGATIVE),
+        metavar="SECONDS",
+        help="simulated time in place of --steps, rounded up to whole steps",
+    )
 
 
 def add_backend(parser: argparse.ArgumentParser) -> None:

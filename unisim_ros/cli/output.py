@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -35,6 +35,18 @@ def show(result: Mapping[str, Any], *, as_json: bool) -> None:
         print(f"{name.replace('_', ' '):{width}}  {_readable(value)}")
 
 
+def show_rows(rows: Sequence[Mapping[str, Any]]) -> None:
+    """Prints rows that have the same keys, under those keys. Numbers are aligned to the right."""
+    columns = []
+    for name in rows[0]:
+        cells = [name, *(_readable(_finite(row[name])) for row in rows)]
+        pad = str.ljust if any(isinstance(row[name], str) for row in rows) else str.rjust
+        width = max(map(len, cells))
+        columns.append([pad(cell, width) for cell in cells])
+    for line in zip(*columns):
+        print("  ".join(line).rstrip())
+
+
 def _finite(value: Any) -> Any:
     """JSON has no infinity and no NaN, so they become null."""
     if isinstance(value, Mapping):
@@ -49,6 +61,8 @@ def _readable(value: Any) -> str:
         return "yes" if value else "no"
     if isinstance(value, float):
         return f"{value:.6g}"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name} {_readable(item)}" for name, item in value.items()) or "-"
     return "-" if value is None else str(value)
 
 

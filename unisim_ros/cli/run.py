@@ -4,41 +4,24 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
-import time
-from typing import TYPE_CHECKING, Any
+from collections import Counter
+from typing import Any
 
-from unisim_ros.cli.options import add_backend, add_json, checked, report_backend
+from unisim_ros.cli.options import add_backend, add_json, add_length, checked, report_backend
 from unisim_ros.cli.output import progress, warn
 from unisim_ros.cli.runs import add_observers, conclude, observed, open_report
+from unisim_ros.engine import Simulation, StepRefused
+from unisim_ros.engine.running import run_length, run_through
 from unisim_ros.scenario import AgentSpec, Scenario
 from unisim_ros.scenario.keys import keys_of
 from unisim_ros.scenario.names import DEFAULT_PREFIX
-from unisim_ros.scenario.values import NOT_NEGATIVE, Integer
 
-if TYPE_CHECKING:
-    from unisim_ros.engine import Simulation
-
-DEFAULT_STEPS = 1000
 _MOST_NAMED = 5
-# Real seconds in one call of the engine, during which neither the bar nor Ctrl-C is served.
-_BATCH_SECONDS = 0.1
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scenario", help="a scenario file, or the name of a sample")
-    length = parser.add_mutually_exclusive_group()
-    length.add_argument(
-        "--steps",
-        type=checked(Integer(0, 10**15)),
-        metavar="N",
-        help=f"how many steps to take; the default is {DEFAULT_STEPS}",
-    )
-    length.add_argument(
-        "--duration",
-        type=checked(NOT_NEGATIVE),
-        metavar="SECONDS",
-        help="simulated time in place of --steps, rounded up to whole steps",
-    )
+    add_length(parser)
     parser.add_argument(
         "--seed",
         type=checked(keys_of(Scenario)["seed"].kind),
@@ -51,8 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from unisim_ros.engine import Simulation
-
     open_report(arguments)
     scenario = Scenario.load(arguments.scenario)
     if arguments.seed is not None:
@@ -61,14 +42,8 @@ def execute(arguments: argparse.Namespace) -> int:
     report_backend(simulation, quiet=arguments.json)
     _warn_of_idle_goals(scenario)
     with observed(simulation, arguments) as outcomes:
-        _advance(simulation, _step_count(arguments, scenario))
-    return conclude(_summary(simulation), outcomes, arguments)
-
-
-def _step_count(arguments: argparse.Namespace, scenario: Scenario) -> int:
-    if arguments.duration is not None:
-        return scenario.steps_in(arguments.duration)
-    return DEFAULT_STEPS if arguments.steps is None else arguments.steps
+        events = _advance(simulation, run_length(scenario, arguments.steps, arguments.duration))
+    return conclude(_summary(simulation, events), outcomes, arguments)
 
 
 def _warn_of_idle_goals(scenario: Scenario) -> None:
@@ -94,25 +69,18 @@ def _warn_of_idle_goals(scenario: Scenario) -> None:
         )
 
 
-def _advance(simulation: Simulation, steps: int) -> None:
-    from unisim_ros.engine import StepRefused
-
-    batch = 1
-    with progress(steps) as count:
-        while steps:
-            batch, started = min(batch, steps), time.monotonic()
-            try:
-                simulation.step(batch)
-            except StepRefused as refusal:
-                where = f"{simulation.scenario.source}: stopped after {simulation.steps:,} steps"
-                raise ValueError(f"{where}: {refusal}") from None
-            steps -= batch
-            count(batch)
-            quick = time.monotonic() - started < _BATCH_SECONDS
-            batch = 2 * batch if quick else max(batch // 2, 1)
+def _advance(simulation: Simulation, steps: int) -> Counter[str]:
+    events: Counter[str] = Counter()
+    try:
+        with progress(steps) as count:
+            run_through(simulation, steps, events, count)
+    except StepRefused as refusal:
+        where = f"{simulation.scenario.source}: stopped after {simulation.steps:,} steps"
+        raise ValueError(f"{where}: {refusal}") from None
+    return events
 
 
-def _summary(simulation: Simulation) -> dict[str, Any]:
+def _summary(simulation: Simulation, events: Counter[str]) -> dict[str, Any]:
     return {
         "steps": simulation.steps,
         "time": simulation.time,
@@ -120,6 +88,7 @@ def _summary(simulation: Simulation) -> dict[str, Any]:
         "collisions": simulation.collision_count,
         "goals_reached": simulation.goals_reached,
         "min_separation": simulation.min_separation,
+        "events": dict(sorted(events.items())),
         "backend": simulation.backend.name,
         "checksum": simulation.checksum(),
     }

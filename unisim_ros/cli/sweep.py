@@ -1,0 +1,186 @@
+"""Run a scenario over many seeds and a grid of its keys, and tabulate the outcomes."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from unisim_ros.cli.options import add_backend, add_json, add_length, checked
+from unisim_ros.cli.output import FAILURE, SUCCESS, note, show, show_rows, warn
+from unisim_ros.scenario import Scenario
+from unisim_ros.scenario.keys import keys_of
+from unisim_ros.scenario.values import Integer
+
+if TYPE_CHECKING:
+    from unisim_ros.learning.sweep import Report
+
+DEFAULT_SEEDS = 20
+LINE_PERIOD = 10.0  # s between lines of progress, where there is no terminal for a bar
+
+_SUMMARY = ("runs", "collided", "collision_rate", "failed", "goals_reached", "min_separation")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scenario", help="a scenario file, or the name of a sample")
+    parser.add_argument(
+        "--seeds",
+        type=checked(Integer(1, 10**9)),
+        default=DEFAULT_SEEDS,
+        metavar="N",
+        help=f"how many seeds to run at each point of the grid; the default is {DEFAULT_SEEDS}",
+    )
+    parser.add_argument(
+        "--first-seed",
+        type=checked(keys_of(Scenario)["seed"].kind),
+        metavar="N",
+        help="the seed to count from; the default is the scenario's",
+    )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=A,B,...",
+        help="values to try for a key, as in defaults.max_speed=0.5,1,2; repeat it for a grid",
+    )
+    add_length(parser)
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="DIR",
+        help="the folder, in which an earlier sweep is resumed; the default is NAME_sweep here",
+    )
+    parser.add_argument(
+        "--no-recordings", action="store_true", help="keep no recording of the runs that fail"
+    )
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument(
+        "--workers",
+        type=checked(Integer(1, 1024)),
+        metavar="N",
+        help="how many local processes to use; the default is one for each core",
+    )
+    place.add_argument("--serial", action="store_true", help="run in this process, without Dask")
+    place.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on this Dask cluster, as in tcp://HOST:8786"
+    )
+    add_backend(parser)
+    add_json(parser)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from unisim_ros.learning.sweep import Sweep
+
+    first, count = arguments.first_seed, arguments.seeds
+    grid = _grid(arguments.set)
+    sweep = Sweep(
+        arguments.scenario,
+        count if first is None else range(first, first + count),
+        grid,
+        steps=arguments.steps,
+        duration=arguments.duration,
+    )
+    folder = arguments.output or f"{Path(arguments.scenario).stem}_sweep"
+    try:
+        with _progress(len(sweep), folder) as progress:
+            report = sweep.run(
+                folder,
+                serial=arguments.serial,
+                workers=arguments.workers,
+                scheduler=arguments.scheduler,
+                backend=arguments.backend,
+                threads=arguments.threads,
+                record=not arguments.no_recordings,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        note(f"{folder} keeps the finished runs; the same command resumes the sweep")
+        raise
+    if errors := [run for run in report.runs if run.error]:
+        warn(
+            f"{len(errors):,} of {len(report.runs):,} runs did not reach their end; the first, "
+            f"seed {errors[0].seed}, {errors[0].failure}"
+        )
+    _show(report, list(grid), as_json=arguments.json)
+    return SUCCESS if report.passed else FAILURE
+
+
+def _grid(axes: Sequence[str]) -> dict[str, list[Any]]:
+    from unisim_ros.learning.sweep.grid import parse_axis
+
+    grid = {}
+    for axis in axes:
+        try:
+            key, values = parse_axis(axis)
+        except ValueError as error:
+            raise ValueError(f"--set {error}") from None
+        if key in grid:
+            raise ValueError(f"--set gives {key} twice; list its values once, as in {key}=A,B")
+        grid[key] = values
+    return grid
+
+
+@contextmanager
+def _progress(total: int, folder: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal. A log gets a line now and then, since a sweep may take hours."""
+    bar: Any = None
+    due: float | None = None
+
+    def tell(done: int, failed: int) -> None:
+        nonlocal bar, due
+        if due is None:
+            due = time.monotonic() + LINE_PERIOD
+            if done:
+                note(f"{folder} already holds {done:,} of the {total:,} runs")
+            if sys.stderr.isatty():
+                from tqdm import tqdm
+
+                bar = tqdm(total=total, initial=done, unit="run", leave=False, dynamic_ncols=True)
+        if bar is not None:
+            bar.set_postfix_str(f"{failed:,} failed", refresh=False)
+            bar.update(done - bar.n)
+        elif time.monotonic() >= due:
+            due = time.monotonic() + LINE_PERIOD
+            note(f"{done:,} of {total:,} runs done, {failed:,} failed")
+
+    try:
+        yield tell
+    finally:
+        if bar is not None:
+            bar.close()
+
+
+def _show(report: Report, keys: Sequence[str], *, as_json: bool) -> None:
+    totals = {
+        "runs": len(report.runs),
+        "failed": sum(bool(run.failure) for run in report.runs),
+        "folder": str(report.folder),
+    }
+    if as_json:
+        more = {"resumed": report.resumed, "passed": report.passed, "table": report.table}
+        show({**totals, **more}, as_json=True)
+        return
+    show_rows([_readable(row, keys, _SUMMARY) for row in report.table])
+    print()
+    show(totals, as_json=False)
+
+
+def _readable(row: Mapping[str, Any], keys: Sequence[str], names: Sequence[str]) -> dict[str, Any]:
+    """The grid's values and the named columns, each estimate with its interval in one cell."""
+    from unisim_ros.learning.sweep.grid import label
+
+    cells = {key: label(row[key]) for key in keys}
+    for name in names:
+        cell = row[name]
+        if f"{name}_low" in row and cell is not None:
+            form = "{:.1%}" if name.endswith("_rate") else "{:.2f}"
+            low, high = row[f"{name}_low"], row[f"{name}_high"]
+            cell = form.format(cell) + (
+                "" if low is None else f" ({form} to {form})".format(low, high)
+            )
+        cells[name.replace("_", " ")] = cell
+    return cells

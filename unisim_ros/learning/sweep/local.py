@@ -1,0 +1,44 @@
+"""A Dask cluster on this machine. It listens on loopback only, and serves no web pages."""
+
+from __future__ import annotations
+
+import logging
+import signal
+from typing import Any
+
+from distributed import Nanny, Scheduler, SpecCluster, Worker
+from distributed.system import MEMORY_LIMIT
+
+LOOPBACK = "127.0.0.1"
+
+
+class _Scheduler(Scheduler):
+    def start_http_server(self, *_: Any, **__: Any) -> None:
+        """Dask opens port 8787 even when its dashboard is off."""
+
+
+class _Worker(Worker):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        # A terminal sends Ctrl-C to every process, and the sweep's own ends the others.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        super().__init__(*arguments, **options)
+
+    def start_http_server(self, *_: Any, **__: Any) -> None:
+        """As for the scheduler."""
+
+
+def local_cluster(workers: int) -> Any:
+    """Each worker is a process that takes one run at a time, and is replaced if it dies."""
+    shared = {"host": LOOPBACK, "dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
+    worker = {
+        **shared,
+        "worker_class": _Worker,
+        "nthreads": 1,
+        "memory_limit": MEMORY_LIMIT,  # not a share of it, which one large run would pass
+        "silence_logs": logging.CRITICAL,
+    }
+    return SpecCluster(
+        scheduler={"cls": _Scheduler, "options": {**shared, "port": 0}},
+        workers={number: {"cls": Nanny, "options": worker} for number in range(workers)},
+        silence_logs=logging.CRITICAL,
+    )

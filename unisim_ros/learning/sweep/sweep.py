@@ -1,0 +1,267 @@
+"""A sweep as its users see it."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import json
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from unisim_ros.engine.running import run_length
+from unisim_ros.engine.selection import BACKENDS
+from unisim_ros.learning.sweep import cluster, tables
+from unisim_ros.learning.sweep import grid as grids
+from unisim_ros.learning.sweep.code import code_of
+from unisim_ros.learning.sweep.errors import SweepError
+from unisim_ros.learning.sweep.folder import Folder, opened
+from unisim_ros.learning.sweep.runs import Job, Run, pack, perform
+from unisim_ros.learning.sweep.tables import Row
+from unisim_ros.recording.errors import user_path
+from unisim_ros.scenario import Scenario
+from unisim_ros.scenario.document import parse_yaml, read_text
+from unisim_ros.scenario.errors import Fault, shown
+from unisim_ros.scenario.keys import keys_of
+from unisim_ros.scenario.samples import find_scenario
+from unisim_ros.scenario.values import NOT_NEGATIVE, Choice, Integer, Kind
+
+MAX_RUNS = 1_000_000
+MAX_WORKERS = 1024
+TABLE, RUNS = "table.csv", "runs.csv"
+
+Source = str | os.PathLike[str] | Mapping[str, Any] | Scenario
+
+
+@dataclass(frozen=True)
+class Report:
+    """`table` has a row for each point of the grid, and `runs` an entry for each seed of each."""
+
+    folder: Path
+    table: list[Row]
+    runs: list[Run]
+    resumed: int  # runs that the folder already held
+
+    @property
+    def passed(self) -> bool:
+        """Every run reached its end and met its expectations. A collision alone is no bar."""
+        return not any(run.error or run.passed is False for run in self.runs)
+
+
+@dataclass(frozen=True)
+class _Variant:
+    """The scenario at one point of the grid."""
+
+    values: Row
+    packed: bytes
+    digest: str
+    code: dict[str, str]
+    steps: int
+
+
+class Sweep:
+    """Every seed at every point of `grid`, which maps scenario keys to lists of their values.
+
+    `scenario` is a file, a sample's name or a file's data. `seeds` is a list of them, or how many
+    to count from the scenario's own. Every point is checked here, before anything runs.
+    """
+
+    def __init__(
+        self,
+        scenario: Source,
+        seeds: int | Iterable[int],
+        grid: Mapping[str, Sequence[Any]] | None = None,
+        *,
+        steps: int | None = None,
+        duration: float | None = None,
+    ) -> None:
+        if steps is not None and duration is not None:
+            raise SweepError("give steps or duration, not both")
+        steps = _optional("steps", Integer(0, 10**15), steps)
+        duration = _optional("duration", NOT_NEGATIVE, duration)
+        self._grid = grids.checked_grid({} if grid is None else grid)
+        self._variants: list[_Variant] = []
+        effects: dict[str, grids.Point] = {}
+        alike = []
+        for point, loaded in _scenarios(scenario, self._grid):
+            if not self._variants:
+                self.source = loaded.source.removesuffix(_with(point))
+                most = MAX_RUNS // sum(1 for _ in grids.points_of(self._grid))
+                self.seeds = _checked_seeds(seeds, loaded.seed, most)
+            data = {**loaded.to_dict(), "seed": None}
+            length = run_length(loaded, steps, duration)
+            values = grids.plain(point)
+            self._variants.append(
+                _Variant(values, pack(loaded), _digest(data), code_of(loaded), length)
+            )
+            if (
+                first := effects.setdefault(_digest({**data, "defaults": None}), point)
+            ) is not point:
+                alike.append(f"{grids.describe(first)} and {grids.describe(point)}")
+        if alike:
+            warnings.warn(
+                f"{alike[0]} give the same agents and the same world; note that an agent's own "
+                "key takes the place of one in defaults",
+                stacklevel=2,
+            )
+
+    def __len__(self) -> int:
+        return len(self._variants) * len(self.seeds)
+
+    def run(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        serial: bool = False,
+        workers: int | None = None,
+        scheduler: Any = None,
+        backend: str = "auto",
+        threads: int | None = None,
+        record: bool = True,
+        progress: Callable[[int, int], object] = lambda done, failed: None,
+    ) -> Report:
+        """Does the runs that `folder` lacks, and writes its tables.
+
+        They go to `workers` local processes, by default one for each core; or to `scheduler`, an
+        address or a Dask client; or with `serial` stay in this process. `progress` is told how
+        many are done and how many of those failed, at the start and after each run.
+        """
+        if bool(serial) + (workers is not None) + (scheduler is not None) > 1:
+            raise SweepError("give only one of serial, workers and scheduler")
+        workers = _optional("workers", Integer(1, MAX_WORKERS), workers)
+        threads = _optional("threads", Integer(1, 1024), threads) or (None if serial else 1)
+        backend = _optional("backend", Choice(*BACKENDS), backend)
+        if not serial:
+            cluster.require_dask()
+        with opened(user_path(folder), self._manifest()) as store, ExitStack() as stack:
+            missing = [key for key in self._keys() if not self._is_done(store, key, record)]
+            done = resumed = len(self) - len(missing)
+            failed = sum(bool(store.runs[key].failure) for key in {*self._keys()} - {*missing})
+            progress(done, failed)
+            jobs = (self._job(key, backend, threads, record) for key in missing)
+            if serial or not missing:
+                results = (perform(job) for job in jobs)
+            else:
+                workers = min(workers or max(_cores() // (threads or 1), 1), len(missing))
+                client = stack.enter_context(cluster.connected(scheduler, workers))
+                results = stack.enter_context(closing(cluster.distribute(jobs, client)))
+            for run, recording in results:
+                store.add(run, self._name(run.point, run.seed), recording)
+                done, failed = done + 1, failed + bool(run.failure)
+                progress(done, failed)
+            return self._report(store, resumed)
+
+    def _keys(self) -> Iterator[tuple[int, int]]:
+        return itertools.product(range(len(self._variants)), self.seeds)
+
+    def _name(self, point: int, seed: int) -> str:
+        return f"point{point}_seed{seed}" if self._grid else f"seed{seed}"
+
+    def _manifest(self) -> dict[str, Any]:
+        """It has no seeds, so that more can be added to a sweep."""
+        return {
+            "source": self.source,
+            "grid": grids.plain(self._grid),
+            "code": {name: v for variant in self._variants for name, v in variant.code.items()},
+            "scenarios": [variant.digest for variant in self._variants],
+            "steps": [variant.steps for variant in self._variants],
+        }
+
+    def _is_done(self, store: Folder, key: tuple[int, int], record: bool) -> bool:
+        run = store.runs.get(key)
+        if run is None or not run.checksum:
+            return False
+        return not (record and run.failure) or bool(store.recording(self._name(*key)))
+
+    def _job(self, key: tuple[int, int], backend: str, threads: int | None, record: bool) -> Job:
+        variant, name = self._variants[key[0]], self._name(*key)
+        return Job(
+            *key, name, variant.packed, variant.code, variant.steps, backend, threads, record
+        )
+
+    def _report(self, store: Folder, resumed: int) -> Report:
+        runs = [store.runs[key] for key in self._keys()]
+        kinds = sorted({kind for run in runs for kind in run.events})
+        table, listed, unvaried = [], [], 0
+        for point, variant in enumerate(self._variants):
+            own = runs[point * len(self.seeds) : (point + 1) * len(self.seeds)]
+            lead = {"point": point, **variant.values} if self._grid else {}
+            table.append({**lead, **tables.summary_row(own)})
+            for run in own:
+                recording = store.recording(self._name(point, run.seed)) if run.failure else ""
+                listed.append({**lead, **tables.run_row(run, kinds, recording)})
+            unvaried += len(own) > 1 and {run.checksum for run in own} == {own[0].checksum or None}
+        for name, rows in ((TABLE, table), (RUNS, listed)):
+            labelled = [{**row, **{k: grids.label(row[k]) for k in self._grid}} for row in rows]
+            store.write(name, tables.as_csv(labelled))
+        if unvaried:
+            where = f" at {unvaried:,} of the grid's points" if self._grid else ""
+            warnings.warn(
+                f"every seed gave the same run{where}, so the intervals mean nothing; give the "
+                'scenario something random, such as a random crowd or an agent\'s "randomize"',
+                stacklevel=3,
+            )
+        return Report(store.path, table, runs, resumed)
+
+
+def _scenarios(given: Source, grid: grids.Grid) -> Iterator[tuple[grids.Point, Scenario]]:
+    if isinstance(given, Scenario):
+        if grid:
+            raise SweepError(
+                "a grid needs the scenario's file or its data, since a Scenario has already "
+                "handed its defaults to its agents"
+            )
+        yield {}, given
+        return
+    if isinstance(given, Mapping):
+        document, base, source = given, None, "scenario"
+    elif isinstance(given, str | os.PathLike):
+        file = find_scenario(given)
+        document, base, source = parse_yaml(read_text(file), str(file)), file.parent, str(file)
+    else:
+        raise SweepError(f"scenario must be a file, a mapping or a Scenario, got {shown(given)}")
+    for point in grids.points_of(grid):
+        data = grids.document_at(document, point) if isinstance(document, Mapping) else document
+        yield point, Scenario.from_dict(data, base, source=source + _with(point))
+
+
+def _with(point: grids.Point) -> str:
+    return f" (with {grids.describe(point)})" if point else ""
+
+
+def _checked_seeds(given: int | Iterable[int], first: int, most: int) -> list[int]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        given = range(first, first + _read("seeds", Integer(1, 10**18), given))
+    seeds = list(itertools.islice(given, most + 1))
+    if len(seeds) > most:
+        raise SweepError(f"the sweep has more runs than the limit of {MAX_RUNS:,}")
+    kind = keys_of(Scenario)["seed"].kind
+    seeds = [_read("a seed", kind, seed) for seed in seeds]
+    if not seeds or len(set(seeds)) < len(seeds):
+        raise SweepError("seeds must be one or more, all different")
+    return seeds
+
+
+def _read(name: str, kind: Kind, value: Any) -> Any:
+    try:
+        return kind.read(value)
+    except Fault as fault:
+        raise SweepError(f"{name} {fault.cause}") from None
+
+
+def _optional(name: str, kind: Kind, value: Any) -> Any:
+    return None if value is None else _read(name, kind, value)
+
+
+def _digest(data: Any) -> str:
+    return hashlib.sha256(json.dumps(data).encode()).hexdigest()[:32]
+
+
+def _cores() -> int:
+    from dask.system import CPU_COUNT  # which knows of affinity and of a container's quota
+
+    return int(CPU_COUNT)
