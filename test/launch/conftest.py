@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import subprocess
 from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
@@ -30,6 +31,17 @@ def launch():
             return stack.enter_context(launched)
 
         yield start
+
+
+@pytest.fixture
+def ros2():
+    """`ros2(launched, *words)` runs that command in the launch's domain, and gives its output."""
+
+    def call(launched, *words):
+        environment = launched.domain.environment()
+        return subprocess.check_output(["ros2", *words], env=environment, text=True, timeout=120)
+
+    return call
 
 
 @pytest.fixture

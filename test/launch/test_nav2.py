@@ -1,5 +1,4 @@
 import json
-import subprocess
 from importlib.util import find_spec
 
 import pytest
@@ -58,15 +57,9 @@ def test_a_robot_that_nav2_cannot_drive_is_refused(launch, report):
 
 
 @pytest.mark.skipif(not find_spec("nav2_msgs"), reason="needs Nav2")
-def test_nav2_drives_a_robot_to_its_goal(launch):
+def test_nav2_drives_a_robot_to_its_goal(launch, ros2):
     launched = launch("nav2.launch.py", robots="robot1")
     launched.wait_for_log("Managed nodes are active")
     action = ["/robot1/navigate_to_pose", "nav2_msgs/action/NavigateToPose"]
     goal = "{pose: {header: {frame_id: map}, pose: {position: {x: -4.0, y: 0.0}}}}"
-    outcome = subprocess.check_output(
-        ["ros2", "action", "send_goal", *action, goal],
-        env=launched.domain.environment(),
-        text=True,
-        timeout=120,
-    )
-    assert "SUCCEEDED" in outcome
+    assert "SUCCEEDED" in ros2(launched, "action", "send_goal", *action, goal)

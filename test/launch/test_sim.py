@@ -1,4 +1,3 @@
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -28,16 +27,11 @@ def test_the_parameter_file_has_every_parameter_at_its_built_in_value():
     }
 
 
-def test_with_no_arguments_the_sample_answers_ros2_service_call_and_ends_on_ctrl_c(launch):
+def test_with_no_arguments_the_sample_answers_ros2_service_call_and_ends_on_ctrl_c(launch, ros2):
     launched = launch("sim.launch.py")
     request = "{plans: [{name: robot1, v: [1.0], omega: [0.0]}], only: [1]}"
     service = ["/unisim/first_collision", "unisim_ros/srv/FirstCollision"]
-    answer = subprocess.check_output(
-        ["ros2", "service", "call", *service, request],
-        env=launched.domain.environment(),
-        text=True,
-        timeout=60,
-    )
+    answer = ros2(launched, "service", "call", *service, request)
     assert "success=True" in answer
     assert "Pair(a=0, b=1)" in answer
     assert launched.stop() == 0

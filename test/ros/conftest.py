@@ -39,6 +39,22 @@ def start_shared():
 
 
 @pytest.fixture
+def client(shared):
+    """The module's `shared` node as freshly launched, and afterwards without our endpoints."""
+    from test.ros.talking import play, reset
+
+    play(shared, False)
+    reset(shared)
+    node = shared.node
+    subscriptions, publishers = set(node.subscriptions), set(node.publishers)
+    yield shared
+    for subscription in set(node.subscriptions) - subscriptions:
+        node.destroy_subscription(subscription)
+    for publisher in set(node.publishers) - publishers:
+        node.destroy_publisher(publisher)
+
+
+@pytest.fixture
 def run_beside():
     """`run_beside(client, script, *arguments)` starts a Python program in the client's domain."""
     from unisim_ros.ros.harness import interrupt

@@ -99,15 +99,3 @@ def warned(client, publisher, message, text):
 
     client.wait_until(attempt, repr(text))
     return client.simulator.wait_for_log(text)
-
-
-def tidied(client):
-    """For a fixture: a shared node as freshly launched, and afterwards without our endpoints."""
-    play(client, False)
-    reset(client)
-    subscriptions, publishers = set(client.node.subscriptions), set(client.node.publishers)
-    yield client
-    for subscription in set(client.node.subscriptions) - subscriptions:
-        client.node.destroy_subscription(subscription)
-    for publisher in set(client.node.publishers) - publishers:
-        client.node.destroy_publisher(publisher)

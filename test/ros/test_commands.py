@@ -10,7 +10,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 
-from test.ros.talking import diagnosed, fleet, seconds, settle, step_until, tidied, twist, warned
+from test.ros.talking import diagnosed, fleet, seconds, settle, step_until, twist, warned
 from unisim_ros.msg import FleetCommand
 
 SCENE = {
@@ -27,11 +27,6 @@ SCENE = {
 @pytest.fixture(scope="module")
 def shared(start_shared):
     return start_shared(SCENE)
-
-
-@pytest.fixture
-def client(shared):
-    yield from tidied(shared)
 
 
 def sender(client, kind, topic, qos=10):

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from test.ros.talking import fleet, tidied
+from test.ros.talking import fleet
 from unisim_ros.msg import Agent, Pair, Plan
 from unisim_ros.srv import FirstCollision
 
@@ -23,11 +23,6 @@ SCENE = {
 @pytest.fixture(scope="module")
 def shared(start_shared):
     return start_shared(SCENE, command_timeout=0)
-
-
-@pytest.fixture
-def client(shared):
-    yield from tidied(shared)
 
 
 def disc(agent, x, y=0.0, theta=0.0, radius=1.0):

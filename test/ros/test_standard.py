@@ -24,7 +24,6 @@ from test.ros.talking import (
     seconds,
     settle,
     step_until,
-    tidied,
     twist,
 )
 from unisim_ros.msg import FleetInfo, FleetState
@@ -50,11 +49,6 @@ VERSION_2 = hasattr(srv.SpawnEntity.Request, "entity_resource")
 @pytest.fixture(scope="module")
 def shared(start_shared):
     return start_shared(SCENE, command_timeout=0, real_time_factor=10)
-
-
-@pytest.fixture
-def client(shared):
-    yield from tidied(shared)
 
 
 def call(client, service, **fields):

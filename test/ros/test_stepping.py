@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from test.ros.talking import fleet, node_after, play, reset, tidied
+from test.ros.talking import fleet, node_after, play, reset
 from unisim_ros import Scenario, Simulation
 from unisim_ros.engine.placement import place
 from unisim_ros.msg import FleetCommand, FleetState
@@ -20,11 +20,6 @@ SCENE = {
 @pytest.fixture(scope="module")
 def shared(start_shared):
     return start_shared(SCENE, command_timeout=0, real_time_factor=20)
-
-
-@pytest.fixture
-def client(shared):
-    yield from tidied(shared)
 
 
 def test_steps_over_ros_give_the_bits_of_the_python_api(client):

@@ -8,7 +8,7 @@ from geometry_msgs.msg import PoseArray, PoseStamped, Twist
 from rosgraph_msgs.msg import Clock
 from visualization_msgs.msg import Marker, MarkerArray
 
-from test.ros.talking import LATCHED, fleet, planar, seconds, settle, stamped_at, tidied
+from test.ros.talking import LATCHED, fleet, planar, seconds, settle, stamped_at
 from unisim_ros import Scenario, Simulation
 from unisim_ros.msg import (
     CollisionArray,
@@ -34,11 +34,6 @@ HEAD_ON = fleet({0: (1, 0), 1: (1, 0)})  # the gap of 2.05 m closes after 1.025 
 @pytest.fixture(scope="module")
 def shared(start_shared):
     return start_shared(SCENE, command_timeout=0)
-
-
-@pytest.fixture
-def client(shared):
-    yield from tidied(shared)
 
 
 def test_the_state_and_the_clock_come_for_every_step(client):
