@@ -1,4 +1,4 @@
-"""A client for the soak: it reads, commands and asks, and then ends as badly as it is told to."""
+"""Bad clients for the soak. As a program, one that reads, commands, asks and then ends badly."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pathlib import Path
 import rclpy
 from geometry_msgs.msg import Twist, Vector3
 from nav_msgs.msg import Odometry
-from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile, qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan
 from visualization_msgs.msg import MarkerArray
@@ -23,6 +23,28 @@ from unisim_ros.srv import FirstCollision, Step
 
 STATES_TO_READ = 20
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class Hoarder:
+    """A reliable reader that wants every state and takes none.
+
+    DDS goes on acknowledging for a reader that keeps only the last few. This one fills up, and
+    from then on asks for each state again without accepting it.
+    """
+
+    def __init__(self, context: rclpy.Context) -> None:
+        self._node = rclpy.create_node("hoarder", context=context)
+        qos = QoSProfile(history=HistoryPolicy.KEEP_ALL)
+        self._states = self._node.create_subscription(FleetState, "unisim/state", print, qos)
+
+    def count(self) -> int:
+        """How many states it has accepted. This empties it."""
+        return sum(
+            1 for _ in iter(lambda: self._states.handle.take_message(FleetState, True), None)
+        )
+
+    def close(self) -> None:
+        self._node.destroy_node()
 
 
 def shared_memory() -> list[str]:

@@ -1,7 +1,7 @@
 """Runs the node under command floods, queries, spawns, resets and clients that die.
 
 Exits with 1 if a check fails. It needs an otherwise idle machine, and memory settles only after
-some four minutes.
+some five minutes.
 """
 
 from __future__ import annotations
@@ -29,6 +29,7 @@ from rosgraph_msgs.msg import Clock
 from simulation_interfaces import srv
 from std_srvs.srv import SetBool
 
+from bench.dying_client import Hoarder
 from bench.node import processor_time
 from bench.report import table
 from unisim_ros.msg import Agent, CollisionArray, FleetCommand, Plan
@@ -216,6 +217,7 @@ def soak(duration: float, bag: Path) -> list[Check]:
         Simulator(SCENE, backend="cpu", threads=1, start_paused=True, record=bag) as simulator,
         Client(simulator, executor=fastest_executor) as client,
         closing(Troubles(client)) as troubles,
+        closing(Hoarder(client.context)) as hoarder,
     ):
         witness, pid, memory = Witness(client), simulator.process.pid, []
 
@@ -246,7 +248,7 @@ def soak(duration: float, bag: Path) -> list[Check]:
         elapsed, busy = time.monotonic() - began, processor_time(pid) - busy
         repeat(client, 4.0, {lambda: None: 1.0})  # DDS repeats a lost message within 3 s
         final = client.step(0, with_checksum=True)
-        status = simulator.stop()
+        status, hoarded = simulator.stop(), hoarder.count()
     print(", ".join(f"{count:,} {what}" for what, count in troubles.done.items()))
     print(f"The node took {busy / elapsed:.2f} of a core. Replaying its recording.", flush=True)
     factor, delay = witness.time / elapsed, witness.longest_delay
@@ -264,7 +266,8 @@ def soak(duration: float, bag: Path) -> list[Check]:
         (
             "a reader that stops stalls nothing",
             deaf > 0 and deaf_delay <= MAX_DELAY,
-            f"{deaf} stopped in the first third; longest delay {1e3 * deaf_delay:.0f} ms",
+            f"{deaf} stopped in the first third; longest delay {1e3 * deaf_delay:.0f} ms; one "
+            f"that never read accepted {hoarded:,} states in {final.state.step:,} steps",
         ),
         (  # Fast DDS waits up to 2 s for the shared memory of a process that has died
             "it keeps the pace as clients die",

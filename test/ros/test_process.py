@@ -15,7 +15,7 @@ from sensor_msgs.msg import LaserScan
 from simulation_interfaces.srv import StepSimulation
 
 from test.ros.talking import ROOT, diagnosed, node_after, play, seconds, settle, step_until, twist
-from unisim_ros.msg import FleetState
+from unisim_ros.msg import FleetCommand, FleetState
 from unisim_ros.ros.harness import Simulator
 from unisim_ros.ros.parameters import PARAMETERS
 from unisim_ros.srv import FirstCollision, Step
@@ -168,3 +168,24 @@ def test_it_runs_on_the_plain_executor_that_older_releases_have(start):
     assert states.first(lambda state: state.v[0]).v[0] == 0.5
     assert client.call(FirstCollision, "unisim/first_collision").from_step > 0
     assert client.simulator.stop() == 0
+
+
+def test_a_publication_that_dds_refuses_is_tried_again_and_is_never_fatal(start):
+    """DDS refuses only in a race with its own thread, so the refusals are staged."""
+    refusing = """
+import itertools, rclpy.publisher
+publish, calls = rclpy.publisher.Publisher.publish, itertools.count()
+def refuse(publisher, message):
+    topic = publisher.topic_name
+    if topic == "/unisim/suggested_velocities" or topic == "/unisim/state" and next(calls) % 3:
+        raise rclpy.publisher._rclpy.RCLError("Failed to publish")
+    publish(publisher, message)
+rclpy.publisher.Publisher.publish = refuse"""
+    client = start("sample", command=node_after(f"exec({refusing!r})"))
+    client.listen(FleetCommand, "unisim/suggested_velocities")
+    states = client.listen(FleetState, "unisim/state")
+    states.first()
+    client.step(3)
+    states.first(lambda state: state.step == 3)
+    assert {state.step for state in states} == {0, 1, 2, 3}
+    client.simulator.wait_for_log("Dropped a message on /unisim/suggested_velocities")

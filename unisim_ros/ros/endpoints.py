@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -16,6 +17,7 @@ except ImportError:  # Humble
     from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks
 
 AGENT_DEPTH = 20
+ATTEMPTS, RESPITE = 100, 0.001  # to publish one message, and s between them
 
 
 def reliable(depth: int) -> QoSProfile:
@@ -45,19 +47,34 @@ def _options(events: object) -> dict[str, object]:
 
 
 class Outlet:
-    """A publisher. `publish` takes a message or its CDR bytes."""
+    """A publisher."""
 
     def __init__(self, world: World, kind: type, topic: str, qos: QoSProfile) -> None:
-        self._node = world.node
+        self._world = world
         # Every event handler slows the executor down. A reader is most likely to be at odds
         # with a best-effort topic, so only those keep ROS's warning about that.
         events = PublisherEventCallbacks(
             use_default_callbacks=qos.reliability == ReliabilityPolicy.BEST_EFFORT
         )
         self._publisher = world.node.create_publisher(kind, topic, qos, **_options(events))
-        self.publish: Callable[[Any], None] = self._publisher.publish
+        self.wait_for_all_acked = self._publisher.wait_for_all_acked
         self.readers: Callable[[], int] = self._publisher.handle.get_subscription_count
         self._known = 0
+
+    def publish(self, message: Any) -> None:
+        """A message or its CDR bytes.
+
+        Fast DDS has no room for it while it sends the oldest ones again to a reader that is stuck.
+        """
+        for _ in range(ATTEMPTS):
+            try:
+                self._publisher.publish(message)
+                return
+            except RuntimeError as error:
+                cause = str(error)
+            time.sleep(RESPITE)
+        topic = self._publisher.topic_name
+        self._world.warn("publish", topic, f"Dropped a message on {topic}: {cause}")
 
     def due(self, moment: Moment) -> bool:
         """Whether anybody is waiting for this moment's message."""
@@ -65,7 +82,7 @@ class Outlet:
         return self._known > (known if moment.newcomers_only else 0)
 
     def close(self) -> None:
-        self._node.destroy_publisher(self._publisher)
+        self._world.node.destroy_publisher(self._publisher)
 
 
 class Inlet:

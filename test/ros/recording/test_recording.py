@@ -8,6 +8,7 @@ import pytest
 from geometry_msgs.msg import Twist
 from mcap.reader import make_reader
 from rclpy.serialization import deserialize_message
+from rosgraph_msgs.msg import Clock
 from simulation_interfaces.srv import DeleteEntity
 
 from test.backends.emulated import emulated_backend
@@ -27,6 +28,7 @@ from unisim_ros.recording import (
 )
 from unisim_ros.recording.recorder import TOPICS
 from unisim_ros.ros.harness import SimulatorError, interrupt
+from unisim_ros.ros.recording.topics import PIECE, SMOOTHING
 from unisim_ros.srv import SnapshotFile
 
 BAGGER = Path(__file__).with_name("bagger.py")
@@ -207,3 +209,19 @@ def test_snapshots_are_saved_and_restored_by_service_and_recorded(start, tmp_pat
     client.simulator.stop()
     path.unlink()
     assert replayed(tmp_path / "run")[39::30] == [later, later]
+
+
+def test_a_backlog_goes_out_whole_in_pieces_of_one_size(start):
+    """Fast DDS never shrinks a place in its history, so larger ones would add to the memory."""
+    client = start({"crowds": [{"count": 100}]})
+    client.step(100)
+    ticks = client.listen(Clock, "/clock")
+    client.wait_until(lambda: len(ticks) > 2 * SMOOTHING, "those steps to count as past")
+    pieces = client.listen(Batch, "unisim/recording/steps", LATCHED, raw=True)
+
+    def steps():
+        return [e.step for piece in pieces for e in deserialize_message(piece, Batch).entries]
+
+    client.wait_until(lambda: len(pieces) > 10 and 100 in steps())
+    assert steps() == list(range(101))
+    assert max(map(len, pieces)) < 1.01 * PIECE

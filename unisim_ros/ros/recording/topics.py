@@ -10,11 +10,12 @@ from rclpy.duration import Duration
 from unisim_ros.msg import Recording
 from unisim_ros.recording.entries import SCENARIO_TOPIC, SNAPSHOT_TOPIC, STEPS_TOPIC
 from unisim_ros.recording.journal import Journal
-from unisim_ros.ros.endpoints import latched
+from unisim_ros.ros.endpoints import Outlet, latched
 from unisim_ros.ros.world import Part, World
 
 DEPTH = 100
-CATCH_UP = 64_000  # bytes by which a message may exceed twice what is new in it
+PIECE = 48_000  # bytes in a message, unless one entry or a steady stream needs more
+SMOOTHING = 20  # ticks over which that stream is measured
 SECOND_CHANCE = 100  # entries within which a new reader gets a snapshot of its own
 LAST_WORDS = Duration(seconds=2)  # that an exit may wait for readers to acknowledge the end
 UNREAD_AGENTS = 200  # a larger fleet is followed only while there is a reader
@@ -24,20 +25,24 @@ class RecordingTopics(Part):
     """Sends steps in batches, some twenty a second however fast they are taken.
 
     rosbag2 subscribes with a queue of ten, which a message for each step would overrun, as would a
-    long latched history. So for each new reader, all since the latest snapshot is sent again. That
-    goes in pieces: each place in Fast DDS's history stays as large as the largest message it held.
-    A reader that is slow to start can lose those pieces too, so the next snapshot comes early.
+    long latched history. So for each new reader, all since the latest snapshot is sent again.
+    A reader that is slow to start can lose that too, so the next snapshot comes early.
+
+    Each place in Fast DDS's history stays as large as the largest message it held. If sizes
+    followed backlogs and bursts, memory would grow for as long as ever rarer ones came. So both
+    go in pieces of one size.
     """
 
     def __init__(self, world: World) -> None:
         self._world = world
         self._publishers = {
-            topic: world.node.create_publisher(Recording, topic, latched(depth))
+            topic: Outlet(world, Recording, topic, latched(depth))
             for topic, depth in ((SCENARIO_TOPIC, 1), (SNAPSHOT_TOPIC, 1), (STEPS_TOPIC, DEPTH))
         }
         self._since_snapshot: list[bytes] = []
         self._unsent: deque[bytes] = deque()
         self._readers = self._new_bytes = 0
+        self._stream = 0.0  # new bytes per tick
         self._described = False
         self._journal = Journal(world.sim, self._take, lossless=False)
         self.tick(0.0)
@@ -45,7 +50,7 @@ class RecordingTopics(Part):
     def tick(self, now: float) -> None:
         journal = self._journal
         wanted = len(self._world.sim.agents) <= UNREAD_AGENTS or any(
-            publisher.get_subscription_count() for publisher in self._publishers.values()
+            publisher.readers() for publisher in self._publishers.values()
         )
         if not wanted:
             journal.stop()
@@ -58,7 +63,9 @@ class RecordingTopics(Part):
             journal.start()
         if self._world.paused:
             journal.flush()
-        self._send()
+        self._stream += (self._new_bytes - self._stream) / SMOOTHING
+        self._new_bytes = 0
+        self._send(max(PIECE, 2 * self._stream))
 
     def close(self) -> None:
         self._journal.finish()
@@ -72,22 +79,21 @@ class RecordingTopics(Part):
             self._unsent.append(entry)
             self._new_bytes += len(entry)
             return
-        self._send()
+        self._send(max(PIECE, 2 * self._stream))
         self._since_snapshot = []
         self._publishers[topic].publish(self._journal.message([entry]))
 
-    def _send(self, allowance: float = CATCH_UP) -> None:
+    def _send(self, allowance: float) -> None:
         publisher, unsent = self._publishers[STEPS_TOPIC], self._unsent
-        known, self._readers = self._readers, publisher.get_subscription_count()
+        known, self._readers = self._readers, publisher.readers()
         if not self._readers:
             unsent.clear()
         elif self._readers > known:
             sent = max(0, len(self._since_snapshot) - len(unsent))
             unsent.extendleft(reversed(self._since_snapshot[:sent]))
             self._journal.snapshot_within(SECOND_CHANCE)
-        allowance, self._new_bytes = allowance + 2 * self._new_bytes, 0
-        entries = []
-        while unsent and allowance > 0:
+        entries: list[bytes] = []
+        while unsent and (len(unsent[0]) <= allowance or not entries):
             entries.append(unsent.popleft())
             allowance -= len(entries[-1])
         if entries:
