@@ -7,7 +7,14 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "unisim_ros"
 # A folder may import those of earlier rows.
-LAYERS = [{"scenario", "backends"}, {"engine"}, {"wire"}, {"recording"}, {"ros", "cli"}]
+LAYERS = [
+    {"scenario", "backends"},
+    {"engine"},
+    {"wire"},
+    {"recording"},
+    {"learning", "web"},
+    {"ros", "cli"},
+]
 ROS_ONLY = ("rclpy", "unisim_ros.msg", "unisim_ros.srv")
 FOLDERS = sorted(path.parent.name for path in PACKAGE.glob("*/__init__.py"))
 

@@ -49,6 +49,12 @@ class DeviceArray:
         assert isinstance(part, slice) and part.stop <= len(self._cells), "read past the end"
         return DeviceArray(self._device, self._cells[part], self)
 
+    def view(self, dtype):
+        return DeviceArray(self._device, self._cells.view(dtype), self)
+
+    def reshape(self, shape):
+        return DeviceArray(self._device, self._cells.reshape(shape), self)
+
     def set(self, host):
         assert isinstance(host, np.ndarray) and host.flags.c_contiguous
         assert (host.dtype, host.shape) == (self._cells.dtype, self._cells.shape)

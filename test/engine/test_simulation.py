@@ -21,7 +21,7 @@ from unisim_ros.engine import inputs
         ({"backend": None}, "backend must be one of"),
         *[({"threads": threads}, "threads must be from 1") for threads in (0, -1, 1.5, "2", 10**6)],
         *[({"command_timeout": t}, "command_timeout must be") for t in (-1, np.nan, "1", None)],
-        *[({"worlds": worlds}, "batches of worlds are not supported") for worlds in (1, 8)],
+        *[({"worlds": worlds}, "worlds must be") for worlds in (0, 1.5, "8", 10**7)],
     ],
 )
 def test_a_bad_argument_is_refused_with_its_cause(wrong, cause):

@@ -13,7 +13,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from test.recording.kept import KEPT, place
 from test.recording.runs import HEAD_ON, RECORDING, ROOT, STEPS, array_of, record, rewrite
 from unisim_ros import Scenario, Simulation
-from unisim_ros.engine import ARITHMETIC_VERSION, snapshot, world
+from unisim_ros.engine import ARITHMETIC_VERSION, snapshot, starts
 from unisim_ros.recording import Judge, Recording, Replay, codec, comparison, load_snapshot
 from unisim_ros.recording import replay as replay_module
 from unisim_ros.recording.definitions import FIELDS, typestore
@@ -167,8 +167,8 @@ def test_the_required_columns_are_those_of_the_kept_snapshot():
 def test_a_release_with_more_columns_opens_older_files(monkeypatch, tmp_path):
     sim = record(tmp_path / "run", HEAD_ON, 5)
     older = sim.snapshot()
-    for module in (world, snapshot):  # `route` stands for a new column; it starts as -1
-        monkeypatch.setattr(module, "CHANGING", (*world.CHANGING, "route"))
+    # `route` stands for a new column; it starts as -1.
+    monkeypatch.setattr(starts, "CHANGING", (*starts.CHANGING, "route"))
     monkeypatch.setitem(codec._TABLES["state"], "steering", "f")
     monkeypatch.setattr(comparison, "STATE_COLUMNS", (*codec.STATE_COLUMNS, "steering"))
     restored = Simulation.from_snapshot(older, "cpu")

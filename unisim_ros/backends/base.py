@@ -43,6 +43,10 @@ class Backend(ABC):
         """A copy of the first elements, once all launches have finished."""
 
     @abstractmethod
+    def view(self, buffer: Buffer, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+        """The start of the buffer itself, as an array of the device's own library."""
+
+    @abstractmethod
     def gather(self, buffer: Buffer, rows: Buffer, count: int, dtype: np.dtype[Any]) -> Buffer:
         """A new buffer with these rows of an 8-byte column."""
 

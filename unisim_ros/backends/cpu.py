@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import os
 from functools import cache
 from pathlib import Path
@@ -97,6 +98,9 @@ class CpuBackend(Backend):
 
     def download(self, buffer: Buffer, count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
         return np.frombuffer(bytearray(buffer[:count].view(np.uint8).data), dtype)
+
+    def view(self, buffer: Buffer, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+        return buffer[: math.prod(shape)].reshape(shape)
 
     def gather(self, buffer: Buffer, rows: Buffer, count: int, dtype: np.dtype[Any]) -> Buffer:
         return buffer.take(rows, out=self.allocate(count, dtype), mode="clip")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import importlib
+import math
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ INSTALL_ADVICE = "install cupy-cuda12x or cupy-cuda13x, to match the CUDA versio
 def source() -> tuple[str, tuple[str, ...]]:
     """The code and the options to compile it with."""
     # CuPy's cache does not look into included files, so the code carries their hash.
-    headers = b"".join(path.read_bytes() for path in sorted(layout.KERNEL_FOLDER.glob("*.hpp")))
+    headers = b"".join(path.read_bytes() for path in sorted(layout.KERNEL_FOLDER.rglob("*.hpp")))
     code = (layout.KERNEL_FOLDER / "cuda.cu").read_text("utf-8")
     stamp = f'\nextern "C" __global__ void headers_{hashlib.sha256(headers).hexdigest()}() {{}}\n'
     return code + stamp, (*OPTIONS, f"-I{layout.KERNEL_FOLDER}")
@@ -67,6 +68,9 @@ class CudaBackend(Backend):
         if count == 0:
             return np.empty(0, dtype)
         return np.asarray(buffer[: count * dtype.itemsize].get().view(dtype))
+
+    def view(self, buffer: Buffer, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+        return buffer[: math.prod(shape) * dtype.itemsize].view(dtype).reshape(shape)
 
     def gather(self, buffer: Buffer, rows: Buffer, count: int, dtype: np.dtype[Any]) -> Buffer:
         packed = self.allocate(count, dtype)

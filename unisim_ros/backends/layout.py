@@ -13,16 +13,21 @@ import numpy as np
 KERNEL_FOLDER = Path(__file__).parent.parent / "kernels"
 
 _SCALARS = {"real": "f8", "i64": "i8", "u64": "u8", "i32": "i4"}
-_SOURCE = re.sub(r"//.*", "", (KERNEL_FOLDER / "data.hpp").read_text("utf-8"))
+
+
+def _read(top: str, in_folders: str) -> str:
+    paths = [KERNEL_FOLDER / top, *sorted(KERNEL_FOLDER.glob(f"*/{in_folders}"))]
+    return re.sub(r"//.*", "", "".join(path.read_text("utf-8") for path in paths))
+
+
+_SOURCE = _read("data.hpp", "columns.hpp")
 _STRUCTS = dict(re.findall(r"struct (\w+) \{(.*?)\};", _SOURCE, re.DOTALL))
 _ENUMS = dict(re.findall(r"enum (\w+) \{(.*?)\};", _SOURCE, re.DOTALL))
 
 CONSTANTS = {
     name: int(value) for name, value in re.findall(r"constexpr i64 (\w+) = (-?\d+);", _SOURCE)
 }
-KERNELS: list[str] = re.findall(
-    r"^ +KERNEL\((\w+)\)", (KERNEL_FOLDER / "kernels.hpp").read_text("utf-8"), re.MULTILINE
-)
+KERNELS: list[str] = re.findall(r"\sKERNEL\((\w+)\)", _read("kernels.hpp", "list.hpp"))
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ def fields(struct: str, prefix: str = "") -> list[Field]:
     for declaration in _STRUCTS[struct].split(";")[:-1]:
         match = re.fullmatch(r"\s*(\w+)(\*?) (\w+)(?:\[(\w+)\])?", declaration)
         if match is None:
-            raise SyntaxError(f"data.hpp: cannot read {declaration.strip()!r} in struct {struct}")
+            raise SyntaxError(f"cannot read {declaration.strip()!r} in struct {struct}")
         kind, pointer, name, length = match.groups()
         if kind in _STRUCTS and not pointer:
             found += fields(kind, f"{prefix}{name}.")

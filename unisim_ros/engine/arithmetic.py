@@ -36,6 +36,10 @@ class Purpose(IntEnum):
     HEADING = 3
     LIDAR = 4
     ODOMETRY = 5
+    PARAMETER = 6
+    LANE = 7
+    RACER = 8
+    FORECAST = 9
 
 
 def _horner(coefficients: list[float], z: Floats) -> Floats:

@@ -9,17 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from unisim_ros.engine import checks, inputs
+from unisim_ros.engine import checks, commands, inputs, parameters, starts
 from unisim_ros.engine.arithmetic import Ints, sincos, wrap
-from unisim_ros.engine.codes import MAX_ID, NEVER, Driver, Mark
+from unisim_ros.engine.batch import Batch
+from unisim_ros.engine.codes import Mark
+from unisim_ros.engine.columns import Table
 from unisim_ros.engine.inputs import InputError
 from unisim_ros.engine.roster import Roster
-from unisim_ros.engine.snapshot import checked, restore
-from unisim_ros.engine.stepper import History
-from unisim_ros.engine.world import World, starting_table
-from unisim_ros.scenario import MAX_AGENTS, AgentSpec
-from unisim_ros.scenario.agents import read_agent
+from unisim_ros.engine.snapshot import batch_of, checked, restore
+from unisim_ros.engine.specs import driver_code
+from unisim_ros.engine.world import Report, World, check_size
+from unisim_ros.scenario import AgentSpec, ScenarioError
+from unisim_ros.scenario.agents import DRIVERS, read_agent
 from unisim_ros.scenario.errors import reading
+
+_SPATIAL = ("lateral", "vz", "roll", "pitch", "roll_rate", "pitch_rate")
 
 
 @singledispatch
@@ -27,56 +31,39 @@ def apply(change: Any, world: World) -> int | None:
     raise InputError(f"{change!r} is not an input")
 
 
-def _place_of(world: World, id: Any) -> Ints:
-    return world.roster.index_of([checks.whole(id, "id", -(2**63), 2**63 - 1)])
-
-
-def _set_velocities(world: World, change: inputs.Command | inputs.Desire, prefix: str) -> None:
-    ids = checks.id_array(change.ids)
-    v, omega = checks.floats(change.v, "v"), checks.floats(change.omega, "omega")
-    if ids.ndim != 1 or not ids.shape == v.shape == omega.shape:
-        shapes = f"{ids.shape}, {v.shape} and {omega.shape}"
-        raise InputError(f"ids, v and omega must be equally long, got shapes {shapes}")
-    roster = world.roster
-    everyone = len(ids) == len(roster) and bool((ids == roster.ids).all())
-    places = None if everyone else roster.index_of(ids)
-    if not (finite := np.isfinite(v) & np.isfinite(omega)).all():
-        name = roster.name_of(ids[~finite][0])
-        raise InputError(f"the velocity for {name} holds NaN or infinity")
-    if places is not None and len(places) > 1 and not (places[1:] > places[:-1]).all():
-        places, last = np.unique(places[::-1], return_index=True)
-        v, omega = v[::-1][last], omega[::-1][last]
-    timeout, until = world.counts.command_timeout, NEVER
-    if timeout:
-        until = world.stepper.age + max(math.ceil(timeout / world.scene.scenario.dt - 1e-9), 1)
-    values: dict[str, Any] = {f"{prefix}_v": v, f"{prefix}_omega": omega, f"{prefix}_until": until}
-    world.stepper.columns.write(places, **values)
+@apply.register
+def _command(change: inputs.Command, world: World) -> None:
+    slots = {name: getattr(change, name) for name in ("v", "omega", "lateral", "vertical")}
+    slots["v"], slots["omega"] = checks.floats(change.v, "v"), checks.floats(change.omega, "omega")
+    commands.write_command(world, change.ids, slots, raw=False)
 
 
 @apply.register
-def _command(change: inputs.Command, world: World) -> None:
-    _set_velocities(world, change, "command")
+def _act(change: inputs.Act, world: World) -> None:
+    actions, width = checks.floats(change.actions, "actions"), commands.action_width(world)
+    if actions.ndim < 2 or not width <= actions.shape[-1] <= len(commands.SLOTS):
+        raise InputError(f"actions must have rows of {width} numbers, got shape {actions.shape}")
+    slots = {f"actions[..., {k}]": actions[..., k] for k in range(width)}
+    commands.write_command(world, change.ids, slots, raw=True)
 
 
 @apply.register
 def _desire(change: inputs.Desire, world: World) -> None:
-    _set_velocities(world, change, "desired")
-
-
-def _set_goal(world: World, id: int, x: float, y: float) -> None:
-    world.stepper.set_goal(_place_of(world, id), x, y)
+    commands.write_desire(world, change.ids, change.v, change.omega)
 
 
 @apply.register
 def _goal(change: inputs.Goal, world: World) -> None:
-    _set_goal(world, change.id, checks.number(change.x, "x"), checks.number(change.y, "y"))
+    x, y = checks.number(change.x, "x"), checks.number(change.y, "y")
+    world.stepper.set_goal(world.places_of(change.id, change.world), x, y)
 
 
 @apply.register
 def _clear_goal(change: inputs.ClearGoal, world: World) -> None:
-    _set_goal(world, change.id, math.nan, math.nan)
+    places = world.places_of(change.id, change.world)
+    world.stepper.set_goal(places, math.nan, math.nan)
     # Once nobody has a goal, no step would put this back.
-    world.stepper.columns.write(_place_of(world, change.id), steps_away=0)
+    world.stepper.columns.write(places, steps_away=0)
 
 
 def _check_free(world: World, spec: AgentSpec, x: float, y: float, theta: float) -> None:
@@ -86,86 +73,114 @@ def _check_free(world: World, spec: AgentSpec, x: float, y: float, theta: float)
 
 @apply.register
 def _spawn(change: inputs.Spawn, world: World) -> int:
-    spec, old = change.agent, world.roster
+    spec, old, batch = change.agent, world.roster, world.batch
     if not isinstance(spec, AgentSpec):
         raise InputError(f"agent must come from Scenario.parse_agent, got {spec!r}")
     with reading("agent"):  # as a recording will read it back
         spec = read_agent(spec.to_dict(), {})
-    if len(old) >= MAX_AGENTS or old.next_id > MAX_ID:
-        raise InputError(f"a simulation has at most {MAX_AGENTS:,} agents and {MAX_ID:,} ids")
-    roster = old.with_agent(spec)
+    check_size(batch, len(old) + 1, old.next_id + 1)
+    roster, slots = old.with_agent(spec), batch.slots()
     if old.find(name := roster.name_of(old.next_id)) is not None:
         raise InputError(f"there is already an agent named {name!r}")
     _check_free(world, spec, spec.x, spec.y, spec.theta)
-    added = starting_table(roster, roster.ids[-1:])
-    table = {name: np.concatenate((column, added[name])) for name, column in world.table().items()}
+    parts = [
+        (old.ids, starts.completed(roster, batch, old.ids, slots, world.table())),
+        (roster.ids[-1:], starts.starting_table(roster, batch, roster.ids[-1:], slots)),
+    ]
+    # A parameter may vary in only one of the two.
+    whole = [{**starts.constants(roster, batch, ids, slots), **part} for ids, part in parts]
+    names = {**parts[0][1], **parts[1][1]}
+    table = {name: np.concatenate([part[name] for part in whole], axis=1) for name in names}
     world.install(roster, table, world.stepper.history())
     return old.next_id
 
 
-def _end_encounters(world: World, ids: Ints) -> Ints:
+def _end_encounters(world: World, ids: Ints, slots: Ints) -> Ints:
     """The encounters that remain without these agents. Their contacts end where they stand."""
-    rows, columns = world.stepper.rooms.encounters(), world.stepper.columns
-    first_leaves = np.isin(rows[:, 0], ids)
-    ending = first_leaves | np.isin(rows[:, 1], ids)
+    rows, batch = world.stepper.rooms.encounters(), world.batch
+    leaving = batch.kernel_ids(ids, slots)
+    first_leaves = np.isin(rows[:, 0], leaving)
+    ending = first_leaves | np.isin(rows[:, 1], leaving)
     touching = ending & (rows[:, 2] >> Mark.TOUCHING & 1 == 1)
     if touching.any():
-        a, b, _ = rows[touching].T
+        (a, b), where = batch.own_ids(rows[touching, :2]).T, rows[touching, 1] >> batch.id_bits
         places = world.roster.index_of(np.where(first_leaves[touching], a, b))
-        x, y = columns.read("x")[places], columns.read("y")[places]
-        world.ended += zip(a.tolist(), b.tolist(), x.tolist(), y.tolist())
+        x, y = world.read("x")[where, places], world.read("y")[where, places]
+        ended = zip(*(column.tolist() for column in (a, b, x, y, where)))
+        world.reports += [Report(*row[:4])._replace(world=row[4]) for row in ended]
     return rows[~ending]
 
 
 def _remove(world: World, places: Ints) -> None:
     old = world.roster
-    encounters = _end_encounters(world, old.ids[places])
-    table = {name: np.delete(column, places) for name, column in world.table().items()}
+    encounters = _end_encounters(world, old.ids[places], world.batch.slots())
+    table = {name: np.delete(column, places, axis=1) for name, column in world.table().items()}
     history = dataclasses.replace(world.stepper.history(), encounters=encounters)
     world.install(old.with_ids(np.delete(old.ids, places)), table, history)
 
 
 @apply.register
 def _delete(change: inputs.Delete, world: World) -> None:
-    _remove(world, _place_of(world, change.id))
+    _remove(world, world.places_of(change.id, 0))
 
 
 @apply.register
 def _teleport(change: inputs.Teleport, world: World) -> None:
-    place, stepper = _place_of(world, change.id), world.stepper
+    places, stepper = world.places_of(change.id, change.world), world.stepper
     names = ("x", "y", "theta", "v", "omega")
     new: dict[str, Any] = {name: checks.number(getattr(change, name), name) for name in names}
+    for name in (*_SPATIAL, *(() if change.z is None else ("z",))):
+        checks.number(getattr(change, name), name)
+    if not world.roster.has("motion") and change.z not in (None, world.roster.spec(change.id).z):
+        raise InputError(f"{world.roster.name_of(change.id)} cannot change its height")
     old = {
-        name: stepper.columns.read(name)[place[0]]
+        name: stepper.columns.read(name)[places]
         for name in ("x", "y", "theta", "odom_x", "odom_y", "odom_theta")
     }
     new["theta"] = float(wrap(new["theta"]))
-    if any(new[name] != old[name] for name in names[:3]):
+    moved = np.any([new[name] != old[name] for name in names[:3]], axis=0)
+    if change.z is not None and world.roster.has("motion"):
+        moved |= change.z != stepper.columns.read("motion.z")[places]
+    if moved.any():
         _check_free(world, world.roster.spec(change.id), new["x"], new["y"], new["theta"])
-        stepper.rooms.load_encounters(_end_encounters(world, world.roster.ids[place]))
+        slots = world.batch.slots(change.world)[moved]
+        stepper.rooms.load_encounters(_end_encounters(world, np.array([change.id]), slots))
     sin, cos = sincos(turn := old["odom_theta"] - old["theta"])
     dx, dy = new["x"] - old["x"], new["y"] - old["y"]
     stepper.columns.write(
-        place,
+        places,
         **new,
         lateral=0.0,
         odom_x=old["odom_x"] + (cos * dx - sin * dy),
         odom_y=old["odom_y"] + (sin * dx + cos * dy),
         odom_theta=wrap(new["theta"] + turn),
     )
+    for feature in world.roster.features:
+        feature.teleported(world, places, change)
     stepper.moved()
 
 
 @apply.register
 def _set_driver(change: inputs.SetDriver, world: World) -> None:
-    place = _place_of(world, change.id)
-    names = [driver.name.lower() for driver in Driver]
-    if change.driver not in names:
-        raise InputError(f"driver must be one of {', '.join(names)}, got {change.driver!r}")
-    drivers = {**world.roster.drivers, int(change.id): change.driver}
-    world.roster = dataclasses.replace(world.roster, drivers=drivers)
-    world.stepper.columns.write(place, driver=Driver[change.driver.upper()], intervention=0)
+    places, old = world.places_of(change.id), world.roster
+    if change.driver not in DRIVERS:
+        raise InputError(f"driver must be one of {', '.join(DRIVERS)}, got {change.driver!r}")
+    roster = dataclasses.replace(old, drivers={**old.drivers, int(change.id): change.driver})
+    try:
+        has_features = roster.features or old.features
+    except ScenarioError as error:
+        raise InputError(str(error)) from None
+    if has_features:
+        world.install(roster, world.table(), world.stepper.history())
+    else:
+        world.roster = roster
+    world.stepper.columns.write(places, driver=driver_code(change.driver), intervention=0)
     world.stepper.survey()
+
+
+@apply.register
+def _set_parameter(change: inputs.SetParameter, world: World) -> None:
+    parameters.write(world, change.key, change.values, change.worlds)
 
 
 @apply.register
@@ -189,18 +204,42 @@ def _reset(change: inputs.Reset, world: World) -> None:
     steps, ticks = world.steps, world.ticks
     if change.state:
         roster = _as_at_the_start(world.roster, keep_spawned=not change.spawned)
-        world.install(roster, starting_table(roster, roster.ids), History())
+        world.begin(Batch(world.batch.ids, world.batch.single), roster)
         world.counts.collision_count = world.counts.goals_reached = 0
-        world.ended = []
     elif change.spawned and world.roster.spawned:
         _remove(world, world.roster.index_of(sorted(world.roster.spawned)))
     world.set_clocks(0 if change.time else steps, ticks)
+
+
+@apply.register
+def _reset_worlds(change: inputs.ResetWorlds, world: World) -> None:
+    batch, roster, stepper = world.batch, world.roster, world.stepper
+    slots = batch.slots(change.worlds)
+    if not len(slots):
+        return
+    batch.begin_episode(slots, stepper.age)
+    batch.send(stepper.memory)
+    kept: Table = {name: column[slots] for name, column in world.varied.items()}
+    table = starts.starting_table(roster, batch, roster.ids, slots, kept)
+    places = None if len(slots) == batch.count else world.places(np.arange(len(roster)), slots)
+    stepper.columns.write(places, **starts.flat(table))
+    for name, column in world.varied.items():
+        column[slots] = table[name]
+    world.set_varied(world.varied)
+    rows = stepper.rooms.encounters()
+    if (ending := np.isin(rows[:, 1] >> batch.id_bits, slots)).any():
+        stepper.rooms.load_encounters(rows[~ending])
+    world.reports = [report for report in world.reports if report.world not in slots]
+    stepper.rewritten(places)
 
 
 def _restore(change: inputs.Restore, world: World) -> None:
     own, theirs = world.scene.scenario, checked(change.snapshot).scenario
     if theirs is not own and theirs.to_dict() != own.to_dict():
         raise InputError("the snapshot is of another scenario")
+    batch = batch_of(change.snapshot)
+    if (batch.count, batch.single) != (world.batch.count, world.batch.single):
+        raise InputError("the snapshot has another number of worlds")
     ticks, applied = world.ticks, world.counts.inputs_applied
     restore(world, change.snapshot)
     world.set_clocks(world.steps, ticks)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -31,8 +31,18 @@ DEFAULTS = {
     "arrived_at": NEVER,
     "route": -1,
 }
-_STEPPED = ["arrived_at", "command_v", "command_omega", *(f.name for f in layout.fields("State"))]
+CONSTANT = frozenset(field.name for field in layout.fields("Model"))
+_STEPPED = [
+    *("arrived_at", "command_v", "command_omega"),
+    *(field.name for field in layout.fields("Orders") if "." in field.name),
+    *(field.name for field in layout.fields("State")),
+]
 _WORKING = [name for name in layout.BUFFERS if name.startswith(("scratch.", "index.", "sight."))]
+
+
+def group_of(name: str) -> str:
+    """The feature that a column belongs to; empty for the core."""
+    return name.rpartition(".")[0]
 
 
 def default_column(name: str, count: int) -> NDArray[Any]:
@@ -40,14 +50,18 @@ def default_column(name: str, count: int) -> NDArray[Any]:
 
 
 class Columns:
-    def __init__(self, memory: Memory, table: Mapping[str, ArrayLike]) -> None:
-        """`table` is in id order. Columns that it lacks get their defaults."""
+    def __init__(
+        self, memory: Memory, table: Mapping[str, ArrayLike], groups: Iterable[str] = ()
+    ) -> None:
+        """`table` is in id order. Columns of the core or of `groups` that it lacks get defaults."""
         self._memory = memory
         self.count = len(np.asarray(table["id"]))
         self._rows: Ints | None = None  # of each agent in id order, once rows have been moved
         self._rows_on_device: Any = None
+        present = {"", *groups}
+        self._paths = {name: paths for name, paths in PATHS.items() if group_of(name) in present}
         self._varied = set(_STEPPED)  # the rest are uniform, and need never be moved
-        for name, paths in PATHS.items():
+        for name, paths in self._paths.items():
             values = np.asarray(table.get(name, DEFAULTS.get(name, 0)), DTYPES[name])
             bits = values.reshape(-1).view(np.uint64)
             low, high = (bits.min(), bits.max()) if len(bits) else (0, 0)
@@ -94,13 +108,23 @@ class Columns:
 
     def sort_by_cell(self) -> None:
         """Puts the rows in the order of the index's slots, which makes the index out of date."""
+        self._move(self._memory.read("index.slot_row", self.count).astype(np.int64))
+
+    def sort_by_id(self) -> bool:
+        """True if rows have moved, which makes the index out of date."""
+        if self._rows is None:
+            return False
+        self._move(self._rows)
+        self._rows = self._rows_on_device = None
+        return True
+
+    def _move(self, order: Ints) -> None:
         memory, backend, count = self._memory, self._memory.backend, self.count
-        order = memory.read("index.slot_row", count).astype(np.int64)
         moved_to = np.empty(count, np.int64)
         moved_to[order] = np.arange(count)
         self._rows = moved_to if self._rows is None else moved_to[self._rows]
         order_on_device, self._rows_on_device = self._send(order), self._send(self._rows)
-        for name, paths in PATHS.items():
+        for name, paths in self._paths.items():
             if name in self._varied:
                 for path in paths:
                     moved = backend.gather(

@@ -1,9 +1,12 @@
-"""The changes that can be made from outside, between steps. A log of them is a recording."""
+"""The changes that can be made from outside, between steps. A log of them is a recording.
+
+In a batch, an input's `world` is the place of one world, or None for all of them.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, get_args
 
 from numpy.typing import ArrayLike
 
@@ -18,15 +21,31 @@ class InputError(ValueError):
 
 
 @dataclass(frozen=True, eq=False)
+class FeatureInput:
+    """The base of the inputs that a folder of the engine declares in its own inputs.py."""
+
+
+@dataclass(frozen=True, eq=False)
 class Command:
     """Velocities to drive at, in m/s and rad/s, until replaced or timed out.
 
-    The arrays are equally long. Of two entries for one id, the later counts.
+    They are in the body frame, and each model's controller follows what it can of them. Arrays are
+    as long as `ids`, or (worlds, ids) in a batch. Of two entries for one id, the later counts.
     """
 
     ids: ArrayLike
     v: ArrayLike
     omega: ArrayLike
+    lateral: ArrayLike | None = None
+    vertical: ArrayLike | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Act:
+    """Like `Command`, with each model's own action: (ids, width), or (worlds, ids, width)."""
+
+    ids: ArrayLike
+    actions: ArrayLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +62,13 @@ class Goal:
     id: int
     x: float
     y: float
+    world: int | None = None
 
 
 @dataclass(frozen=True)
 class ClearGoal:
     id: int
+    world: int | None = None
 
 
 @dataclass(frozen=True)
@@ -64,7 +85,10 @@ class Delete:
 
 @dataclass(frozen=True)
 class Teleport:
-    """A new pose and velocity. Odometry moves along, so that `map` to `odom` does not jump."""
+    """A new pose and velocity. Odometry moves along, so that `map` to `odom` does not jump.
+
+    The fields from `z` on are for the models that have them. With None, the height stays.
+    """
 
     id: int
     x: float
@@ -72,12 +96,32 @@ class Teleport:
     theta: float
     v: float = 0.0
     omega: float = 0.0
+    world: int | None = None
+    z: float | None = None
+    lateral: float = 0.0
+    vz: float = 0.0
+    roll: float = 0.0
+    pitch: float = 0.0
+    roll_rate: float = 0.0
+    pitch_rate: float = 0.0
 
 
 @dataclass(frozen=True)
 class SetDriver:
     id: int
     driver: str
+
+
+@dataclass(frozen=True, eq=False)
+class SetParameter:
+    """New values of an agent key such as `max_speed`, which broadcast to (worlds, agents).
+
+    They last until the simulation is reset, or a new episode draws them from a range.
+    """
+
+    key: str
+    values: ArrayLike
+    worlds: ArrayLike | None = None
 
 
 @dataclass(frozen=True)
@@ -102,6 +146,13 @@ class Reset:
 
 
 @dataclass(frozen=True, eq=False)
+class ResetWorlds:
+    """These worlds begin their next episode, with new draws. The clock and the others go on."""
+
+    worlds: ArrayLike
+
+
+@dataclass(frozen=True, eq=False)
 class Restore:
     """Everything as in a snapshot of the same scenario."""
 
@@ -110,6 +161,7 @@ class Restore:
 
 Input = (
     Command
+    | Act
     | Desire
     | Goal
     | ClearGoal
@@ -117,7 +169,15 @@ Input = (
     | Delete
     | Teleport
     | SetDriver
+    | SetParameter
     | SetTimeout
     | Reset
+    | ResetWorlds
     | Restore
+    | FeatureInput
 )
+
+
+def input_classes() -> list[Any]:
+    core = [kind for kind in get_args(Input) if kind is not FeatureInput]
+    return [*core, *FeatureInput.__subclasses__()]

@@ -12,7 +12,7 @@ from unisim_ros.backends import Launch, layout
 from unisim_ros.engine.arithmetic import Ints, wrap
 from unisim_ros.engine.inputs import InputError
 from unisim_ros.engine.roster import Roster
-from unisim_ros.engine.stepper import Stepper
+from unisim_ros.engine.world import World
 from unisim_ros.scenario import Lidar
 
 MAX_BEAMS = 200_000_000  # in one call
@@ -54,16 +54,19 @@ class Lidars:
         pace = self._scans_per_step * (1 + 1e-15)  # 0.1 * 0.7 * 100 is a hair below 7
         return self.ids[np.floor(step * pace) > np.floor((step - 1) * pace)]
 
-    def scan(self, stepper: Stepper, ids: Ints) -> list[NDArray[np.float32]]:
-        places, memory = self.roster.index_of(ids), stepper.memory
+    def scan(self, world: World, ids: Ints) -> list[NDArray[np.float32]]:
+        stepper, memory, worlds = world.stepper, world.stepper.memory, world.batch.count
+        places = self.roster.index_of(ids)
         scans = self._by_spec.take(self.roster.spec_rows[places])
         if not scans["beams"].all():
             raise InputError(f"{self.roster.name_of(ids[scans['beams'] == 0][0])} has no lidar")
         if not len(scans):
             return []
-        ends = np.cumsum(scans["beams"])
-        if (beams := int(ends[-1])) > MAX_BEAMS:
+        if (beams := int(scans["beams"].sum()) * worlds) > MAX_BEAMS:
             raise InputError(f"one call scans at most {MAX_BEAMS:,} beams, got {beams:,}")
+        if worlds > 1:
+            scans, places = np.tile(scans, worlds), world.places(places)
+        ends = np.cumsum(scans["beams"])
         scans["row"], scans["first_beam"] = stepper.columns.rows_of(places), ends - scans["beams"]
         if len(scans) > memory.get("lidars.scan_room"):
             memory.allocate("lidars.scans", len(scans))
@@ -75,4 +78,6 @@ class Lidars:
         memory.set("lidars.", count=len(scans), beams=beams)
         stepper.run(_PROGRAM, beams)
         ranges = memory.read("lidars.ranges", beams).astype(np.float32)
-        return [ranges[a:b] for a, b in zip(scans["first_beam"].tolist(), ends.tolist())]
+        ranges = world.batch.shown(ranges.reshape(worlds, -1))
+        firsts = scans["first_beam"][: len(ids)].tolist()
+        return [ranges[..., a:b] for a, b in zip(firsts, ends.tolist())]

@@ -16,8 +16,11 @@ _WHO_AND_WHEN = [("a", "i8"), ("b", "i8"), ("time", "f8"), ("step", "i8"), ("x",
 COLLISION = np.dtype([*_WHO_AND_WHEN, ("nx", "f8"), ("ny", "f8"), ("speed", "f8")])
 EVENT = np.dtype([("kind", "U24"), *_WHO_AND_WHEN, ("value", "f8"), ("cause", "U24")])
 
+# In a batch, each record also has its world's place.
+_IN_BATCH = {dtype: np.dtype([*dtype.descr, ("world", "i8")]) for dtype in (COLLISION, EVENT)}
+
 # Most steps have neither, and making an empty record array costs more than a small step.
-_NO_COLLISIONS, _NO_EVENTS = np.recarray(0, COLLISION), np.recarray(0, EVENT)
+_NONE = {dtype: np.recarray(0, dtype) for dtype in (*_IN_BATCH, *_IN_BATCH.values())}
 _KINDS = np.array([kind.name.lower() for kind in EventKind])
 _CAUSES = np.array([cause.name.lower() if cause else "" for cause in Cause])
 
@@ -29,16 +32,16 @@ def joined(batches: list[NDArray[Any]], empty: NDArray[Any]) -> NDArray[Any]:
 
 
 class StepResult:
-    """Events by step, then time, then ids. Times are simulated seconds since the start."""
+    """Events by step, then time, world and ids. Times are simulated seconds since the start."""
 
-    def __init__(self, raw: NDArray[Any], dt: float) -> None:
-        self._raw, self._dt = raw, dt
+    def __init__(self, raw: NDArray[Any], dt: float, batch: bool = False) -> None:
+        self._raw, self._dt, self._batch = raw, dt, batch
 
     @cached_property
     def collisions(self) -> np.recarray:
         """Contacts that began: a, b, time, step, the point x, y, the normal nx, ny, and speed."""
         if not len(self._raw):
-            return _NO_COLLISIONS
+            return _NONE[_IN_BATCH[COLLISION] if self._batch else COLLISION]
         rows, records = self._records(self._raw["kind"] == EventKind.COLLISION, COLLISION)
         for name, source in (("nx", "nx"), ("ny", "ny"), ("speed", "value")):
             records[name] = self._raw[source][rows]
@@ -48,7 +51,7 @@ class StepResult:
     def events(self) -> np.recarray:
         """All else: kind, a, b, time, step, the point x, y, value and cause."""
         if not len(self._raw):
-            return _NO_EVENTS
+            return _NONE[_IN_BATCH[EVENT] if self._batch else EVENT]
         rows, records = self._records(self._raw["kind"] != EventKind.COLLISION, EVENT)
         records["kind"] = _KINDS[self._raw["kind"][rows]]
         records["cause"] = _CAUSES[self._raw["cause"][rows]]
@@ -59,13 +62,16 @@ class StepResult:
         self, chosen: NDArray[np.bool_], dtype: np.dtype[Any]
     ) -> tuple[Ints, NDArray[Any]]:
         raw, rows = self._raw, np.flatnonzero(chosen)
-        records = np.empty(len(rows), dtype)
+        records = np.empty(len(rows), _IN_BATCH[dtype] if self._batch else dtype)
         if len(rows):
             step = raw["age"][rows]
             time = (step + raw["fraction"][rows]) * self._dt
             a, b = raw["a"][rows], raw["b"][rows]
-            order = np.lexsort((raw["kind"][rows], (a << 31) + b, time, step))
+            worlds = [raw["world"][rows]] if self._batch else []
+            order = np.lexsort((raw["kind"][rows], (a << 31) + b, *worlds, time, step))
             rows = rows[order]
+            if self._batch:
+                records["world"] = raw["world"][rows]
             records["a"], records["b"] = a[order], b[order]
             records["time"], records["step"] = time[order], step[order] + 1
             records["x"], records["y"] = raw["x"][rows], raw["y"][rows]
@@ -83,12 +89,16 @@ class StepRefused(ValueError):
         return type(self), (str(self), self.result)
 
 
+_FLAT: Any = None  # stands for zeros
+
+
 @dataclass(frozen=True, eq=False)
 class State:
     """Every agent at one instant, as read-only arrays in id order that later steps leave alone.
 
     Poses are in the frame `map`, with `theta` in [-pi, pi]. Velocities are those achieved in the
-    last step, in the body frame. An agent with no goal has NaN there.
+    last step, in the body frame. An agent with no goal has NaN there. In a batch, all but
+    `id` are (worlds, agents). A drone's attitude is `theta` about z, then `pitch`, then `roll`.
     """
 
     id: Ints
@@ -101,7 +111,15 @@ class State:
     lateral: Floats
     goal_x: Floats
     goal_y: Floats
+    vz: Floats = _FLAT
+    roll: Floats = _FLAT
+    pitch: Floats = _FLAT
+    roll_rate: Floats = _FLAT
+    pitch_rate: Floats = _FLAT
+    steer: Floats = _FLAT
 
     def __post_init__(self) -> None:
+        zeros = np.ndarray(self.x.shape, buffer=bytes(8), strides=(0,) * self.x.ndim)
+        vars(self).update({name: zeros for name, given in vars(self).items() if given is _FLAT})
         for column in vars(self).values():
             column.flags.writeable = False

@@ -14,11 +14,16 @@ from numpy.typing import ArrayLike, NDArray
 from unisim_ros.engine import checks
 from unisim_ros.engine.arithmetic import Floats, Ints
 from unisim_ros.engine.codes import WALL
-from unisim_ros.engine.columns import Table
+from unisim_ros.engine.columns import DTYPES, Table
+from unisim_ros.engine.feature import Feature
+from unisim_ros.engine.features import features_for
 from unisim_ros.engine.inputs import InputError
 from unisim_ros.engine.scene import Scene
 from unisim_ros.engine.specs import SpecTable
 from unisim_ros.scenario import AgentSpec
+from unisim_ros.scenario.agents import read_agent
+from unisim_ros.scenario.errors import reading
+from unisim_ros.scenario.keys import value_at
 from unisim_ros.scenario.names import DEFAULT_PREFIX
 
 NAMES_REMEMBERED = 1024  # of deleted agents, for the events that follow a deletion
@@ -34,6 +39,8 @@ class Roster:
     spawned: Mapping[int, AgentSpec] = field(default_factory=dict)  # each has its name
     drivers: Mapping[int, str] = field(default_factory=dict)  # where `SetDriver` has changed one
     departed: Mapping[int, str] = field(default_factory=dict)
+    # In a single world, the columns of the parameters that have been drawn or set.
+    varied: Table = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         self.ids.flags.writeable = False
@@ -106,14 +113,28 @@ class Roster:
         return self.ids[passed[self.spec_rows]]
 
     def column(self, name: str) -> NDArray[Any]:
-        values = self.specs.columns[name][self.spec_rows]
+        """A constant column of the kernels, or `z`. In a batch, it is as the scenario gives it."""
+        values = self.varied[name] if name in self.varied else self.constants[name][self.spec_rows]
         values.flags.writeable = False
         return values
 
-    def model(self) -> Table:
-        """The kernels' `Model`."""
-        columns = {name: values[self.spec_rows] for name, values in self.specs.model().items()}
-        return {"id": self.ids, **columns}
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        return features_for(self.scene.scenario, self.specs.specs)
+
+    def has(self, group: str) -> bool:
+        return any(feature.group == group for feature in self.features)
+
+    @cached_property
+    def constants(self) -> Table:
+        """The constant columns, with an entry for each spec."""
+        specs, counts = self.specs.specs, self.specs.columns["corner_count"]
+        columns = {**self.specs.columns, "first_corner": np.cumsum(counts) - counts}
+        for feature in self.features:
+            for key, name in feature.parameters.items():
+                columns[name] = np.array([value_at(spec, key) for spec in specs], DTYPES[name])
+            columns |= feature.constants(self.scene, specs)
+        return columns
 
     @cached_property
     def specs(self) -> SpecTable:
@@ -133,7 +154,9 @@ class Roster:
     def _own_specs(self) -> dict[int, AgentSpec]:
         own, fleet = dict(self.spawned), self.scene.fleet
         for id, driver in self.drivers.items():
-            own[id] = dataclasses.replace(own.get(id) or fleet.specs[fleet.spec[id]], driver=driver)
+            spec = own.get(id) or fleet.specs[fleet.spec[id]]
+            with reading(self.name_of(id)):
+                own[id] = read_agent({**spec.to_dict(), "driver": driver}, {})
         return own
 
     @cached_property

@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
+from unisim_ros.engine.arithmetic import Floats, Ints, Purpose, uniform
 from unisim_ros.engine.placement import Fleet, place
 from unisim_ros.engine.roadmap import Atlas
 from unisim_ros.engine.specs import SpecTable
 from unisim_ros.engine.walls import WallGrid, wall_grid
 from unisim_ros.scenario import Scenario
 from unisim_ros.scenario.names import DEFAULT_PREFIX, split_numbered
+
+PLACED = ("x", "y", "theta", "goal_x", "goal_y")
+# Placing a crowd takes as long as thousands of its steps, so later episodes choose among these.
+PLACEMENTS = 1024
+PLACES_KEPT = 2_000_000
+
+Made = TypeVar("Made")
 
 
 class Scene:
@@ -22,6 +32,31 @@ class Scene:
         self.walls: WallGrid = wall_grid(scenario)
         self.atlas = Atlas(scenario, self.walls)
         self.ids = np.arange(len(self.fleet.x))
+        self._made: dict[Any, Any] = {}
+        self._placements: dict[int, Floats] = {}
+
+    def shared(self, make: Callable[[Scene], Made]) -> Made:
+        """What `make` works out from this scene, once."""
+        if make not in self._made:
+            self._made[make] = make(self)
+        return self._made[make]
+
+    def starts(self, worlds: Ints, episodes: Ints) -> Floats:
+        """(PLACED, worlds, agents): the scenario's agents in the worlds with these ids."""
+        if not self.scenario.crowds:
+            return np.repeat(self._placement(0)[:, None], len(worlds), axis=1)
+        if episodes.any():
+            draw = uniform(self.scenario.seed, Purpose.PLACEMENT, -1, 0, worlds, episodes)
+            worlds = np.where(episodes > 0, (draw * PLACEMENTS).astype(np.int64), worlds)
+        return np.array([self._placement(world) for world in worlds.tolist()]).swapaxes(0, 1)
+
+    def _placement(self, world: int) -> Floats:
+        if (known := self._placements.get(world)) is None:
+            fleet = place(self.scenario, world) if world else self.fleet
+            known = np.array([getattr(fleet, name) for name in PLACED])
+            if world and (len(self._placements) + 1) * max(len(self.ids), 50) <= PLACES_KEPT:
+                self._placements[world] = known
+        return known
 
     @cached_property
     def _listed(self) -> dict[str | None, int]:

@@ -8,10 +8,9 @@ from functools import cache
 
 from unisim_ros.backends import Backend, BackendError, CpuBackend, CudaBackend
 from unisim_ros.backends.cpu import check_threads
-from unisim_ros.engine.roster import Roster
+from unisim_ros.engine.batch import Batch
 from unisim_ros.engine.scene import Scene
-from unisim_ros.engine.stepper import History
-from unisim_ros.engine.world import World, starting_table
+from unisim_ros.engine.world import World
 from unisim_ros.scenario import Scenario
 
 BACKENDS = ("auto", "cpu", "cuda")
@@ -81,9 +80,8 @@ def _trusted_gpu() -> Backend | str:
 
 def trial(backend: Backend) -> list[bytes]:
     """The state after a short run through every stage of a step."""
-    scene = Scene(Scenario.from_dict(_TRIAL))
-    world, roster = World(scene, backend), Roster(scene, scene.ids, len(scene.ids))
-    world.install(roster, starting_table(roster, roster.ids), History())
+    world = World(Scene(Scenario.from_dict(_TRIAL)), backend)
+    world.begin(Batch())
     while world.steps < 30:
         world.stepper.advance(30 - world.steps)
     columns = [*world.table().values(), world.stepper.history().encounters]

@@ -8,22 +8,26 @@ key of `meta` needs a default in `restore`.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from unisim_ros.engine import parameters, starts
 from unisim_ros.engine.arithmetic import ARITHMETIC_VERSION, Ints
-from unisim_ros.engine.codes import MAX_ID, NEVER, WALL, Driver
-from unisim_ros.engine.columns import DTYPES, Table
+from unisim_ros.engine.batch import MAX_WORLDS, Batch
+from unisim_ros.engine.codes import NEVER, WALL, EventKind
+from unisim_ros.engine.columns import CONSTANT, DTYPES, Table, group_of
 from unisim_ros.engine.inputs import InputError
 from unisim_ros.engine.roster import Roster
 from unisim_ros.engine.scene import Scene
 from unisim_ros.engine.stepper import History
-from unisim_ros.engine.world import CHANGING, Counts, World, starting_table
+from unisim_ros.engine.world import Counts, Report, World, check_size
 from unisim_ros.scenario import Scenario
-from unisim_ros.scenario.agents import read_agent
+from unisim_ros.scenario.agents import DRIVERS, read_agent
 from unisim_ros.scenario.errors import reading
 
 VERSION = 1
@@ -38,7 +42,10 @@ _COUNTS = ("inputs_applied", "collision_count", "goals_reached")
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """`meta` is JSON data. `arrays` are in id order, but for `encounters`: rows of a, b, marks."""
+    """`meta` is JSON data. `arrays` are in id order, (worlds, agents) in a batch.
+
+    `encounters` has rows of a, b and marks, and arrays named `worlds.*` an entry for each world.
+    """
 
     scenario: Scenario
     meta: dict[str, Any]
@@ -61,7 +68,7 @@ def checked(snapshot: Any) -> Snapshot:
 
 
 def capture(world: World) -> Snapshot:
-    roster, history = world.roster, world.stepper.history()
+    roster, batch, history = world.roster, world.batch, world.stepper.history()
     measured = history.min_separation < math.inf
     meta = {
         "version": VERSION,
@@ -76,38 +83,80 @@ def capture(world: World) -> Snapshot:
         "next_id": roster.next_id,
         "spawned": [[id, spec.to_dict()] for id, spec in roster.spawned.items()],
         "drivers": [[id, driver] for id, driver in sorted(roster.drivers.items())],
-        "ended": [list(contact) for contact in world.ended],
+        "ended": [list(_report(report, batch)) for report in world.reports],
+        "worlds": None if batch.single else batch.count,
     }
-    arrays = {"id": roster.ids, **world.table(), "encounters": history.encounters}
+    arrays = {
+        "id": roster.ids,
+        **{name: batch.shown(column) for name, column in world.table().items()},
+        "encounters": history.encounters,
+        **{f"worlds.{name}": column.copy() for name, column in batch.columns.items()},
+    }
     return Snapshot(world.scene.scenario, meta, arrays, world.scene)
 
 
 def restore(world: World, snapshot: Snapshot) -> None:
     """Everything, the counts of ticks and inputs included. A damaged snapshot changes nothing."""
     meta, arrays = snapshot.meta, snapshot.arrays
-    try:
-        if meta["version"] > VERSION:
-            raise InputError(f"the snapshot's version {meta['version']} needs a newer unisim_ros")
-        roster = _roster(world.scene, meta, arrays)
-        table = _table(arrays, roster)
+    batch = batch_of(snapshot)
+    with _reading():
+        roster = _roster(world.scene, meta, arrays, batch)
+        table = _table(arrays, roster, batch)
         least = [
             math.inf if meta[name] is None else _finite(meta[name], name)
             for name in ("min_separation", "min_clearance")
         ]
-        history = History(_count(meta, "age"), _encounters(arrays, roster), *least)
+        history = History(_count(meta, "age"), _encounters(arrays, roster, batch), *least)
         counts = Counts(**{name: _count(meta, name) for name in _COUNTS})
         counts.command_timeout = max(_finite(meta["command_timeout"], "command_timeout"), 0.0)
         clocks = _count(meta, "steps"), _count(meta, "ticks")
-        ended = [(int(a), int(b), float(x), float(y)) for a, b, x, y in meta["ended"]]
+        reports = [_report(row, batch) for row in meta["ended"]]
+    world.batch = batch
+    world.install(roster, table, history)
+    world.counts, world.reports = counts, reports
+    world.set_clocks(*clocks)
+
+
+def batch_of(snapshot: Snapshot) -> Batch:
+    meta, arrays = snapshot.meta, snapshot.arrays
+    with _reading():
+        if meta["version"] > VERSION:
+            raise InputError(f"the snapshot's version {meta['version']} needs a newer unisim_ros")
+        single = meta.get("worlds") is None
+        if not 1 <= (count := 1 if single else _count(meta, "worlds")) <= MAX_WORLDS:
+            raise ValueError(f"worlds is {count}")
+        has_ids = "worlds.id" in arrays or not single
+        batch = Batch(_array(arrays, "worlds.id", np.int64, (count,)) if has_ids else [0], single)
+        for stored, values in arrays.items():
+            if (name := stored.removeprefix("worlds.")) != stored:
+                like = batch.columns.get(name, np.asarray(values))
+                column = _array(arrays, stored, like.dtype, (count, *like.shape[1:]))
+                if not np.isfinite(column).all():
+                    raise ValueError(f"{stored} holds NaN or infinity")
+                batch.columns[name] = column
+    return batch
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except KeyError as error:
         raise InputError(f"the snapshot is damaged: it lacks {error}") from None
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"the snapshot is damaged: {error}") from None
-    world.install(roster, table, history)
-    world.counts, world.ended = counts, ended
-    world.set_clocks(*clocks)
+
+
+def _report(row: Any, batch: Batch) -> Report:
+    a, b, x, y, *rest = row
+    kind, value, world = rest or Report()[4:]
+    if not 0 <= int(world) < batch.count:
+        raise ValueError(f"an event is in world {world}")
+    return Report(
+        int(a), int(b), float(x), float(y), int(EventKind(kind)), float(value), int(world)
+    )
 
 
 def _count(meta: dict[str, Any], name: str) -> int:
@@ -129,7 +178,7 @@ def _array(arrays: Table, name: str, dtype: Any, shape: tuple[int, ...]) -> NDAr
     return values.astype(dtype)
 
 
-def _roster(scene: Scene, meta: dict[str, Any], arrays: Table) -> Roster:
+def _roster(scene: Scene, meta: dict[str, Any], arrays: Table, batch: Batch) -> Roster:
     ids, next_id = _array(arrays, "id", np.int64, (len(arrays["id"]),)), _count(meta, "next_id")
     with reading("a spawned agent"):
         spawned = {int(id): read_agent(spec, {}) for id, spec in meta["spawned"]}
@@ -137,30 +186,43 @@ def _roster(scene: Scene, meta: dict[str, Any], arrays: Table) -> Roster:
     roster = Roster(scene, ids, next_id, spawned, drivers)
     in_order = (np.diff(ids, prepend=-1, append=next_id) > 0).all()
     accounted_for = ids[ids >= len(scene.ids)].tolist() == sorted(spawned)
-    if not (in_order and accounted_for and len(scene.ids) <= next_id <= MAX_ID + 1):
+    if not (in_order and accounted_for and len(scene.ids) <= next_id <= batch.max_id + 1):
         raise ValueError("its ids do not fit its scenario")
-    named = {driver.name.lower() for driver in Driver}
-    if not (named.issuperset(drivers.values()) and roster.contains(list(drivers)).all()):
+    check_size(batch, len(ids), next_id)
+    if not (set(DRIVERS).issuperset(drivers.values()) and roster.contains(list(drivers)).all()):
         raise ValueError("it gives an unknown driver, or one to an unknown agent")
     return roster
 
 
-def _table(arrays: Table, roster: Roster) -> Table:
-    if later := set(CHANGING).difference(arrays, _REQUIRED_COLUMNS):
-        start = starting_table(roster, roster.ids)
-        arrays = {**arrays, **{name: start[name] for name in later}}
-    table = {name: _array(arrays, name, DTYPES[name], (len(roster),)) for name in CHANGING}
+def _table(arrays: Table, roster: Roster, batch: Batch) -> Table:
+    shape, slots = (batch.count, len(roster)), batch.slots()
+    known = [*starts.changing(roster), *sorted(CONSTANT.intersection(roster.constants))]
+    names = [name for name in known if name in arrays or name in _REQUIRED_COLUMNS]
+    stored = shape[1:] if batch.single else shape
+    table = {name: _array(arrays, name, DTYPES[name], stored).reshape(shape) for name in names}
     no_goal = np.isnan(table["goal_x"]) & np.isnan(table["goal_y"])
     for name, column in table.items():
+        if name in CONSTANT or group_of(name):
+            continue
         if not np.isfinite(column[~no_goal] if name.startswith("goal") else column).all():
             raise ValueError(f"{name} holds NaN or infinity")
+    parameters.check(roster, starts.varied(table))
+    if later := set(starts.CHANGING).difference(table):
+        start = starts.starting_table(roster, batch, roster.ids, slots)
+        table |= {name: start[name] for name in later}
+    table = starts.completed(roster, batch, roster.ids, slots, table)
+    if roster.features:
+        whole = starts.flat({**starts.constants(roster, batch, roster.ids, slots), **table})
+        for feature in roster.features:
+            feature.check(roster, whole)
     return table
 
 
-def _encounters(arrays: Table, roster: Roster) -> Ints:
+def _encounters(arrays: Table, roster: Roster, batch: Batch) -> Ints:
     rows = _array(arrays, "encounters", np.int64, (len(arrays["encounters"]), 3))
-    a, b, marks = rows.T
-    known = (roster.contains(a) | (a == WALL)) & roster.contains(b)
-    if not (known & (a < b) & (marks > 0) & (marks < 16)).all():
+    (a, b), marks = batch.own_ids(rows[:, :2]).T, rows[:, 2]
+    first, second = (rows[:, :2] >> batch.id_bits).T
+    known = ((roster.contains(a) & (first == second)) | (a == WALL)) & roster.contains(b)
+    if not (known & (second < batch.count) & (a < b) & (marks > 0) & (marks < 16)).all():
         raise ValueError("an open contact names an unknown agent")
     return rows

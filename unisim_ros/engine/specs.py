@@ -10,10 +10,10 @@ import numpy as np
 from unisim_ros.engine.arithmetic import Floats
 from unisim_ros.engine.codes import Driver, MotionModel, Trait
 from unisim_ros.engine.columns import DTYPES, Table
+from unisim_ros.engine.features import FEATURES
 from unisim_ros.scenario import AgentSpec
 
 _AS_GIVEN = (
-    "z",
     "radius",
     "max_speed",
     "max_ang_vel",
@@ -22,6 +22,14 @@ _AS_GIVEN = (
     "command_latency",
     "goal_tolerance",
 )
+_DRIFTS = ("linear_drift", "angular_drift")
+
+# The column of each key that can differ between worlds.
+PARAMETERS = {
+    **{name: name for name in _AS_GIVEN},
+    **{f"odometry.{name}": name for name in _DRIFTS},
+    **{key: column for feature in FEATURES for key, column in feature.parameters.items()},
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,19 +37,18 @@ class SpecTable:
     """One row for each spec, which many agents may share."""
 
     specs: Sequence[AgentSpec]
-    columns: Table
+    columns: Table  # those of the core, and `z`
     corners: Floats  # of all footprints, one after the other
 
     @classmethod
     def of(cls, specs: Sequence[AgentSpec]) -> SpecTable:
-        values = {name: [getattr(spec, name) for spec in specs] for name in _AS_GIVEN}
+        values = {name: [getattr(spec, name) for spec in specs] for name in ("z", *_AS_GIVEN)}
+        values |= {name: [getattr(spec.odometry, name) for spec in specs] for name in _DRIFTS}
         values["model"] = [MotionModel[spec.model.upper()] for spec in specs]
-        values["driver"] = [Driver[spec.driver.upper()] for spec in specs]
+        values["driver"] = [driver_code(spec.driver) for spec in specs]
         values["traits"] = [
             spec.yields << Trait.YIELDS | spec.brake_only << Trait.BRAKE_ONLY for spec in specs
         ]
-        values["linear_drift"] = [spec.odometry.linear_drift for spec in specs]
-        values["angular_drift"] = [spec.odometry.angular_drift for spec in specs]
         values["corner_count"] = [len(spec.footprint or ()) for spec in specs]
         columns = {name: np.array(given, DTYPES.get(name, float)) for name, given in values.items()}
         corners = [corner for spec in specs for corner in spec.footprint or ()]
@@ -56,8 +63,7 @@ class SpecTable:
             [*self.specs, *specs], columns, np.concatenate((self.corners, more.corners))
         )
 
-    def model(self) -> Table:
-        """The columns that the kernels read."""
-        counts = self.columns["corner_count"]
-        known = {name: column for name, column in self.columns.items() if name in DTYPES}
-        return {**known, "first_corner": np.cumsum(counts) - counts}
+
+def driver_code(driver: str) -> int:
+    """To the kernels, a plugin's agent is one that is commanded."""
+    return int(Driver.COMMAND if driver == "plugin" else Driver[driver.upper()])

@@ -16,6 +16,7 @@ class Needs:
 
     plans: bool
     drivers: bool  # other than `command`
+    suggestions: bool  # some of those follow suggestions
     walls: bool
     footprints: bool
     agents_block: bool
@@ -23,6 +24,10 @@ class Needs:
     drift: bool
     goals: bool
     rounds: int  # of the contact response
+    # The features' kernels, as `Feature` describes them.
+    drive: Launches = ()
+    move: Launches = ()
+    settle: Launches = ()
 
     @property
     def paths(self) -> bool:
@@ -34,9 +39,11 @@ def step_program(needs: Needs) -> Launches:
     return (
         *drive(needs),
         Launch("integrate"),
+        *needs.move,
         *build_index(moving=True),
         Launch("list_pairs"),
         *respond(needs),
+        *needs.settle,
         *find_contacts(needs),
         *_when(needs.drift, "drift_odometry"),
         *_when(needs.goals, "reach_goals"),
@@ -45,7 +52,11 @@ def step_program(needs: Needs) -> Launches:
 
 
 def drive(needs: Needs) -> Launches:
-    return (*_when(needs.plans, "follow_plans"), *(choose(Use.TO_DRIVE) if needs.drivers else ()))
+    return (
+        *_when(needs.plans, "follow_plans"),
+        *(choose(Use.TO_DRIVE) if needs.suggestions else _when(needs.drivers, "take_commands")),
+        *needs.drive,
+    )
 
 
 def choose(use: int) -> Launches:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,13 +13,18 @@ from numpy.typing import ArrayLike, NDArray
 from unisim_ros.backends import Backend, Launch, layout
 from unisim_ros.engine import stages
 from unisim_ros.engine.arithmetic import Floats, Ints
+from unisim_ros.engine.batch import Batch
 from unisim_ros.engine.codes import NEVER, Driver, Halt, Integrator, Method, Response, Use
 from unisim_ros.engine.columns import Columns
+from unisim_ros.engine.features import FEATURES
 from unisim_ros.engine.memory import Memory
 from unisim_ros.engine.navigation import Navigation
 from unisim_ros.engine.rooms import Rooms
 from unisim_ros.engine.samples import velocity_samples
 from unisim_ros.scenario import Scenario
+
+if TYPE_CHECKING:
+    from unisim_ros.engine.roster import Roster
 
 NO_EVENTS = np.empty(0, layout.BUFFERS["events"])
 AGENT_STEPS_PER_CALL = 2_000_000  # Ctrl-C and cancellation are noticed between calls
@@ -67,17 +72,32 @@ class Stepper:
             margin=avoidance.margin,
             max_neighbors=avoidance.max_neighbors,
             sample_count=len(samples),
+            plan_width=2,
         )
+        Batch().send(memory)
         self.events: list[NDArray[Any]] = []  # of whole steps, unsorted; the caller takes them
         self._rounds = 4
-        self._taken = 0  # steps, in the last call of the backend
+        self._sorting = True
         self.navigation: Navigation | None = None  # among walls
 
-    def load(self, table: Mapping[str, ArrayLike], history: History) -> None:
-        """Replaces all agents with those of a table in id order."""
-        self.columns = Columns(self.memory, table)
+    def load(
+        self,
+        table: Mapping[str, ArrayLike],
+        history: History,
+        roster: Roster | None = None,
+        worlds: int = 1,
+    ) -> None:
+        """Replaces all agents with those of a table in id order. `roster` brings its features."""
+        groups = [feature.group for feature in roster.features] if roster is not None else []
+        self.columns = Columns(self.memory, table, groups)
         count = self.columns.count
-        self.memory.set(agents=count)
+        self._each_world = count // worlds
+        self.memory.set(agents=count, **{f"any_{f.group}": f.group in groups for f in FEATURES})
+        self._stages = {
+            stage: tuple(k for f in roster.features for k in getattr(f, stage)(roster))
+            for stage in ("drive", "move", "settle")
+            if roster is not None
+        }
         self.rooms = Rooms(self.memory, count, self._contacts.max_contacts, history.encounters)
         self._status = np.zeros(1, layout.BUFFERS["status"])
         self._status_on_device = b""  # its bytes, while they are known
@@ -92,16 +112,17 @@ class Stepper:
         return History(self.age, self.rooms.encounters(), *self._least)
 
     def survey(self) -> None:
-        """Chooses the stages anew. Call it when a driver, a plan or the first goal is set."""
+        """Chooses the stages anew. Call it when a driver, plan, parameter or first goal is set."""
         memory, count = self.memory, self.columns.count
 
         def column(path: str) -> NDArray[Any]:
             return memory.read(path, count)
 
-        walls = memory.get("walls.count") > 0
+        walls, drivers = memory.get("walls.count") > 0, column("model.driver")
         self.needs = needs = stages.Needs(
             plans=bool(column("orders.sample_count").any()),
-            drivers=bool((column("model.driver") != Driver.COMMAND).any()),
+            drivers=bool((drivers != Driver.COMMAND).any() or self._stages.get("drive")),
+            suggestions=bool(((drivers == Driver.FILTER) | (drivers == Driver.SUGGESTION)).any()),
             walls=walls,
             footprints=bool(column("model.corner_count").any()),
             agents_block=self._contacts.response != "pass",
@@ -109,6 +130,7 @@ class Stepper:
             drift=bool(column("model.linear_drift").any() or column("model.angular_drift").any()),
             goals=not np.isnan(column("orders.goal_x")).all(),
             rounds=self._rounds,
+            **self._stages,
         )
         limits = np.minimum(column("model.max_accel"), column("model.max_ang_accel"))
         memory.set(
@@ -142,6 +164,19 @@ class Stepper:
         if not self.needs.goals:
             self.survey()
 
+    def rewritten(self, places: Ints | None) -> None:
+        """Call it when the parameters or goals of these agents have been written."""
+        if self.navigation:
+            self.columns.write(places, route=-1)
+            self._routed = False
+        self.survey()
+
+    def keep_id_order(self) -> None:
+        """From now on rows are in id order, which slows a large fleet."""
+        self._sorting = False
+        if self.columns.sort_by_id():
+            self.moved()
+
     def _find_routes(self) -> None:
         if self.navigation and self.needs.goals and not self._routed:
             self.navigation.route(self.columns)
@@ -162,9 +197,9 @@ class Stepper:
     def advance(self, steps: int) -> bool:
         """Takes up to that many steps, perhaps none. True if it halted on a collision."""
         count = self.columns.count
-        if self._least[0] == math.inf and count > 1:
+        if self._least[0] == math.inf and self._each_world > 1:
             self._least = self.least_so_far()
-        if count >= SORTED_FROM and self._steps_to_sort <= 0:
+        if self._sorting and self._each_world >= SORTED_FROM and self._steps_to_sort <= 0:
             self.run(())
             self.columns.sort_by_cell()
             self._steps_to_sort = SORT_EVERY
@@ -173,14 +208,15 @@ class Stepper:
             self._find_routes()
             self.run(())
         self._send_status()
+        age = self.age
         try:
             repeats = min(steps, AGENT_STEPS_PER_CALL // (count + 200) + 1)
             self.memory.run(self._program, count, repeats)
         finally:  # also after Ctrl-C, which is raised as the native call returns
-            halt = self._take_stock()
-        if halt not in (Halt.RUNNING, Halt.COLLIDED):
-            self._make_room(halt)
-        return bool(halt == Halt.COLLIDED)
+            status = self._take_stock()
+        if status["halt"] not in (Halt.RUNNING, Halt.COLLIDED):
+            self._make_room(status, self.age - age)
+        return bool(status["halt"] == Halt.COLLIDED)
 
     def _send_status(self, least: tuple[float, float] | None = None) -> None:
         status = self._status
@@ -196,16 +232,19 @@ class Stepper:
         self._status = self.memory.read("status", 1)
         self._status_on_device = self._status.tobytes()
 
-    def _take_stock(self) -> int:
+    def _take_stock(self) -> Any:
+        """Returns the status as the run left it."""
         self._fetch_status()
-        status = self._status[0]
+        status, as_left = (
+            self._status[0],
+            np.frombuffer(self._status_on_device, self._status.dtype)[0],
+        )
         age, halt = int(status["age"]), int(status["halt"])
-        self._taken, self.age = age - self.age, age
-        self.memory.flip(self._taken)
-        self._steps_to_sort -= self._taken
+        taken, self.age = age - self.age, age
+        self.memory.flip(taken)
+        self._steps_to_sort -= taken
         self._least = float(status["min_separation"]), float(status["min_clearance"])
         self._indexed = True
-        self._wanted = int(status["encounters"]), int(status["events"] - status["whole_events"])
         if status["events"]:
             self.events.append(self.memory.read("events", int(status["whole_events"])))
             status["events"] = status["whole_events"] = 0
@@ -214,29 +253,31 @@ class Stepper:
                 status[name] = 0
             self.moved()
             self._send_status()
-        return halt
+        return as_left
 
-    def _make_room(self, halt: int) -> None:
+    def _make_room(self, status: Any, steps_taken: int) -> None:
+        halt = status["halt"]
         if halt == Halt.ROUNDS_SPENT:
             self._rounds *= 2
             self.survey()
             return
+        # A full buffer of events can hide that the encounters would not have fitted either.
         if not (
             self.rooms.grow_pairs()
             if halt == Halt.PAIRS_FULL
-            else self.rooms.grow_encounters(self._wanted[0])
+            else self.rooms.grow_encounters(int(status["encounters"]))
         ):
             raise TooManyContacts(
                 f"more than {self._contacts.max_contacts:,} pairs would be in or near contact; "
                 "spread the agents out, or raise contacts.max_contacts"
             )
-        cramped = self._taken < 4 or self.memory.get("event_room") < SMALL_EVENT_ROOM
+        cramped = steps_taken < 4 or self.memory.get("event_room") < SMALL_EVENT_ROOM
         if halt == Halt.EVENTS_FULL and cramped:  # otherwise emptying it was enough
-            self.rooms.grow_events(self._wanted[1])
+            self.rooms.grow_events(int(status["events"] - status["whole_events"]))
 
     def least_so_far(self) -> tuple[float, float]:
         """The least separation of two centres and clearance of two bodies, at any step's end."""
-        if self._least[0] < math.inf or self.columns.count < 2:
+        if self._least[0] < math.inf or self._each_world < 2:
             return self._least
         # Steps keep these up from the listed pairs, but the first needs a search that widens.
         program = (*_BUILD_INDEX, Launch("list_pairs"), Launch("measure_pairs"))
@@ -247,7 +288,7 @@ class Stepper:
             self.memory.run(program, self.columns.count)
             status = self.memory.read("status", 1)[0]
             if status["halt"]:
-                self._make_room(int(status["halt"]))
+                self._make_room(status, 0)
                 continue
             found = float(status["next_min_separation"]), float(status["next_min_clearance"])
             needed = max(found[0] - 2 * min_radius, found[1])

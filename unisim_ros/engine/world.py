@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
+import dataclasses
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unisim_ros.backends import Backend
-from unisim_ros.engine.arithmetic import Ints, wrap
-from unisim_ros.engine.codes import NEVER, EventKind
-from unisim_ros.engine.columns import Table, default_column
+from unisim_ros.engine import checks, starts
+from unisim_ros.engine.arithmetic import Ints
+from unisim_ros.engine.batch import Batch
+from unisim_ros.engine.codes import NEVER, NOBODY, EventKind
+from unisim_ros.engine.columns import Table
+from unisim_ros.engine.inputs import InputError
 from unisim_ros.engine.navigation import Navigation
 from unisim_ros.engine.results import joined
 from unisim_ros.engine.roster import Roster
 from unisim_ros.engine.scene import Scene
 from unisim_ros.engine.stepper import NO_EVENTS, History, Stepper
-
-# The columns that follow neither from an agent's spec nor from other columns.
-CHANGING = (
-    *("x", "y", "theta", "v", "omega", "lateral", "odom_x", "odom_y", "odom_theta", "intervention"),
-    *("command_v", "command_omega", "command_until", "desired_v", "desired_omega", "desired_until"),
-    *("goal_x", "goal_y", "arrived_at", "steps_away"),
-)
+from unisim_ros.scenario import MAX_AGENTS
 
 
 @dataclass
@@ -36,7 +34,29 @@ class Counts:
     command_timeout: float = 0.0
 
 
+class Report(NamedTuple):
+    """An event that an input has caused. The next step reports it."""
+
+    a: int = NOBODY
+    b: int = NOBODY
+    x: float = 0.0
+    y: float = 0.0
+    kind: int = int(EventKind.CONTACT_END)
+    value: float = 0.0
+    world: int = 0
+
+
+def check_size(batch: Batch, agents: int, next_id: int) -> None:
+    if batch.count * agents > MAX_AGENTS or next_id > batch.max_id + 1:
+        raise InputError(
+            f"a simulation has at most {MAX_AGENTS:,} agents in all its worlds, and this one "
+            f"{batch.max_id:,} ids; got {batch.count:,} of {agents:,} agents"
+        )
+
+
 class World:
+    """All the worlds of a batch, which have the same agents. Columns are (worlds, agents)."""
+
     def __init__(self, scene: Scene, backend: Backend) -> None:
         self.scene = scene
         self.stepper = Stepper(backend, scene.scenario)
@@ -44,8 +64,7 @@ class World:
         if len(scene.walls.ends):
             self.stepper.navigation = Navigation(self.stepper.memory, scene.atlas)
         self.counts = Counts()
-        # Contacts that an input has ended, as rows of a, b, x, y. The next step reports them.
-        self.ended: list[tuple[int, int, float, float]] = []
+        self.reports: list[Report] = []
 
     @property
     def steps(self) -> int:
@@ -59,52 +78,68 @@ class World:
         self.counts.steps_before_age = steps - self.stepper.age
         self.counts.ticks_before_age = ticks - self.stepper.age
 
+    def begin(self, batch: Batch, roster: Roster | None = None) -> None:
+        """Puts every agent where it starts."""
+        if roster is None:
+            roster = Roster(self.scene, self.scene.ids, len(self.scene.ids))
+        check_size(batch, len(roster), roster.next_id)
+        table = starts.starting_table(roster, batch, roster.ids, batch.slots())
+        self.batch, self.reports = batch, []
+        self.install(roster, table, History())
+
     def install(self, roster: Roster, table: Table, history: History) -> None:
-        """Replaces all agents. `table` has their CHANGING columns."""
+        """Replaces all agents. `table` has their changing columns, and the parameters that vary."""
+        batch, memory = self.batch, self.stepper.memory
+        table = starts.completed(roster, batch, roster.ids, batch.slots(), table)
+        model = starts.constants(roster, batch, roster.ids, batch.slots())
+        for feature in roster.features:
+            feature.load(roster, memory)
         self.roster = roster
-        self.stepper.memory.load("corners", roster.specs.corners)
-        self.stepper.load({**roster.model(), **table}, history)
+        self.set_varied(starts.varied(table))
+        memory.load("corners", roster.specs.corners)
+        batch.send(memory)
+        self.stepper.load(starts.flat({**model, **table}), history, self.roster, batch.count)
+
+    def set_varied(self, varied: Table) -> None:
+        """Notes the parameters that are not as the specs give them."""
+        self.varied = varied
+        if self.batch.single and (varied or self.roster.varied):
+            own = {name: column[0].copy() for name, column in varied.items()}
+            self.roster = dataclasses.replace(self.roster, varied=own)
+
+    def read(self, name: str) -> NDArray[Any]:
+        return self.stepper.columns.read(name).reshape(self.batch.count, len(self.roster))
+
+    def places(self, agents: Ints, worlds: Any = None) -> Ints:
+        """For `Columns.write`: of the agents at these places in id order, world after world."""
+        return (self.batch.slots(worlds)[:, None] * len(self.roster) + agents).reshape(-1)
+
+    def places_of(self, id: Any, worlds: Any = None) -> Ints:
+        """The same for one agent, whose id is checked."""
+        whole = checks.whole(id, "id", -(2**63), 2**63 - 1)
+        return self.places(self.roster.index_of([whole]), worlds)
 
     def table(self) -> Table:
-        table = {name: self.stepper.columns.read(name) for name in CHANGING}
+        table = {name: self.read(name) for name in starts.changing(self.roster)}
         # A step that was given up may have left these.
         table["arrived_at"][table["arrived_at"] > self.stepper.age] = NEVER
-        return table
+        return {**table, **{name: column.copy() for name, column in self.varied.items()}}
 
     def take_events(self, stepped_from: int) -> NDArray[Any]:
         """Those of the steps since that age, unsorted. Their `age` becomes the clock's step."""
         batches, self.stepper.events = self.stepper.events, []
-        if self.ended and self.stepper.age > stepped_from:
-            ended: Any = np.zeros(len(self.ended), NO_EVENTS.dtype)
-            ended["kind"], ended["age"] = EventKind.CONTACT_END, stepped_from
-            ended["a"], ended["b"], ended["x"], ended["y"] = zip(*self.ended)
-            batches, self.ended = [ended, *batches], []
+        if self.reports and self.stepper.age > stepped_from:
+            reported: Any = np.zeros(len(self.reports), NO_EVENTS.dtype)
+            reported["age"] = stepped_from
+            for name, values in zip(Report._fields, zip(*self.reports)):
+                reported[name] = values
+            batches, self.reports = [reported, *batches], []
         events = joined(batches, NO_EVENTS)
         if len(events):
             events["age"] += self.counts.steps_before_age
             kinds = np.bincount(events["kind"], minlength=len(EventKind))
             self.counts.collision_count += int(kinds[EventKind.COLLISION])
             self.counts.goals_reached += int(kinds[EventKind.GOAL_REACHED])
+            for feature in self.roster.features:
+                feature.notice(self, events)
         return events
-
-
-def starting_table(roster: Roster, ids: Ints) -> Table:
-    """The CHANGING columns of these agents, as they were placed or spawned."""
-    table = {name: default_column(name, len(ids)) for name in CHANGING}
-    fleet, original = roster.scene.fleet, ids < len(roster.scene.ids)
-    placed = ("x", "y", "theta", "goal_x", "goal_y")
-    for name in placed:
-        table[name][original] = getattr(fleet, name)[ids[original]]
-    for place in np.flatnonzero(~original):
-        spec = roster.spawned[ids[place]]
-        for name, value in zip(placed, (spec.x, spec.y, spec.theta, *(spec.goal or ()))):
-            table[name][place] = value
-    table["theta"] = wrap(table["theta"])
-    for name in ("x", "y", "theta"):
-        table[f"odom_{name}"] = table[name].copy()
-    commands = [(*(s.command or (0, 0)), s.command is not None) for s in roster.specs.specs]
-    rows = roster.spec_rows[roster.index_of(ids)]
-    v, omega, standing = np.reshape(commands, (-1, 3)).astype(np.float64)[rows].T
-    table["command_v"], table["command_omega"] = v.copy(), omega.copy()
-    table["command_until"] = np.where(standing > 0, NEVER, 0)
-    return table

@@ -11,6 +11,7 @@ endif()
 set(UNISIM_OPTIMIZATION -O3 CACHE STRING "The kernels' level of optimisation")
 
 function(set_kernel_options target)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 17 CXX_STANDARD_REQUIRED ON CXX_VISIBILITY_PRESET hidden
     POSITION_INDEPENDENT_CODE ON)

@@ -1,7 +1,11 @@
 // Everything that a kernel can see. Python reads this file for the same layout (backends/layout.py),
-// so keep to its plain forms: one field a line, enums without values, whole-number constants.
+// with each folder's columns.hpp, so keep to their plain forms: one field a line, enums without
+// values, whole-number constants.
 #pragma once
-#include "portable.hpp"
+#include "gradients/columns.hpp"
+#include "models/columns.hpp"
+#include "racing/columns.hpp"
+#include "roads/columns.hpp"
 
 constexpr i64 NEVER = 4611686018427387904;  // an age that is not reached
 constexpr i64 WALL = -1;
@@ -13,22 +17,39 @@ constexpr i64 SORTED_FROM = 30000;  // agents, whose rows are kept in cell order
 constexpr i64 ID_BITS = 30;
 
 enum Integrator { EULER, SEMI_IMPLICIT, RK2, RK4, EXACT };
-enum MotionModel { UNICYCLE };
-enum Driver { COMMAND, FILTER, SUGGESTION };
+enum Driver { COMMAND, FILTER, SUGGESTION, LANE, ROUTE, RACER };
 enum Use { TO_DRIVE, TO_SUGGEST };
 enum Method { NONE, VO, ORCA };
 enum Response { PASS, STOP, SLIDE };
 enum Trait { YIELDS, BRAKE_ONLY, UNWATCHED };     // bit numbers
 enum Mark { TOUCHING, APPROACHED, SPENT };        // bit numbers, of an open encounter
-enum EventKind { COLLISION, CONTACT_END, NEAR_MISS, GOAL_REACHED, INTERVENTION };
+enum EventKind {
+  COLLISION, CONTACT_END, NEAR_MISS, GOAL_REACHED, INTERVENTION, DIVERGED,
+  LANE_CHANGE, LANE_CHANGE_DONE, LANE_CHANGE_REFUSED, WAYPOINT,
+  LAP, FINISH, PIT_STOP, PIT_EXIT, OFF_TRACK, RAIN, OBSTACLE,
+  TRIGGER, PLUGIN_FAILED
+};
 enum Cause { NO_CAUSE, STEERED, SLOWED, BRAKED };
 enum Halt { RUNNING, PAIRS_FULL, ENCOUNTERS_FULL, EVENTS_FULL, ROUNDS_SPENT, COLLIDED };
-enum Stream { NO_STREAM, PLACEMENT_STREAM, GOAL_STREAM, HEADING_STREAM, LIDAR_STREAM, ODOMETRY_STREAM };
+enum Stream {
+  NO_STREAM, PLACEMENT_STREAM, GOAL_STREAM, HEADING_STREAM, LIDAR_STREAM, ODOMETRY_STREAM,
+  PARAMETER_STREAM, LANE_STREAM, RACER_STREAM, FORECAST_STREAM
+};
 
-// Constant while the world steps. One entry per agent.
+// The worlds of a batch. The columns have one entry for each.
+struct Worlds {
+  i64 id_bits;  // Model::id holds the agent's id in this many bits, and its world's place above them
+  i64* id;
+  i64* episode;
+  i64* start;  // the age at which its episode began
+  real* rain;
+};
+
+// Constant while the world steps. One entry per agent. Here and below, the columns of `motion`,
+// `road` and `race` exist only while Sim::any_motion, any_road or any_race is set.
 struct Model {
   i64* id;
-  i64* world;
+  i64* world;  // its place in Worlds
   i64* model;
   i64* driver;
   i64* traits;
@@ -43,6 +64,9 @@ struct Model {
   real* angular_drift;
   i64* first_corner;  // in Sim::corners
   i64* corner_count;  // 0 for a disc
+  MotionConstants motion;
+  RoadConstants road;
+  RaceConstants race;
 };
 
 // What has been asked of each agent. A velocity is live while the age is below its `until`.
@@ -60,6 +84,9 @@ struct Orders {
   i64* roadmap;       // for its size, if it has a route
   i64* first_sample;  // of its plan, in Sim::plans
   i64* sample_count;  // 0: no plan
+  MotionOrders motion;
+  RoadOrders road;
+  RaceOrders race;
 };
 
 // What a step changes. It reads one copy and writes the other, so it can be given up at any point.
@@ -75,6 +102,9 @@ struct State {
   real* odom_theta;
   i64* intervention;  // the filter's Cause in the last step
   i64* steps_away;    // since it was last at its goal
+  MotionState motion;
+  RoadState road;
+  RaceState race;
 };
 
 // An agent's way through one step, from time 0 to 1: straight until `knee`, then on another line
@@ -125,6 +155,7 @@ struct Event {
   real nx;
   real ny;
   real value;
+  i64 world;
 };
 
 struct Proximity {
@@ -307,7 +338,6 @@ struct Sim {
   i64 agents;
   real dt;
   i64 seed;
-  i64 episode;
   i64 integrator;
   i64 continuous;
   i64 response;
@@ -324,8 +354,13 @@ struct Sim {
   i64 any_limited;
   i64 any_footprint;
   i64 any_path;
+  i64 any_motion;
+  i64 any_road;
+  i64 any_race;
   i64 halt_on_collision;
   i64 plan_start;  // the age of each plan's first sample
+  i64 plan_width;  // 2, or 4 with MotionOrders::third and fourth
+  Worlds worlds;
   Model model;
   Orders orders;
   State now;
@@ -338,9 +373,13 @@ struct Sim {
   Lidars lidars;
   Swarm swarm;
   Transfer transfer;
+  Motion motion;
+  Roads road;
+  Race race;
+  Tape tape;
   Status* status;
   real* corners;  // x, y of every footprint, counter-clockwise
-  real* plans;    // v, omega
+  real* plans;
   real* samples;  // vx, vy that a velocity obstacle chooses among
   i64 sample_count;
   Path* paths;

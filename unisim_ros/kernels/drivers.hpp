@@ -2,7 +2,17 @@
 #pragma once
 #include "steering.hpp"
 
-// Fills Scratch::chosen_v and chosen_omega.
+// Fills Scratch::chosen_v and chosen_omega where nobody follows suggestions.
+struct take_commands : OneByOne<take_commands> {
+  static constexpr int COST = 3;
+  static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
+  static FN void one(const Sim& s, i64, i64 i) {
+    const Twist twist = live_command(s, i);
+    s.scratch.chosen_v[i] = twist.v, s.scratch.chosen_omega[i] = twist.omega;
+  }
+};
+
+// The same where some do.
 struct choose_velocities : OneByOne<choose_velocities> {
   static constexpr int COST = 300;
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }

@@ -106,7 +106,7 @@ struct drop_anchors {
 
   static FN real top_speed(const Sim& s, i64 i, real speed) {
     const real accel = s.model.max_accel[i];
-    const bool guarded = s.model.driver[i] != COMMAND || has(s.model.traits[i], YIELDS);
+    const bool guarded = follows_suggestions(s.model.driver[i]) || has(s.model.traits[i], YIELDS);
     return guarded && accel < INF ? most(speed, least(s.model.max_speed[i], speed + 30.0 * accel * s.dt)) : INF;
   }
 

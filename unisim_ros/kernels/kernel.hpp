@@ -22,13 +22,23 @@ FN void halt(const Sim& s, Halt cause) { shared_store(&s.status->halt, i64(cause
 
 FN bool has(i64 bits, int bit) { return bits >> bit & 1; }
 FN Vec position(const State& state, i64 row) { return {state.x[row], state.y[row]}; }
-FN Random random_for(const Sim& s, Stream stream, i64 row) {
-  return {s.seed, s.model.world[row], s.episode, stream, s.model.id[row], s.status->age};
-}
+FN bool follows_suggestions(i64 driver) { return driver == FILTER || driver == SUGGESTION; }
 
+// What its own world calls an agent, a wall or nobody.
+FN i64 own_id(const Sim& s, i64 id) { return id < 0 ? id : id & ((1LL << s.worlds.id_bits) - 1); }
+// Steps since the episode of this agent's world began.
+FN i64 age_of(const Sim& s, i64 row) { return s.status->age - s.worlds.start[s.model.world[row]]; }
+FN Random random_for(const Sim& s, Stream stream, i64 row, i64 step) {
+  const i64 world = s.model.world[row];
+  return {s.seed, s.worlds.id[world], s.worlds.episode[world], stream, own_id(s, s.model.id[row]), step};
+}
+FN Random random_for(const Sim& s, Stream stream, i64 row) { return random_for(s, stream, row, age_of(s, row)); }
+
+// `a` and `b` are as in Model::id.
 FN void emit(const Sim& s, EventKind kind, i64 a, i64 b, real fraction, Vec point, real value,
              Vec normal = {0, 0}, i64 cause = NO_CAUSE) {
   const i64 at = atomic_add(&s.status->events, 1LL);
   if (at >= s.event_room) return halt(s, EVENTS_FULL);
-  s.events[at] = {kind, cause, a, b, s.status->age, fraction, point.x, point.y, normal.x, normal.y, value};
+  s.events[at] = {kind, cause, own_id(s, a), own_id(s, b), s.status->age, fraction, point.x, point.y,
+                  normal.x, normal.y, value, most(a, b) >> s.worlds.id_bits};
 }

@@ -1,15 +1,21 @@
-// Every kernel. Both launchers and Python take the list from here.
+// Every kernel. Both launchers and Python take the list from here, which ends with those of
+// the folders, by their names.
 #pragma once
 #include "bookkeeping.hpp"
 #include "contacts.hpp"
 #include "drivers.hpp"
+#include "gradients/list.hpp"
 #include "lidar.hpp"
+#include "models/list.hpp"
 #include "proximity.hpp"
+#include "racing/list.hpp"
 #include "roadmap.hpp"
+#include "roads/list.hpp"
 #include "routes.hpp"
 
 #define EACH_KERNEL(KERNEL)  \
   KERNEL(follow_plans)       \
+  KERNEL(take_commands)      \
   KERNEL(show_bodies)        \
   KERNEL(choose_velocities)  \
   KERNEL(integrate)          \
@@ -42,4 +48,5 @@
   KERNEL(choose_in_swarm)    \
   KERNEL(move_swarm)         \
   KERNEL(scatter_rows)       \
-  KERNEL(gather_rows)
+  KERNEL(gather_rows)        \
+  EACH_GRADIENT_KERNEL(KERNEL) EACH_MODEL_KERNEL(KERNEL) EACH_RACING_KERNEL(KERNEL) EACH_ROAD_KERNEL(KERNEL)

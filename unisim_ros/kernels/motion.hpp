@@ -36,9 +36,10 @@ struct follow_plans : OneByOne<follow_plans> {
     const Orders& orders = s.orders;
     if (orders.sample_count[i] == 0 || s.status->age < s.plan_start) return;
     const i64 k = least(s.status->age - s.plan_start, orders.sample_count[i] - 1);
-    const real* sample = s.plans + 2 * (orders.first_sample[i] + k);
+    const real* sample = s.plans + s.plan_width * (orders.first_sample[i] + k);
     orders.command_v[i] = sample[0];
     orders.command_omega[i] = sample[1];
+    if (s.plan_width > 2 && s.any_motion) orders.motion.third[i] = sample[2], orders.motion.fourth[i] = sample[3];
   }
 };
 

@@ -99,7 +99,7 @@ struct show_bodies {
     const Wish wish = wish_of(s, i);
     bool settled = !wish.to_goal && wish.twist.v == 0;
     const Vec intent = wish.to_goal ? velocity_to_goal(s, i, p, settled) : velocity_for(s, i, wish.twist);
-    const bool guarded = driver != COMMAND || has(traits, YIELDS);
+    const bool guarded = follows_suggestions(driver) || has(traits, YIELDS);
     const bool steers = driver == FILTER ? !has(traits, BRAKE_ONLY) && live_command(s, i).v != 0 : guarded;
     const bool mobile = s.model.max_speed[i] > 0;
     const bool away = wish.to_goal && distance_to_goal(s, i, p) > s.model.goal_tolerance[i];

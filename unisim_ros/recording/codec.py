@@ -10,12 +10,12 @@ import dataclasses
 import math
 import re
 from contextlib import suppress
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from unisim_ros.engine import Simulation, Snapshot, StepRefused, StepResult
-from unisim_ros.engine.inputs import Input
+from unisim_ros.engine.inputs import Input, input_classes
 from unisim_ros.engine.results import COLLISION, EVENT
 from unisim_ros.recording.entries import Entry, Item
 from unisim_ros.recording.errors import NewerFormat
@@ -27,7 +27,7 @@ STATE_COLUMNS = _REQUIRED_STATE  # those that are written
 TOTALS = ("collision_count", "goals_reached", "min_separation", "min_clearance")
 
 INPUT_KINDS: dict[str, Any] = {
-    re.sub(r"\B(?=[A-Z])", "_", kind.__name__).lower(): kind for kind in get_args(Input)
+    re.sub(r"\B(?=[A-Z])", "_", kind.__name__).lower(): kind for kind in input_classes()
 }
 _KIND_OF = {kind: name for name, kind in INPUT_KINDS.items()}
 # The kind of NumPy type that each column has.
@@ -47,8 +47,8 @@ def input_item(change: Input) -> Item:
         name, value = field.name, getattr(change, field.name)
         if value is None:
             data[name] = None
-        elif field.type in _SCALARS:
-            data[name] = _SCALARS[str(field.type)](value)
+        elif (kind := str(field.type).removesuffix(" | None")) in _SCALARS:
+            data[name] = _SCALARS[kind](value)
         elif field.type == "AgentSpec":
             data[name] = value.to_dict()
         elif field.type == "Snapshot":

@@ -7,10 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from . import lanes, racing, scripts
 from .errors import Fault
 from .footprint import Footprint, Points, cover
-from .keys import Section, key, keys_of, read_keys, write_keys
+from .keys import Equipment, Section, key, keys_of, read_keys, write_keys
 from .names import AgentName, FrameName
+from .ranges import Range, Ranges, fit_ranges
 from .values import (
     ANY_NUMBER,
     NOT_NEGATIVE,
@@ -23,8 +25,9 @@ from .values import (
     Number,
     Vector,
     numeral,
-    truth,
 )
+
+DRIVERS = ("command", "filter", "suggestion", "lane", "route", "racer", "plugin")
 
 
 class _FieldOfView(Number):
@@ -66,19 +69,6 @@ class Odometry:
     )
 
 
-class _Equipment(Section):
-    """A section that `true` switches on with its defaults, and `false` off."""
-
-    def read(self, value: Any) -> dict[str, Any] | None:
-        fitted = truth(value)
-        if fitted is None:
-            return super().read(value)
-        return {} if fitted else None
-
-    def describe(self) -> str:
-        return "mapping, `true`, `false`"
-
-
 @dataclass(frozen=True)
 class AgentSpec:
     """One agent, or what the agents of a crowd share. Poses are in the frame `map`."""
@@ -100,7 +90,7 @@ class AgentSpec:
         Limit(0, above=True), math.inf, "Angular acceleration limit, rad/s^2.", "no limit"
     )
     driver: str = key(
-        Choice("command", "filter", "suggestion"),
+        Choice(*DRIVERS),
         "command",
         "Who moves it.",
         "`command`; in a crowd `suggestion`",
@@ -114,8 +104,18 @@ class AgentSpec:
     brake_only: bool = key(Flag(), False, "The `filter` driver may slow it, but not steer it.")
     command_latency: float = key(NOT_NEGATIVE, 0.0, "Command delay that avoidance allows for, s.")
     topics: bool = key(Flag(), True, "It gets its own ROS topics.", "`true`; in a crowd `false`")
-    lidar: Lidar | None = key(_Equipment(Lidar), None, "Its laser scanner.")
+    lidar: Lidar | None = key(Equipment(Lidar), None, "Its laser scanner.")
     odometry: Odometry = key(Section(Odometry), Odometry(), "Its odometry's drift.", "no drift")
+    lane: lanes.Lane | None = key(Equipment(lanes.Lane), None, "Its place and habits on a road.")
+    route: lanes.Route | None = key(lanes.ROUTE, None, "Waypoints for the `route` driver.")
+    racer: racing.Racer | None = key(Equipment(racing.Racer), None, "Its habits in a race.")
+    dynamics: racing.Dynamics | None = key(
+        Equipment(racing.Dynamics), None, "Forces and tyres, in place of pure kinematics."
+    )
+    plugin: scripts.Plugin | None = key(scripts.PLUGIN, None, "The class that drives it.")
+    randomize: tuple[Range, ...] = key(
+        Ranges(), (), "Ranges from which its parameters are drawn, for each world and episode."
+    )
 
     def to_dict(self) -> dict[str, Any]:
         """Every key as JSON data."""
@@ -135,12 +135,15 @@ def combine(defaults: Mapping[str, Any], own: Mapping[str, Any], written: Any) -
     if given.get("footprint"):
         given["radius"] = cover(given["footprint"])
     given.setdefault("goal_tolerance", given.get("radius", AgentSpec.radius))
-    if "odometry" in given:
-        given["odometry"] = Odometry(**{**defaults.get("odometry", {}), **given["odometry"]})
-    if given.get("lidar") is not None:
-        lidar = given["lidar"] = Lidar(**{**(defaults.get("lidar") or {}), **given["lidar"]})
-        if cause := _conflict(lidar):
-            raise Fault(cause).under(written, "lidar")
+    for name, value in given.items():
+        kind = keys_of(AgentSpec)[name].kind
+        if isinstance(kind, Section) and value is not None:
+            given[name] = kind.section(**{**(defaults.get(name) or {}), **value})
+    if given.get("lidar") and (cause := _conflict(given["lidar"])):
+        raise Fault(cause).under(written, "lidar")
+    for part in (scripts, racing, lanes):
+        part.complete_agent(given, written)
+    fit_ranges(AgentSpec, given, defaults, own, written)
     return AgentSpec(**given)
 
 

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any
 
 from .errors import Fault, line_of, quoted, shown, suggestion
-from .values import Kind
+from .values import Kind, truth
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,26 @@ def key(kind: Kind, default: Any, doc: str, unset: str = "") -> Any:
 @cache
 def keys_of(section: type) -> dict[str, Key]:
     return {f.name: f.metadata["key"] for f in dataclasses.fields(section) if "key" in f.metadata}
+
+
+def key_at(section: type, path: str) -> Key | None:
+    """The key with a dotted path such as `lidar.range`, if there is one."""
+    name, _, rest = path.partition(".")
+    found = keys_of(section).get(name)
+    if found is None or not rest:
+        return found
+    return key_at(found.kind.section, rest) if isinstance(found.kind, Section) else None
+
+
+def value_at(section: Any, path: str) -> Any:
+    """The value of such a key, or its default where its section is absent."""
+    value = section
+    for name in path.split("."):
+        if value is None:
+            declared = key_at(type(section), path)
+            return declared and declared.default
+        value = getattr(value, name)
+    return value
 
 
 def as_mapping(value: Any) -> Mapping[Any, Any]:
@@ -89,6 +109,19 @@ class Section(Kind):
 
     def describe(self) -> str:
         return "mapping"
+
+
+class Equipment(Section):
+    """A section that `true` switches on with its defaults, and `false` off."""
+
+    def read(self, value: Any) -> dict[str, Any] | None:
+        fitted = truth(value)
+        if fitted is None:
+            return super().read(value)
+        return {} if fitted else None
+
+    def describe(self) -> str:
+        return "mapping, `true`, `false`"
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from . import lanes, racing, scripts
 from .agents import AgentSpec, combine, read_agent
 from .clearance import Obstacles
 from .crowds import MAX_AGENTS, Crowd, read_crowd
@@ -28,6 +29,8 @@ from .world import MAX_WALL_POINTS, Wall, read_map, read_wall
 
 FORMAT_VERSION = 1
 MAX_CROWDS = 1000
+MAX_TERRAIN = 1000
+MAX_TRIGGERS = 10_000
 
 _LIST = Deferred("list")
 
@@ -46,9 +49,12 @@ class Scenario:
     contacts: Contacts = key(Section(Contacts), Contacts(), "Detection and response.", "below")
     map: OccupancyMap | None = key(Deferred("path, mapping"), None, "An occupancy map.")
     walls: tuple[Wall, ...] = key(_LIST, (), "Lines and solid polygons.")
+    race: racing.Race | None = key(Deferred("mapping"), None, "The rules of a race on the track.")
+    terrain: tuple[racing.Terrain, ...] = key(_LIST, (), "Zones with another surface.")
     defaults: AgentSpec = key(Section(AgentSpec), AgentSpec(), "Agent keys for everyone.", "none")
     agents: tuple[AgentSpec, ...] = key(_LIST, (), "Agents, one by one.")
     crowds: tuple[Crowd, ...] = key(_LIST, (), "Agents, many at a time.")
+    triggers: tuple[scripts.Trigger, ...] = key(_LIST, (), "What happens when.")
     expectations: tuple[Expectation, ...] = key(_LIST, (), "What a run must do to pass.")
     source: str = field(default="scenario", compare=False)
     # The keys that `defaults` gave, since what they leave out depends on each agent.
@@ -74,6 +80,8 @@ class Scenario:
             _check_count(scenario, mapping)
             _check_names(scenario, mapping)
             _check_starts(scenario, mapping)
+            for part in (lanes, racing, scripts):
+                part.check_scenario(scenario, mapping)
         return scenario
 
     def to_dict(self) -> dict[str, Any]:
@@ -147,6 +155,14 @@ def _read_sections(written: Any, folder: Path, source: str) -> dict[str, Any]:
     given["crowds"] = _read_list(written, "crowds", MAX_CROWDS, crowd)
     given["agents"] = _read_list(
         written, "agents", MAX_AGENTS, lambda _, v: read_agent(v, defaults)
+    )
+    with inside(written, "race"):
+        given["race"] = racing.read_race(given.get("race"))
+    given["terrain"] = _read_list(
+        written, "terrain", MAX_TERRAIN, lambda _, v: racing.read_terrain(v)
+    )
+    given["triggers"] = _read_list(
+        written, "triggers", MAX_TRIGGERS, lambda _, v: scripts.read_trigger(v, defaults)
     )
     given["expectations"] = _read_list(
         written, "expectations", MAX_EXPECTATIONS, lambda _, v: read_expectation(v)

@@ -1,0 +1,1 @@
+"""Motion models beyond the plain unicycle."""

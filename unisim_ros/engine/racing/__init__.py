@@ -1,0 +1,1 @@
+"""Vehicle dynamics and races."""

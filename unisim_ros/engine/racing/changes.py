@@ -1,0 +1,1 @@
+"""What this folder's inputs do: functions registered with `engine.changes.apply`."""

@@ -1,0 +1,7 @@
+"""Vehicle dynamics and races."""
+
+from unisim_ros.engine.feature import Feature
+
+
+class Race(Feature):
+    group = "race"

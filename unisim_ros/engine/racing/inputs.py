@@ -1,0 +1,1 @@
+"""This folder's inputs: frozen dataclasses that derive from `FeatureInput`."""

@@ -1,0 +1,248 @@
+"""All that can be asked of a simulation without changing it."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unisim_ros.backends import layout
+from unisim_ros.engine import checks, commands, parameters, starts
+from unisim_ros.engine.arithmetic import Floats, Ints
+from unisim_ros.engine.columns import DTYPES, PATHS
+from unisim_ros.engine.inputs import InputError
+from unisim_ros.engine.lidar import Lidars
+from unisim_ros.engine.models.actions import action_bounds
+from unisim_ros.engine.models.state import spatial_state
+from unisim_ros.engine.results import State, StepRefused, StepResult
+from unisim_ros.engine.roster import Roster
+from unisim_ros.engine.snapshot import Snapshot, capture
+from unisim_ros.engine.stepper import NO_EVENTS, TooManyContacts
+from unisim_ros.engine.world import World
+
+_POSE = ("x", "y", "theta")
+_HASHED = (*_POSE, "v", "omega", "lateral")
+_SHOWN = (*_HASHED, "goal_x", "goal_y")
+_STATE = frozenset(field.name for field in layout.fields("State"))
+
+
+class Bounds(NamedTuple):
+    low: Floats
+    high: Floats
+
+
+class Readings:
+    """In a batch, each array with an entry for each agent has the world as its first axis."""
+
+    def __init__(self, world: World) -> None:
+        self.scenario = world.scene.scenario
+        self.dt = self.scenario.dt
+        self.backend = world.stepper.memory.backend
+        self._world = world
+        self._state: State | None = None
+        self._known_lidars: Lidars | None = None
+
+    @property
+    def worlds(self) -> int | None:
+        """How many a batch has; None for a single world."""
+        return None if self._world.batch.single else self._world.batch.count
+
+    @property
+    def episodes(self) -> Ints:
+        """For each world, how often it has been reset by itself."""
+        return self._world.batch.columns["episode"].copy()
+
+    @property
+    def episode_steps(self) -> Ints:
+        """For each world, the steps since its episode began."""
+        return self._world.stepper.age - self._world.batch.columns["start"]
+
+    @property
+    def steps(self) -> int:
+        """Since the start, or since time was reset."""
+        return self._world.steps
+
+    @property
+    def ticks(self) -> int:
+        """Steps taken, which no reset or restore turns back."""
+        return self._world.ticks
+
+    @property
+    def time(self) -> float:
+        return self.steps * self.dt
+
+    @property
+    def time_ns(self) -> int:
+        whole = round(self.dt * 1e9)
+        return self.steps * whole if whole / 1e9 == self.dt else round(self.time * 1e9)
+
+    @property
+    def inputs_applied(self) -> int:
+        return self._world.counts.inputs_applied
+
+    @property
+    def command_timeout(self) -> float:
+        return self._world.counts.command_timeout
+
+    @property
+    def collision_count(self) -> int:
+        return self._world.counts.collision_count
+
+    @property
+    def goals_reached(self) -> int:
+        return self._world.counts.goals_reached
+
+    @property
+    def min_separation(self) -> float:
+        """The least distance between two agents' centres, at the start or at any step's end."""
+        return self._least()[0]
+
+    @property
+    def min_clearance(self) -> float:
+        """The same between their bodies; below 0, the depth of an overlap."""
+        return self._least()[1]
+
+    def _least(self) -> tuple[float, float]:
+        try:
+            return self._world.stepper.least_so_far()
+        except TooManyContacts as error:
+            raise StepRefused(str(error), self._result(NO_EVENTS)) from None
+
+    @property
+    def agents(self) -> Roster:
+        return self._world.roster
+
+    @property
+    def state(self) -> State:
+        if self._state is None:
+            world = self._world
+            table = {name: world.read(name) for name in _SHOWN}
+            if world.roster.has("motion"):
+                table |= spatial_state(world)
+            elif world.batch.single:
+                table["z"] = self.agents.z[None]
+            else:
+                table["z"] = np.broadcast_to(self.agents.z, table["x"].shape)
+            shown = {name: world.batch.shown(column) for name, column in table.items()}
+            self._state = State(id=self.agents.ids, **shown)
+        return self._state
+
+    def device_state(self) -> dict[str, Any]:
+        """The engine's own columns, with no copy: NumPy or CuPy arrays, which support DLPack.
+
+        They hold until the next step or input, and must not be written to.
+        """
+        world, memory = self._world, self._world.stepper.memory
+        world.stepper.keep_id_order()
+        shape = (*(() if world.batch.single else (world.batch.count,)), len(self.agents))
+        spatial = [n for n in self._feature_state() if n.startswith("motion.")]
+        return {
+            name.rpartition(".")[2]: self.backend.view(
+                memory.buffer(PATHS[name][0]), shape, DTYPES[name]
+            )
+            for name in (*_SHOWN, *spatial)
+        }
+
+    @property
+    def action_width(self) -> int:
+        """That of the fleet's widest model."""
+        return commands.action_width(self._world)
+
+    @property
+    def action_bounds(self) -> Bounds:
+        """`low` and `high`, each (agents, width). A slot that a model ignores has 0 for both."""
+        return Bounds(*map(self._world.batch.shown, action_bounds(self._world)))
+
+    def commands(self) -> Floats:
+        """(agents, 2): the (v, omega) of each live twist. NaN for none, or for a raw action."""
+        world = self._world
+        live = world.read("command_until") > world.stepper.age
+        if world.roster.has("motion"):
+            live &= world.read("motion.raw") == 0
+        twists = np.stack([world.read(name) for name in commands.SLOTS[:2]], axis=-1)
+        return world.batch.shown(np.where(live[..., None], twists, np.nan))
+
+    def parameter(self, key: str) -> Floats:
+        """Each agent's value of a key such as `max_speed`, as it has been drawn or set."""
+        return self._world.batch.shown(parameters.read(self._world, key))
+
+    def suggest(self) -> Floats:
+        """(agents, 2): the (v, omega) that the scenario's avoidance suggests to each."""
+        return self._by_world(self._world.stepper.suggest())
+
+    def proximity(self, reach: float = 10.0) -> np.recarray:
+        """Each agent's clearance and time to collision, among bodies within a gap of `reach` m.
+
+        The fields are id, clearance, nearest, time_to_collision and threat. With nobody, a number
+        is infinite and an id is -2. Times suppose that all go straight on at their velocities.
+        """
+        found = self._world.stepper.proximity(checks.number(reach, "reach", 0))
+        for name in ("nearest", "threat"):
+            found[name] = self._world.batch.own_ids(found[name])
+        found = self._by_world(found)
+        ids = np.broadcast_to(self.agents.ids, found.shape)
+        columns = [ids, *(found[name] for name in found.dtype.names or ())]
+        return np.rec.fromarrays(columns, dtype=[("id", "i8"), *found.dtype.descr])
+
+    @property
+    def _lidars(self) -> Lidars:
+        if self._known_lidars is None or self._known_lidars.roster is not self.agents:
+            self._known_lidars = Lidars(self.agents)
+        return self._known_lidars
+
+    def lidars_due(self) -> Ints:
+        """The ids of the agents whose lidars, by their rates, sweep at this step."""
+        return self._lidars.due(self.steps)
+
+    def scan(self, agents: Iterable[str | int] | None = None) -> list[NDArray[np.float32]]:
+        """The ranges that these agents' lidars read now, in m; by default, all lidars in id order.
+
+        As in REP 117, +inf is nothing within `range`, and -inf something within `min_range`.
+        """
+        ids: Any = self._lidars.ids if agents is None else agents
+        if isinstance(ids, str) or not np.iterable(ids):
+            raise InputError(f"agents must be a list of names or ids, got {agents!r}")
+        if not (isinstance(ids, np.ndarray) and ids.dtype.kind == "i"):
+            ids = [self._id_of(agent) for agent in ids]
+        return self._lidars.scan(self._world, checks.id_array(ids).reshape(-1))
+
+    def odometry(self) -> Floats:
+        """(agents, 3): x, y and theta in each agent's frame `odom`, which starts out as `map`."""
+        world = self._world
+        poses = np.stack([getattr(self.state, name) for name in _POSE], axis=-1)
+        if world.stepper.needs.drift:
+            drifts = world.read("linear_drift") + world.read("angular_drift") > 0
+            drifted = np.stack([world.read(f"odom_{name}") for name in _POSE], axis=-1)
+            poses[world.batch.shown(drifts)] = drifted[drifts]
+        return poses
+
+    def checksum(self, world: int | None = None) -> str:
+        """Of the step, and every agent's id and state. With `world`, of that world alone."""
+        batch, state = self._world.batch, self.state
+        slots = slice(None) if world is None else batch.slots(checks.whole(world, "world"))
+        columns = [getattr(state, name).reshape(batch.count, len(state.id)) for name in _HASHED]
+        columns += [self._world.read(name) for name in self._feature_state()]
+        digest = hashlib.sha256(self.steps.to_bytes(8, "little"))
+        digest.update(state.id.tobytes())
+        for column in columns:
+            digest.update((column[slots] + 0).ravel())  # which turns -0.0 into 0.0
+        return digest.hexdigest()[:32]
+
+    def snapshot(self) -> Snapshot:
+        return capture(self._world)
+
+    def _feature_state(self) -> list[str]:
+        return [name for name in starts.changing(self.agents) if "." in name and name in _STATE]
+
+    def _by_world(self, rows: NDArray[Any]) -> NDArray[Any]:
+        batch = self._world.batch
+        return batch.shown(rows.reshape(batch.count, len(self.agents), *rows.shape[1:]))
+
+    def _result(self, events: NDArray[Any]) -> StepResult:
+        return StepResult(events, self.dt, not self._world.batch.single)
+
+    def _id_of(self, agent: str | int) -> int:
+        return self.agents.id_of(agent) if isinstance(agent, str) else agent

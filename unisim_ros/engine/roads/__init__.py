@@ -1,0 +1,1 @@
+"""Lanes, tracks and routes."""

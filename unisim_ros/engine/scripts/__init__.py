@@ -1,0 +1,1 @@
+"""Triggers and plugins: what acts on a world between its steps, through ordinary inputs."""

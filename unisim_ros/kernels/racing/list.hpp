@@ -1,0 +1,5 @@
+// This folder's kernels, one a line as in kernels.hpp.
+#pragma once
+#include "kernel.hpp"
+
+#define EACH_RACING_KERNEL(KERNEL)
