@@ -11,6 +11,7 @@ from unisim_ros import Simulation, find_first_collision
 
 DT = 0.1
 DIAMETER = 0.5
+COMPARED_STEPS = 20  # enough to span a rebuilding of the index
 
 
 class NumpyWorld:
@@ -30,6 +31,20 @@ class NumpyWorld:
         return tree.query_pairs(DIAMETER, output_type="ndarray")
 
 
+def require_same_work(peer: NumpyWorld, sim: Simulation, v: np.ndarray, omega: np.ndarray) -> None:
+    """After the timed steps: both are in one place, and go on to find the same new contacts."""
+    if not np.allclose(peer.points, np.column_stack((sim.state.x, sim.state.y)), rtol=0, atol=1e-6):
+        raise SystemExit("NumPy and the simulator did not take the same steps")
+    before, compared = set(map(tuple, peer.touching().tolist())), 0
+    for _ in range(COMPARED_STEPS):
+        touching, ours = set(map(tuple, peer.step(v, omega).tolist())), sim.step().collisions
+        if sorted(touching - before) != sorted(zip(ours.a.tolist(), ours.b.tolist())):
+            raise SystemExit(f"NumPy and the simulator found other pairs in step {sim.steps}")
+        before, compared = touching, compared + len(ours)
+    if not compared:
+        raise SystemExit("no contact began, so no pairs were compared with NumPy's")
+
+
 def stepping(count: int) -> list[object]:
     steps = 200 if count < 100_000 else 40
     at_once, singly = (scenes.wandering(count, continuous=False) for _ in range(2))
@@ -46,8 +61,7 @@ def stepping(count: int) -> list[object]:
         lambda: one_by_one(singly),
         lambda: continuous.step(steps).collisions,
     )
-    if not np.allclose(peer.points[:, 0], at_once.state.x, rtol=0, atol=1e-6):
-        raise SystemExit("NumPy and the simulator did not take the same steps")
+    require_same_work(peer, at_once, v, omega)
     theirs, ours, single, swept = (1e3 * taken / steps for taken in seconds)
     return [count, theirs, ours, theirs / ours, single, theirs / single, swept / ours]
 

@@ -6,6 +6,7 @@ import pytest
 from test.backends.emulated import EmulatedCupy
 from unisim_ros import Scenario, Simulation
 from unisim_ros.backends import CudaBackend
+from unisim_ros.engine import stepper
 
 PLAIN_STEP = [
     "integrate",
@@ -15,13 +16,20 @@ PLAIN_STEP = [
 ]
 
 
-def warmed_up(**keys):
+def started(scenario, **options):
     device = EmulatedCupy()
-    agents = [{"x": 2 * k, "theta": 1.5, **keys} for k in range(50)]
-    sim = Simulation(Scenario.from_dict({"agents": agents}), CudaBackend(device))
+    sim = Simulation(Scenario.from_dict(scenario), CudaBackend(device), **options)
     sim.step(2)
     device.launches, device.uploads, device.downloads = [], 0, 0
     return sim, device
+
+
+def in_a_row(**keys):
+    return [{"x": 2 * k, "theta": 1.5, **keys} for k in range(50)]
+
+
+def warmed_up(**keys):
+    return started({"agents": in_a_row(**keys)})
 
 
 @pytest.mark.parametrize("steps", [1, 100])
@@ -54,3 +62,39 @@ def test_commands_for_all_take_three_uploads_and_no_launch():
     sim, device = warmed_up()
     sim.command(np.ones((50, 2)))
     assert (device.launches, device.uploads, device.downloads) == ([], 3, 0)
+
+
+@pytest.mark.parametrize(
+    ("response", "rounds"),
+    [("pass", []), ("stop", ["revise_paths"] * 4 + ["end_paths"])],
+)
+def test_walls_add_launches_and_no_copy(response, rounds):
+    walls, contacts = [[[-5, -1], [105, -1]]], {"wall_response": response}
+    sim, device = started(
+        {"agents": in_a_row(command=[1, 0]), "walls": walls, "contacts": contacts}
+    )
+    sim.step(20)
+    step = [*PLAIN_STEP[:-2], "begin_paths", *rounds, "meet_agents", "meet_walls", "commit_step"]
+    assert device.launches == step * 20
+    assert (device.uploads, device.downloads) == (0, 1)
+
+
+def test_a_large_fleet_waits_once_a_call_and_copies_more_only_to_sort_its_rows(monkeypatch):
+    monkeypatch.setattr(stepper, "SORT_EVERY", 8)
+    crowd = {"count": stepper.SORTED_FROM, "layout": "grid", "facing": "theta", "goals": "none"}
+    sim, device = started({"crowds": [{**crowd, "driver": "command", "command": [1, 0]}]})
+    sim.step(6)
+    assert device.launches == PLAIN_STEP * 6
+    assert (device.uploads, device.downloads) == (0, 1)
+
+    device.launches, device.downloads = [], 0
+    sim.step(2)
+    moves = device.launches.count("gather_rows")
+    assert device.launches == ["gather_rows"] * moves + PLAIN_STEP * 2
+    assert 0 < moves <= 30  # one for each buffer whose rows differ
+    assert (device.uploads, device.downloads) == (3, 2)  # two orders and the status; one order
+
+    device.launches, device.uploads, device.downloads = [], 0, 0
+    sim.command(np.ones((stepper.SORTED_FROM, 2)))
+    assert device.launches == ["scatter_rows"] * 3
+    assert (device.uploads, device.downloads) == (6, 0)

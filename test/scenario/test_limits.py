@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from unisim_ros.engine import lidar, walls
 from unisim_ros.scenario import MAX_AGENTS, document, occupancy, world
 
 MEMORY_CAP = 1536 * 2**20
@@ -49,6 +50,17 @@ def on_image(content):
     return {"fleet.yaml": MAP, "room.yaml": ROOM, "room": content}
 
 
+def speckles(side):
+    """Every fourth cell is blocked, and has four edges of its own."""
+    two_rows = b"\0\xff" * (side // 2) + b"\xff" * side
+    return b"P5 %d %d 255\n" % (side, side) + two_rows * (side // 2)
+
+
+def long_walls(count, points):
+    wall = f"[&a [0, 0], &b [1, 0]{', *a, *b' * (points // 2 - 1)}]"
+    return f"agents: []\nwalls: [&wall {wall}{', *wall' * (count - 1)}]"
+
+
 CASES = {
     "bytes": (lambda: " " * (64 * 2**20 + 1), "limit of 64 MiB"),
     "lines": (lambda: "\n" * 2**25, "limit of 2,000,000 lines"),
@@ -64,6 +76,10 @@ CASES = {
     "png": (lambda: on_image(white_png(12_800)), CELLS),
     "png that Pillow refuses": (lambda: on_image(white_png(16_000)), CELLS),
     "pgm": (lambda: on_image("P5 99999 99999 255\n"), CELLS),
+    "map edges": (lambda: on_image(speckles(3200)), "edges between free and blocked cells"),
+    "points of a wall": (lambda: long_walls(1, 1_000_002), "2 to 1,000,000 entries"),
+    "points of all walls": (lambda: long_walls(1001, 1000), "points, above the limit of 1,000,000"),
+    "beams of a lidar": (lambda: "agents: [{lidar: {beams: 1e9}}]", "at most 100,000"),
     "packed grid": (lambda: "agents: []\nmap: {grid: AAAA, size: [1e9, 1e9]}", CELLS),
     "movingai map": (
         lambda: {"fleet.yaml": "agents: []\nmap: a.map", "a.map": "width 99999\nheight 99999\nmap"},
@@ -77,26 +93,40 @@ def capped():
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS_CAP, CPU_SECONDS_CAP))
 
 
+def python_under_cap(*arguments):
+    return subprocess.run(
+        [sys.executable, *arguments],
+        env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # each thread reserves address space
+        preexec_fn=capped,
+        capture_output=True,
+        text=True,
+    )
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_too_large_an_input_is_refused_under_a_cap(tmp_path, case):
     make, cause = CASES[case]
     files = make()
     for name, data in (files if isinstance(files, dict) else {"fleet.yaml": files}).items():
         (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
-    command = [sys.executable, "-m", "unisim_ros.cli", "run", tmp_path / "fleet.yaml"]
-    done = subprocess.run(
-        [*command, "--backend=cpu", "--threads=1", "--json"],
-        env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # each thread reserves address space
-        preexec_fn=capped,
-        capture_output=True,
-        text=True,
-    )
+    options = ["--backend=cpu", "--threads=1", "--json"]
+    done = python_under_cap("-m", "unisim_ros.cli", "run", tmp_path / "fleet.yaml", *options)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
     assert cause in done.stderr
 
 
+def test_too_many_beams_in_one_scan_are_refused_under_a_cap():
+    """Their ranges alone would pass the cap. `unisim run` never scans, so this uses the API."""
+    scenario = {"crowds": [{"count": 2001, "lidar": {"beams": 100_000}}]}
+    scan = f"Simulation(Scenario.from_dict({scenario}), 'cpu', 1).scan()"
+    done = python_under_cap("-c", f"from unisim_ros import Scenario, Simulation; {scan}")
+    assert "InputError: one call scans at most 200,000,000 beams" in done.stderr
+
+
 def test_the_manual_states_the_limits():
-    page = (Path(__file__).parents[2] / "docs" / "scenario.md").read_text()
+    docs = Path(__file__).parents[2] / "docs"
+    assert f"at most {lidar.MAX_BEAMS:,} beams" in (docs / "sensors.md").read_text()
+    page = (docs / "scenario.md").read_text()
     for row in (
         f"| agents | {MAX_AGENTS:,} |",
         f"| a text file | {document.MAX_FILE_BYTES // 2**20} MiB, {document.MAX_LINES:,} lines |",
@@ -104,5 +134,6 @@ def test_the_manual_states_the_limits():
         f"| levels of nesting | {document.MAX_NESTING} |",
         f"| points of all walls | {world.MAX_WALL_POINTS:,} |",
         f"| cells of a map | {occupancy.MAX_CELLS:,} |",
+        f"| straight edges of a map's walls | {walls.MAX_SEGMENTS:,} |",
     ):
         assert row in page

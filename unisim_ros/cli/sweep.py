@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -75,6 +76,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     from unisim_ros.learning.sweep import Sweep
 
+    # Dask logs a traceback for a lost scheduler, which the sweep reports in one line.
+    logging.getLogger("distributed.client").addFilter(lambda record: not record.exc_info)
     first, count = arguments.first_seed, arguments.seeds
     grid = _grid(arguments.set)
     sweep = Sweep(
