@@ -1,0 +1,42 @@
+"""Real headless Chromium, with software WebGL and no traffic of its own."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+import pytest
+
+VARIABLE = "UNISIM_CHROMIUM"
+PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+ADVICE = (
+    "the dashboard's tests need Chromium or Chrome on PATH: run `sudo apt install chromium`, or "
+    f"`./dev exec playwright install chromium` and set {VARIABLE} to the program that it installs"
+)
+ARGUMENTS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--use-angle=swiftshader",
+    "--enable-unsafe-swiftshader",
+]
+
+
+def find_chromium():
+    names = [os.environ[VARIABLE]] if os.environ.get(VARIABLE) else PROGRAMS
+    if not (found := next(filter(None, map(shutil.which, names)), None)):
+        pytest.fail(ADVICE, pytrace=False)
+    return found
+
+
+@contextmanager
+def launched():
+    program = find_chromium()
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=ARGUMENTS)
+        try:
+            yield browser
+        finally:
+            browser.close()

@@ -1,0 +1,103 @@
+"""The widgets that change the run. A viewer without control has none of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from unisim_ros.engine.inputs import ClearGoal, Goal, InputError, Reset
+from unisim_ros.web.playback import Playback
+from unisim_ros.web.source import Source
+from unisim_ros.web.widgets import Widgets
+
+SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0, 0.0)
+
+
+def _speed_label(speed: float) -> str:
+    return f"{speed:g}\u00d7" if speed else "as fast as possible"
+
+
+class Controls:
+    """While `placing` is set, it takes the next click on the floor, and `prompt` says so."""
+
+    def __init__(
+        self, widgets: Widgets, source: Source, selected: Callable[[], int | None], unit: float
+    ) -> None:
+        self._source, self._selected = source, selected
+        self.placing: Callable[[np.ndarray], object] | None = None
+        self.prompt = ""
+        gui = widgets.gui
+        transport = {"Play": self._play, "Pause": self._pause, "Step": self._step}
+        widgets.buttons("Run", {**transport, "Reset": self._reset})
+        self._speeds = {_speed_label(speed): speed for speed in SPEEDS}
+        self._speed = widgets.on_change(gui.add_dropdown("Speed", list(self._speeds)), self._pace)
+        if isinstance(source, Playback):
+            dt = source.sim.dt
+            span = round(source.start, 6), round(max(source.end, source.start + dt), 6)
+            self._timeline = gui.add_slider("Timeline", *span, dt, span[0])
+            widgets.on_change(self._timeline, self._scrub)
+            widgets.button("Next collision", source.next_collision)
+            return
+        widgets.buttons("Goal", {"Set goal": self._ask_for_goal, "Clear goal": self._clear_goal})
+
+    def refresh(self) -> None:
+        """Shows what another viewer, or the node, has changed."""
+        source = self._source
+        if (label := _speed_label(source.speed)) not in self._speed.options:
+            self._speed.options = (*self._speeds, label)
+        self._speed.value = label
+        if isinstance(source, Playback):
+            self._timeline.value = round(source.time, 6)
+
+    def place(self, point: np.ndarray) -> None:
+        placing, self.placing, self.prompt = self.placing, None, ""
+        if placing:
+            placing(point)
+
+    def _play(self) -> None:
+        source = self._source
+        if isinstance(source, Playback) and source.time >= source.end:
+            source.seek(source.start)
+        source.paused = False
+
+    def _pause(self) -> None:
+        self._source.paused = True
+
+    def _step(self) -> None:
+        self._pause()
+        self._source.step()
+
+    def _reset(self) -> None:
+        if isinstance(self._source, Playback):
+            self._source.seek(self._source.start)
+        else:
+            self._source.apply(Reset())
+
+    def _pace(self, label: str) -> None:
+        self._source.speed = self._speeds.get(label, self._source.speed)
+
+    def _scrub(self, seconds: float) -> None:
+        if isinstance(self._source, Playback) and math.isfinite(seconds):
+            self._pause()
+            self._source.seek(seconds)
+
+    def _agent(self) -> int:
+        if (id := self._selected()) is None:
+            raise InputError("select an agent first")
+        return id
+
+    def _arm(self, prompt: str, placing: Callable[[np.ndarray], object]) -> None:
+        """Pressing the same button again gives up."""
+        self.placing, self.prompt = (None, "") if prompt == self.prompt else (placing, prompt)
+
+    def _ask_for_goal(self) -> None:
+        id, source = self._agent(), self._source
+        self._arm(
+            f"Click the floor to set the goal of {source.sim.agents.name_of(id)}.",
+            lambda point: source.apply(Goal(id, float(point[0]), float(point[1]))),
+        )
+
+    def _clear_goal(self) -> None:
+        self._source.apply(ClearGoal(self._agent()))

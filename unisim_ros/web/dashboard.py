@@ -1,0 +1,218 @@
+"""The dashboard: serves viewers from the stepping thread, within a budget of its time."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import deque
+from contextlib import ExitStack
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from unisim_ros.engine import Simulation, StepResult
+from unisim_ros.web import gate, overlays, tables
+from unisim_ros.web.bodies import Bodies
+from unisim_ros.web.frame import Frame, version_of
+from unisim_ros.web.history import History
+from unisim_ros.web.pace import Pace
+from unisim_ros.web.playback import Playback
+from unisim_ros.web.scenery import Scenery
+from unisim_ros.web.shapes import BLUE
+from unisim_ros.web.source import Source
+from unisim_ros.web.viewer import FIELD_OF_VIEW, Viewer, overview
+
+DEFAULT_PORT = 8080
+FRAME_PERIOD = 1 / 30  # s of real time, at least
+FORECAST_SAMPLES = 500
+_LOOK_PERIOD = 0.004  # s of real time between looks at what is due, for steps shorter than that
+
+
+def attach(
+    source: Source, host: str = gate.LOOPBACK, port: int = DEFAULT_PORT, control: bool | None = None
+) -> Dashboard:
+    """Starts to listen. Unless `control` says otherwise, only 127.0.0.1 gives viewers control.
+
+    Port 0 is any free one. Raises `ValueError` if it cannot listen, and `ImportError`.
+    """
+    if find_spec("viser") is None:
+        raise ImportError("the dashboard needs viser: pip install viser")
+    host = gate.LOOPBACK if host == "localhost" else host
+    return Dashboard(source, host, port, host == gate.LOOPBACK if control is None else control)
+
+
+class Dashboard:
+    """Use it on the thread that steps the source. No call waits for a browser.
+
+    viser keeps only the newest unsent value of each property, and a page has a bounded set of
+    properties. So a slow viewer misses frames, and takes no more memory than any other.
+    """
+
+    def __init__(self, source: Source, host: str, port: int, control: bool) -> None:
+        self.source, self.control = source, control
+        self._scenery = Scenery(source.sim)
+        self._history = History()
+        self._viewers: dict[int, Viewer] = {}
+        self._wake = threading.Event()
+        self._paces = {
+            "samples": Pace(FRAME_PERIOD, 0.008),
+            "bodies": Pace(FRAME_PERIOD, 0.05),
+            "details": Pace(FRAME_PERIOD, 0.015),
+            "panels": Pace(0.25, 0.008),
+        }
+        self._frame, self._bodies = Frame(source.sim), Bodies(source.sim.agents)
+        self._chances: dict[int, float] = {}
+        self._progress: deque[tuple[float, float]] = deque()  # real and simulated seconds
+        self._next_look = 0.0
+        self._hurried = False
+        listener = gate.listen(host, port)
+        shown = {"0.0.0.0": gate.LOOPBACK, "::": "::1"}.get(host, host)
+        self.url = f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}"
+        with ExitStack() as on_failure:
+            on_failure.enter_context(listener)
+            self._server = gate.start_server(listener, host)
+            on_failure.pop_all()
+        self._decorate()
+        self._follow(source.sim, source.results_so_far() if isinstance(source, Playback) else [])
+        if isinstance(source, Playback):
+            source.jump_listeners.append(self._follow)
+
+    def __enter__(self) -> Dashboard:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    @property
+    def viewers(self) -> int:
+        return len(self._viewers)
+
+    def attend(self) -> None:
+        """Carries out viewers' requests, and then draws. Call it at least 20 times a second."""
+        if self._wake.is_set():
+            self._wake.clear()
+            changed = self._admit()
+            for viewer in self._viewers.values():
+                changed |= viewer.attend()
+            if changed:
+                self._next_look = 0.0
+                for pace in self._paces.values():
+                    pace.hasten()
+        self.draw()
+
+    def wait(self, seconds: float) -> None:
+        """Sleeps that long, or until there is something to attend to."""
+        self._wake.wait(seconds)
+
+    def draw(self) -> None:
+        """Sends what is due. It changes nothing, so it may follow any step."""
+        if not self._viewers or (now := time.monotonic()) < self._next_look:
+            return
+        self._next_look = now + _LOOK_PERIOD
+        sim = self.source.sim
+        if self._frame.version != version_of(sim):
+            self._frame = Frame(sim)
+        flashing = now - self._history.collided_at < overlays.FLASH
+        version = self._frame.version, self.source.paused, now if flashing else 0
+        due = [name for name, pace in self._paces.items() if pace.due(now, version, self._hurried)]
+        if not due:
+            return
+        if self._bodies.roster is not sim.agents:
+            self._bodies = Bodies(sim.agents)
+        with ExitStack() as together:
+            for client in self._server.get_clients().values():
+                together.enter_context(client.atomic())
+            for name in due:
+                with self._paces[name].run(now, version):
+                    getattr(self, f"_draw_{name}")(now)
+
+    def close(self) -> None:
+        self._history.close()
+        self._viewers.clear()
+        if isinstance(self.source, Playback) and self._follow in self.source.jump_listeners:
+            self.source.jump_listeners.remove(self._follow)
+        gate.stop_server(self._server)
+
+    def _decorate(self) -> None:
+        server, scene = self._server, self._server.scene
+        server.gui.configure_theme(
+            dark_mode=True, show_logo=False, show_share_button=False, brand_color=BLUE
+        )
+        server.gui.set_panel_label("unisim")
+        server.gui.add_html(tables.STYLE)
+        scene.configure_environment_map(None)
+        scene.configure_default_lights(False, False)
+        scene.add_light_ambient("/sky", intensity=1.5)
+        scene.add_light_directional("/sun", intensity=2.2, position=(-0.5, -0.3, 1.0))
+        position, camera = overview(self._scenery, 1.0), server.initial_camera
+        camera.position, camera.look_at, camera.fov = position, (0, 0, 0), FIELD_OF_VIEW
+        camera.far = max(1000.0, 20 * float(np.linalg.norm(position)))
+
+        async def wake(_: object) -> None:
+            self._wake.set()
+
+        server.on_client_connect(wake)
+        server.on_client_disconnect(wake)
+        self._wake.set()
+
+    def _follow(self, sim: Simulation, earlier: list[StepResult]) -> None:
+        self._history.follow(sim, earlier)
+        self._progress.clear()
+        if isinstance(self.source, Playback):  # a jump draws nothing on its way
+            sim.step_listeners.append(lambda _: self._draw_samples(0.0))
+
+    def _admit(self) -> bool:
+        """True if a viewer has come."""
+        clients = self._server.get_clients()
+        self._viewers = {id: viewer for id, viewer in self._viewers.items() if id in clients}
+        new = clients.keys() - self._viewers.keys()
+        for id in new:
+            with clients[id].atomic():
+                viewer = Viewer(clients[id], self.source, self._scenery, self.control, self._wake)
+            self._viewers[id] = viewer
+        return bool(new)
+
+    def _draw_samples(self, now: float) -> None:
+        if selected := [viewer.selected for viewer in self._viewers.values()]:
+            self._history.sample(self.source.sim, [id for id in selected if id is not None])
+
+    def _draw_bodies(self, now: float) -> None:
+        fleet = self._bodies.shapes(self._frame, overlays.alarmed(self._frame, self._history, now))
+        for viewer in self._viewers.values():
+            viewer.draw_bodies(self._frame, self._bodies, fleet)
+
+    def _draw_details(self, now: float) -> None:
+        shared = overlays.collisions(self._frame, self._history, self._scenery.unit, now)
+        for viewer in self._viewers.values():
+            viewer.draw_details(self._frame, self._bodies, self._history, shared)
+
+    def _draw_panels(self, now: float) -> None:
+        source, sim, history = self.source, self.source.sim, self._history
+        remarks = [source.refusal, "" if self.control else "View only."]
+        title = Path(sim.scenario.source).name
+        if isinstance(source, Playback):
+            title = source.recording.path.resolve().name
+            remarks += [*source.replay.remarks, str(source.replay.difference or "")]
+        shared = {
+            "status": tables.status(title, sim, self._measure_factor(now), remarks),
+            "collisions": tables.collisions(sim, history.collisions),
+            "events": tables.events(sim, history.events),
+        }
+        for viewer in self._viewers.values():
+            viewer.draw_panels(self._frame, history, shared)
+
+    def _measure_factor(self, now: float) -> float | None:
+        """Over the last two seconds of playing."""
+        source, progress = self.source, self._progress
+        if source.paused:
+            progress.clear()
+            self._hurried = False
+            return None
+        progress.append((now, source.sim.ticks * source.sim.dt))
+        while len(progress) > 2 and now - progress[1][0] > 2:
+            progress.popleft()
+        real, simulated = np.subtract(progress[-1], progress[0]).tolist()
+        factor = simulated / real if real else source.speed
+        self._hurried = not source.speed or factor < 0.9 * source.speed
+        return float(factor)

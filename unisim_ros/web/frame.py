@@ -1,0 +1,63 @@
+"""One state of the simulation, as all viewers share it. Each part is worked out on demand."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from unisim_ros.engine import Simulation
+from unisim_ros.web.shapes import direction
+
+
+class Frame:
+    """Arrays are in id order. It is good until the next step or input."""
+
+    def __init__(self, sim: Simulation) -> None:
+        self.sim = sim
+        self.version = version_of(sim)
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        state = self.sim.state
+        return np.column_stack((state.x, state.y, state.z))
+
+    @cached_property
+    def attitudes(self) -> np.ndarray:
+        """(agents, 4) quaternions, w first."""
+        state = self.sim.state
+        yaw = (state.theta / 2).astype(np.float32)
+        cy, sy = np.cos(yaw), np.sin(yaw)
+        if not (state.roll.any() or state.pitch.any()):
+            return np.column_stack((cy, 0 * yaw, 0 * yaw, sy))
+        (cr, sr), (cp, sp) = direction(state.roll / 2).T, direction(state.pitch / 2).T
+        w, x = cr * cp * cy + sr * sp * sy, sr * cp * cy - cr * sp * sy
+        y, z = cr * sp * cy + sr * cp * sy, cr * cp * sy - sr * sp * cy
+        return np.column_stack((w, x, y, z))
+
+    @cached_property
+    def suggestions(self) -> np.ndarray:
+        return self.sim.suggest()
+
+    @cached_property
+    def commands(self) -> np.ndarray:
+        return self.sim.commands()
+
+    def velocities(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, 2) in the frame `map`."""
+        state = self.sim.state
+        ahead = direction(state.theta[rows])
+        left = ahead[:, ::-1] * (-1, 1)
+        return state.v[rows, None] * ahead + state.lateral[rows, None] * left
+
+    def nearest(self, point: np.ndarray, count: int) -> np.ndarray:
+        """The rows of that many agents, in id order."""
+        state = self.sim.state
+        if len(state.x) <= count:
+            return np.arange(len(state.x))
+        distance = (state.x - point[0]) ** 2 + (state.y - point[1]) ** 2
+        return np.sort(np.argpartition(distance, count)[:count])
+
+
+def version_of(sim: Simulation) -> tuple[int, int, int]:
+    return id(sim), sim.ticks, sim.inputs_applied

@@ -1,0 +1,143 @@
+"""Starts viser's server behind the checks that it lacks.
+
+By itself viser takes a websocket from any page, moves to another port when its own is in use, and
+opens a public tunnel or stores an upload for any client that asks. Its page connects to whichever
+server its query names, and runs the scripts that this sends. It has no options for any of that, so
+they are added to its one call of `websockets.asyncio.server.serve`.
+"""
+
+from __future__ import annotations
+
+import errno
+import io
+import ipaddress
+import logging
+import re
+import socket
+import threading
+import warnings
+from contextlib import redirect_stdout
+from http import HTTPStatus
+from typing import Any
+
+LOOPBACK = "127.0.0.1"
+MAX_VIEWERS = 16
+MAX_MESSAGE_BYTES = 4096  # from a browser
+
+_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::[0-9]{1,5})?")
+_WANTED = ("ViewerCameraMessage", "ScenePointerMessage", "GuiUpdateMessage")
+_POLICY = (
+    "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval' ws://{host}; "
+    "frame-ancestors 'none'"
+)
+_starting = threading.Lock()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Raises `ValueError` with the remedy."""
+    if not 0 <= port <= 65535:
+        raise ValueError(f"the dashboard's port must be from 0 to 65535, got {port}")
+    if not host:
+        raise ValueError("the dashboard's address is empty; 0.0.0.0 stands for every address")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:  # the latter for a name that cannot be encoded
+        cause = {
+            errno.EADDRINUSE: "it is in use; end the program that has it, or choose another port",
+            errno.EACCES: "that needs more rights; choose a port above 1023",
+        }.get(getattr(error, "errno", 0), "that is not an address of this machine")
+        raise ValueError(f"the dashboard cannot listen on port {port} of {host}: {cause}") from None
+
+
+def is_own_name(header: str, host: str) -> bool:
+    """Whether a Host header is safe from a foreign site that points its own name at us."""
+    if not (match := _HOST.fullmatch(header.lower())):
+        return False
+    name, machine = match[1] or match[2], socket.gethostname().lower()
+    try:
+        ipaddress.ip_address(name)
+    except ValueError:
+        return name in ("localhost", host.lower(), machine, f"{machine}.local")
+    return True
+
+
+def is_wanted(raw: object) -> bool:
+    """Whether it is the camera's pose, a click, or a widget's new value."""
+    import msgspec
+
+    try:
+        message = msgspec.msgpack.decode(raw) if isinstance(raw, bytes) else None
+    except (ValueError, TypeError, RecursionError, msgspec.DecodeError):
+        return False
+    if not isinstance(message, dict) or message.get("type") not in _WANTED:
+        return False
+    updates = message.get("updates", {"value": None})
+    return isinstance(updates, dict) and list(updates) == ["value"]
+
+
+class _Gate:
+    """The options of `serve` that decide who gets in."""
+
+    def __init__(self, host: str, send_page: Any) -> None:
+        self._host, self._send_page = host, send_page
+
+    def answer(self, connection: Any, request: Any) -> Any:
+        """A response, or None to open a websocket."""
+        hosts, origins = (request.headers.get_all(name) for name in ("Host", "Origin"))
+        if len(hosts) != 1 or not is_own_name(hosts[0], self._host):
+            advice = "Use the dashboard's IP address, or start it with this name as its host.\n"
+            return connection.respond(HTTPStatus.FORBIDDEN, advice)
+        # Browsers always say which page opens a websocket.
+        if origins not in ([], [f"http://{hosts[0]}"]):
+            return connection.respond(HTTPStatus.FORBIDDEN, "This is for the dashboard's page.\n")
+        if len(connection.server.connections) >= MAX_VIEWERS:
+            full = f"The dashboard has its limit of {MAX_VIEWERS} viewers.\n"
+            return connection.respond(HTTPStatus.SERVICE_UNAVAILABLE, full)
+        if request.path != "/":
+            response = connection.respond(HTTPStatus.FOUND, "")
+            response.headers["Location"] = "/"
+        elif (response := self._send_page(connection, request)) is not None:
+            response.headers["Content-Security-Policy"] = _POLICY.format(host=hosts[0])
+        return response
+
+
+def start_server(listener: socket.socket, host: str) -> Any:
+    """A `ViserServer` on this socket, which it then owns."""
+    import viser
+    import websockets.asyncio.server as library
+
+    class Filtered(library.ServerConnection):
+        async def recv(self, decode: bool | None = None) -> Any:
+            while not is_wanted(raw := await super().recv(decode)):
+                pass
+            return raw
+
+    plain, gates = library.serve, []
+    quiet = logging.Logger("dashboard", logging.CRITICAL)  # a browser that vanishes is no error
+
+    def guarded(handler: Any, *_: Any, **options: Any) -> Any:
+        gates.append(_Gate(host, options["process_request"]))
+        options.update(process_request=gates[0].answer, create_connection=Filtered, logger=quiet)
+        options.update(max_size=MAX_MESSAGE_BYTES, close_timeout=1)
+        return plain(handler, sock=listener, **options)
+
+    # A viewer may leave in the middle of a frame.
+    warnings.filterwarnings("ignore", "Queued a .* on a closed connection")
+    with _starting, redirect_stdout(io.StringIO()):
+        library.serve = guarded
+        try:
+            server = viser.ViserServer(LOOPBACK, 0, verbose=False)
+        finally:
+            library.serve = plain
+    if not gates:
+        stop_server(server)
+        raise ImportError(
+            f"the dashboard cannot guard viser {viser.__version__}: pip install 'viser==1.1.*'"
+        )
+    return server
+
+
+def stop_server(server: Any) -> None:
+    with redirect_stdout(io.StringIO()):
+        server.stop()

@@ -1,0 +1,162 @@
+"""What one agent sees and why it does what it does: its lidar, velocity obstacles and repulsion."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import numpy as np
+
+from unisim_ros.engine.codes import NOBODY
+from unisim_ros.engine.lidar import beam_angles
+from unisim_ros.web.frame import Frame
+from unisim_ros.web.overlays import lookahead
+from unisim_ros.web.shapes import (
+    BLUE,
+    MINT,
+    RED,
+    WHITE,
+    Lines,
+    Shapes,
+    Solid,
+    direction,
+    lifted,
+    patches,
+    rings,
+    segments,
+)
+
+LAYERS = ("Lidar", "Velocity obstacles", "Repulsion")
+MAX_BEAMS = 360  # drawn
+STANDING = 0.01  # of its speed limit
+_CONE_RAYS = 13
+
+
+def shapes_of(frame: Frame, row: int, layers: Collection[str]) -> Shapes:
+    sim = frame.sim
+    state, centre, radius = sim.state, frame.positions[row], sim.agents.radius[row]
+    shapes: Shapes = {"halo": Lines(rings(centre[None], 1.35 * radius), WHITE, 2.5)}
+    if np.isfinite(state.goal_x[row]):
+        way = np.linspace((state.goal_x[row], state.goal_y[row], centre[2]), centre, 40)
+        shapes["way"] = Lines(segments(way)[::2], WHITE, 1.0)
+    if "Lidar" in layers:
+        shapes.update(_lidar(frame, row))
+    if "Velocity obstacles" in layers:
+        shapes.update(_cones(frame, row))
+    return shapes
+
+
+def _lidar(frame: Frame, row: int) -> Shapes:
+    sim = frame.sim
+    id, theta = int(sim.state.id[row]), sim.state.theta[row]
+    if (lidar := sim.agents.spec(id).lidar) is None:
+        return {}
+    beams = np.arange(0, lidar.beams, -(-lidar.beams // MAX_BEAMS))
+    ranges = sim.scan([id])[0][beams]
+    first, increment = beam_angles(lidar)
+    rays = lifted(direction(theta + lidar.theta + first + beams * increment))
+    (cos, sin), radius = direction(theta), sim.agents.radius[row]
+    mount = (cos * lidar.x - sin * lidar.y, sin * lidar.x + cos * lidar.y, 0.4 * radius)
+    origin = frame.positions[row] + mount
+    ends = origin + rays * ranges.clip(lidar.min_range, lidar.range)[:, None]
+    hit = np.isfinite(ranges)
+    returns = np.stack((ends[hit] - 0.25 * radius * rays[hit], ends[hit]), axis=1)
+    fan = np.stack((np.broadcast_to(origin, ends.shape), np.roll(ends, 1, axis=0), ends), axis=1)
+    fan = fan if lidar.fov == 2 * np.pi else fan[1:]
+    return {"returns": Lines(returns, MINT, 3.0), "beams": Solid(patches(fan), MINT, 0.1)}
+
+
+def velocity_obstacles(frame: Frame, row: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each neighbour, the velocities that would touch its disc within the horizon.
+
+    Returns (neighbours, rays, 2, 2): across each cone, the slowest such velocity and a fast one, in
+    the frame `map`; and whether the agent's own velocity is in it.
+    """
+    sim, options = frame.sim, frame.sim.scenario.avoidance
+    radius, speed = sim.agents.radius, sim.agents.max_speed[row]
+    rows = frame.nearest(frame.positions[row], options.max_neighbors + 1)
+    offset = frame.positions[rows] - frame.positions[row]
+    distance, size = np.hypot(*offset[:, :2].T), radius[rows] + radius[row]
+    reach = max(options.range, speed * options.horizon)
+    near = (rows != row) & (distance <= reach) & (abs(offset[:, 2]) <= size)
+    rows, offset, size = rows[near], offset[near, :2], size[near, None]
+    distance = np.maximum(distance[near, None], size)
+    across = np.arcsin(size / distance) * np.linspace(-1, 1, _CONE_RAYS)
+    depth = np.sqrt(np.maximum(size**2 - (distance * np.sin(across)) ** 2, 0))
+    slowest = (distance * np.cos(across) - depth) / options.horizon
+    fast = np.maximum(slowest.max(axis=1, keepdims=True), speed) + 0.4 * speed + 0 * slowest
+    rays = direction(np.arctan2(offset[:, 1:], offset[:, :1]) + across)
+    theirs = frame.velocities(rows)
+    cones = theirs[:, None, None] + np.stack((slowest, fast), axis=-1)[..., None] * rays[:, :, None]
+
+    closing = frame.velocities(np.array([row])) - theirs
+    when = (offset * closing).sum(axis=1) / np.maximum((closing**2).sum(axis=1), 1e-300)
+    miss = np.hypot(*(offset - when.clip(0, options.horizon)[:, None] * closing).T)
+    return cones, (when > 0) & (miss <= size[:, 0])
+
+
+def _cones(frame: Frame, row: int) -> Shapes:
+    """Drawn from the agent at the scale of its arrows, so an arrow's tip in a cone is a threat."""
+    cones, inside = velocity_obstacles(frame, row)
+    if not len(cones):
+        return {}
+    agents, seconds = frame.sim.agents, lookahead(frame, np.array([row]))[0]
+    levels = agents.radius[row] * np.linspace(0.1, 0.2, len(cones))[:, None, None]
+    points = frame.positions[row] + lifted(cones * seconds, levels)
+    limit = rings(frame.positions[row][None], agents.max_speed[row] * seconds, 64)
+    shapes: Shapes = {"speed limit": Lines(limit[::2], BLUE, 1.0)}
+    for name, chosen, colour in (("cones", ~inside, BLUE), ("threats", inside, RED)):
+        slow, fast = points[chosen, :, 0], points[chosen, :, 1]
+        strips = np.stack((slow[:, :-1], fast[:, :-1], fast[:, 1:], slow[:, 1:]), axis=2)
+        outline = np.concatenate((fast[:, :1], slow, fast[:, -1:]), axis=1)
+        shapes[name] = Solid(patches(strips), colour, 0.2)
+        shapes[f"{name} outline"] = Lines(segments(outline), colour)
+    return shapes
+
+
+def facts(frame: Frame, row: int) -> list[tuple[str, str]]:
+    """The rows of the inspector's table, as plain text."""
+    sim = frame.sim
+    state, name = sim.state, sim.agents.name_of
+    spec, near = sim.agents.spec(int(state.id[row])), np.asarray(sim.proximity())[row]
+    to_goal = np.hypot(state.goal_x[row] - state.x[row], state.goal_y[row] - state.y[row])
+
+    def twist(v: float, omega: float) -> str:
+        return "none" if np.isnan(v) else f"{v:.2f} m/s, {omega:.2f} rad/s"
+
+    def body(field: str, figure: str) -> str:
+        return "none" if near[field] == NOBODY else f"{name(int(near[field]))}, {figure}"
+
+    return [
+        ("state", _state(frame, row, to_goal, near)),
+        ("model", f"{spec.model}, driver {spec.driver}"),
+        ("position", ", ".join(f"{x:.2f}" for x in frame.positions[row]) + " m"),
+        ("velocity", twist(state.v[row], state.omega[row])),
+        ("commanded", twist(*frame.commands[row, :2])),
+        ("suggested", twist(*frame.suggestions[row, :2])),
+        ("goal", "none" if np.isnan(to_goal) else f"{to_goal:.2f} m away"),
+        ("nearest", body("nearest", f"{near['clearance']:.2f} m")),
+        ("threat", body("threat", f"in {near['time_to_collision']:.1f} s")),
+    ]
+
+
+def _state(frame: Frame, row: int, to_goal: float, near: np.void) -> str:
+    sim = frame.sim
+    state, spec = sim.state, sim.agents.spec(int(sim.state.id[row]))
+    slow, command = STANDING * spec.max_speed, frame.commands[row, :2]
+    if np.linalg.norm([state.v[row], state.lateral[row], state.vz[row]]) > slow:
+        return "moving"
+    if abs(state.omega[row]) > 0.05:
+        return "turning on the spot"
+    if to_goal <= spec.goal_tolerance:
+        return "stopped at its goal"
+    if spec.driver in ("command", "filter"):
+        if np.isnan(command[0]):
+            return "stopped: it has no command, or that has timed out"
+        if abs(command[0]) <= slow:
+            return "stopped: it is commanded to"
+    elif spec.driver == "suggestion" and np.isnan(to_goal) and np.isnan(command[0]):
+        return "stopped: it has no goal"
+    if sim.steps and near["clearance"] < max(spec.radius, 2 * sim.scenario.avoidance.margin):
+        how = "its filter holds it back from" if spec.driver == "filter" else "blocked by"
+        return f"stopped: {how} {sim.agents.name_of(int(near['nearest']))}"
+    return "standing"

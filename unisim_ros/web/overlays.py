@@ -1,0 +1,104 @@
+"""What is drawn round the fleet: trails, goals, velocities and collisions."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import numpy as np
+
+from unisim_ros.web.bodies import Bodies
+from unisim_ros.web.frame import Frame
+from unisim_ros.web.history import History
+from unisim_ros.web.shapes import (
+    AMBER,
+    GRID,
+    RED,
+    WHITE,
+    Lines,
+    Shapes,
+    arrows,
+    direction,
+    lifted,
+    linear,
+    rings,
+    segments,
+)
+
+LAYERS = ("Trails", "Goals", "Velocities", "Names")
+MAX_DETAILED = 150  # agents with a trail, a goal and velocities: those nearest the view's middle
+FLASH = 1.0  # s for which a collision flashes, both of simulated and of real time
+
+
+def lookahead(frame: Frame, rows: np.ndarray) -> np.ndarray:
+    """The seconds of travel that a velocity's arrow shows: 1, or less for a fast agent."""
+    agents = frame.sim.agents
+    return np.minimum(1, 4 * agents.radius[rows] / np.maximum(agents.max_speed[rows], 1e-9))
+
+
+def details(
+    frame: Frame, bodies: Bodies, history: History, rows: np.ndarray, layers: Collection[str]
+) -> Shapes:
+    shapes: Shapes = {}
+    state, radius = frame.sim.state, frame.sim.agents.radius[rows]
+    positions, colours = frame.positions[rows], linear(bodies.colours[rows])
+    if "Trails" in layers:
+        paths = np.concatenate((history.trails(state.id[rows]), positions[:, None]), axis=1)
+        paths[..., 2] += 0.05 * radius[:, None]
+        fresh = np.linspace(0, 0.8, paths.shape[1])[:, None] ** 1.5
+        shades = (fresh * colours[:, None] + (1 - fresh) * linear(GRID)).astype(np.uint8)
+        moved = abs(np.diff(paths, axis=1)).sum(axis=2).ravel() > 0  # and not NaN
+        shapes["trails"] = Lines(segments(paths)[moved], segments(shades)[moved], 2.5)
+    if "Goals" in layers:
+        goals = np.column_stack((state.goal_x[rows], state.goal_y[rows], state.z[rows]))
+        has = np.isfinite(goals[:, 0])
+        shades = np.repeat(colours[has], 2 * 12, axis=0).reshape(-1, 2, 3)
+        shapes["goals"] = Lines(rings(goals[has], 0.6 * radius[has], 12), shades)
+    if "Velocities" in layers:
+        tops = positions + lifted(np.zeros((len(rows), 2)), 1.1 * bodies.heights[rows])
+        seconds = lookahead(frame, rows)
+        for name, twists, colour, width in (
+            ("commanded", frame.commands, AMBER, 3.5),
+            ("suggested", frame.suggestions, WHITE, 1.5),
+        ):
+            # The chord of the arc that it would drive.
+            distance, turn = np.nan_to_num(twists[rows, :2]).T * seconds
+            length = distance * np.sinc(turn / (2 * np.pi))
+            chords = length[:, None] * direction(state.theta[rows] + turn / 2)
+            shapes[name] = Lines(arrows(tops, chords, 0.6 * radius), colour, width)
+    if len(aloft := np.flatnonzero(positions[:, 2] > radius)):
+        feet = lifted(positions[aloft, :2])
+        stalks = np.stack((feet, positions[aloft]), axis=1)
+        shapes["heights"] = Lines(np.vstack((stalks, rings(feet, radius[aloft], 12))), (110,) * 3)
+    return shapes
+
+
+def _flashing(frame: Frame, history: History, now: float) -> np.ndarray:
+    records = history.collisions.read()
+    fresh = frame.sim.time - records["time"] < FLASH
+    if now - history.collided_at < FLASH:  # however fast the simulation runs
+        fresh |= records["step"] == records["step"].max(initial=0)
+    return records[fresh]
+
+
+def alarmed(frame: Frame, history: History, now: float) -> np.ndarray:
+    """The rows of the agents that have just collided."""
+    records, agents = _flashing(frame, history, now), frame.sim.agents
+    ids = np.concatenate((records["a"], records["b"]))
+    return agents.index_of(ids[agents.contains(ids)]) if len(ids) else ids
+
+
+def collisions(frame: Frame, history: History, unit: float, now: float) -> Shapes:
+    """A cross for each that is listed, and spreading rings round the latest."""
+    if not len(history.collisions.read()):
+        return {}
+    listed, latest = (
+        lifted(np.column_stack((records["x"], records["y"])), 0.1 * unit)
+        for records in (history.collisions.read(), _flashing(frame, history, now))
+    )
+    cross = 0.5 * unit * lifted([[(-1, -1), (1, 1)], [(-1, 1), (1, -1)]])
+    spread = min(max(now - history.collided_at, 0), FLASH) / FLASH * 2 % 1
+    waves = [rings(latest, unit * (size + 1.5 * spread), 24) for size in (2.5, 3.5)]
+    return {
+        "crosses": Lines((listed[:, None, None] + cross).reshape(-1, 2, 3), RED, 2.5),
+        "flashes": Lines(np.concatenate(waves), RED, 3.0),
+    }

@@ -1,0 +1,111 @@
+"""A recording as a source, with a place in it that can be moved."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+from unisim_ros.engine import Simulation, StepResult
+from unisim_ros.engine.inputs import Input
+from unisim_ros.recording import RecordingError, Replay
+from unisim_ros.recording.errors import decoding
+from unisim_ros.recording.stored import StoredResult
+
+RUN_UP = 10.0  # s replayed before the target of a jump, for trails and plots,
+RUN_UP_WORK = 300_000  # unless that is more agent steps than this,
+RUN_UP_STEPS = 500  # or more steps
+MAX_KEPT = 100_000  # collisions and events; later ones are listed only as they are played
+_ENTRIES_AT_ONCE = 20
+
+
+class Playback:
+    """Times are simulated seconds since the run began, counting on through resets."""
+
+    def __init__(self, replay: Replay, *, speed: float = 1.0, paused: bool = False) -> None:
+        self.replay, self.recording = replay, replay.recording
+        self.speed, self.paused = speed, paused
+        self.refusal = ""
+        self.start = self.recording.first.tick * replay.sim.dt
+        self.end = self.recording.last.tick * replay.sim.dt
+        # Told of each new `sim` before its first step, with the stored results that lie before it.
+        self.jump_listeners: list[Callable[[Simulation, list[StepResult]], object]] = []
+        self._collision_ticks: list[int] = []
+        self._kept: list[tuple[int, StepResult]] = []
+        self._surveyed = -1
+        self._survey = self._read_results()
+
+    @property
+    def sim(self) -> Simulation:
+        return self.replay.sim
+
+    @property
+    def time(self) -> float:
+        return self.replay.time
+
+    def step(self) -> None:
+        try:
+            ended = next(iter(self.replay), None) is None
+            self.refusal = "the recording ends here" if ended else ""
+        except ValueError as error:
+            self.refusal = str(error)
+        self.paused |= bool(self.refusal)
+
+    def apply(self, change: Input) -> NoReturn:
+        raise RecordingError("a recording cannot be changed")
+
+    def seek(self, seconds: float) -> None:
+        """To the nearest step, or from inside a gap to the first one after it."""
+        if not math.isfinite(seconds):
+            raise RecordingError(f"cannot go to {seconds} s")
+        sim = self.sim
+        tick = round(min(max(seconds, self.start), self.end) / sim.dt)
+        run_up = min(round(RUN_UP / sim.dt), RUN_UP_WORK // (len(sim.agents) + 1), RUN_UP_STEPS)
+        first = max(tick - max(run_up, 1), 0)
+        if not first <= self.replay.tick <= tick:
+            self.replay = Replay(self.recording, start=first * sim.dt, backend=sim.backend)
+            earlier = self.results_so_far()
+            for listener in self.jump_listeners:
+                listener(self.sim, earlier)
+        self.refusal = ""
+        while self.replay.tick < tick and not self.refusal:
+            self.step()
+
+    def next_collision(self) -> None:
+        """Pauses after the next step in which a contact begins."""
+        ticks, now = self._collision_ticks, self.replay.tick
+        while not (ticks and ticks[-1] > now):
+            if not self.read_ahead():
+                raise RecordingError(f"there is no collision after {self.time:g} s")
+        self.paused = True
+        self.seek(ticks[bisect_right(ticks, now)] * self.sim.dt)
+
+    def results_so_far(self) -> list[StepResult]:
+        """Those with a collision or an event, up to the current step."""
+        while self._surveyed < self.replay.tick and self.read_ahead():
+            pass
+        return [result for tick, result in self._kept if tick <= self.replay.tick]
+
+    def read_ahead(self) -> bool:
+        """Looks through a little more of the recording for collisions. False once that is done."""
+        return next(self._survey, False)
+
+    def _read_results(self) -> Iterator[Any]:
+        room = MAX_KEPT
+        try:
+            for entry in self.recording.entries():
+                if entry.stepped and entry.contents.keys() & {"collisions", "events"}:
+                    with decoding(self.recording.path):
+                        result = StoredResult(entry)
+                    if len(result.collisions):
+                        self._collision_ticks.append(entry.tick)
+                    room -= len(result.collisions) + len(result.events)
+                    if room >= 0:
+                        self._kept.append((entry.tick, result))
+                self._surveyed = entry.tick
+                if entry.sequence % _ENTRIES_AT_ONCE == 0:
+                    yield True
+        except RecordingError:
+            pass  # playing reports the damage when it gets there
+        yield True

@@ -1,0 +1,29 @@
+"""The loop of `unisim serve`: step when the time has come, and attend to viewers in between."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from unisim_ros.web.dashboard import Dashboard
+from unisim_ros.web.playback import Playback
+
+MAX_WAIT = 0.05  # s of real time between looks at the dashboard
+MAX_CATCH_UP = 0.25  # s of real time that late steps may win back
+
+
+def serve(dashboard: Dashboard, until: Callable[[], bool] = lambda: False) -> None:
+    """Steps the dashboard's source at its speed, until `until()` is true."""
+    source = dashboard.source
+    last = time.monotonic()  # when the latest step was due
+    while not until():
+        dashboard.attend()
+        now, period = time.monotonic(), source.sim.dt / source.speed if source.speed else 0.0
+        if not source.paused and now >= last + period:
+            last = max(last + period, now - MAX_CATCH_UP) if period else now
+            source.step()
+            continue
+        if source.paused:
+            last = now
+        if not (isinstance(source, Playback) and source.read_ahead()):
+            dashboard.wait(MAX_WAIT if source.paused else min(last + period - now, MAX_WAIT))

@@ -1,0 +1,115 @@
+"""The panels' HTML. Every text passes through `escape` here; Markdown would run it as code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from typing import Any
+
+from unisim_ros.engine import Simulation
+from unisim_ros.engine.codes import NOBODY
+from unisim_ros.web.history import Log
+from unisim_ros.web.shapes import AMBER, RED, WHITE
+
+MAX_RANKED = 20
+
+STYLE = """<style>
+.mantine-Button-root[data-size=compact-xs] {padding-inline: .35em}
+.uplot .u-title {font-size: .78em}
+.unisim {padding: 0 .8em .6em; font-size: .78em; font-variant-numeric: tabular-nums}
+.unisim table {width: 100%; border-collapse: collapse}
+.unisim td, .unisim th {padding: .1em .5em .1em 0; text-align: left; vertical-align: top}
+.unisim td {overflow-wrap: anywhere}
+.unisim th, .unisim small {color: #8d94a3; font-weight: 400; font-size: .92em; white-space: nowrap}
+.unisim td:first-child {white-space: nowrap}
+.unisim h4 {margin: .5em 0 .3em; font-size: 1.1em}
+.unisim i {display: inline-block; width: .7em; height: .7em; margin-right: .4em; border-radius: 1em}
+.unisim .figures {display: grid; grid-template-columns: repeat(3, 1fr); gap: .3em .6em}
+.unisim .figures b {display: block; font-size: 1.35em; font-weight: 600; color: #eef1f6}
+.unisim .log {max-height: 17em; overflow-y: auto}
+.unisim .remark {margin-top: .5em; color: #ffb02e; overflow-wrap: anywhere}
+</style>"""
+
+
+class _Markup(str):
+    """HTML of our own."""
+
+
+def _safe(text: object) -> str:
+    if isinstance(text, _Markup):
+        return text
+    # A file's name may hold bytes that are not UTF-8, which cannot be sent.
+    return escape(str(text).encode(errors="replace").decode())
+
+
+def _dot(colour: Iterable[int], text: str) -> _Markup:
+    return _Markup(f'<i style="background:#{bytes(colour).hex()}"></i>{_safe(text)}')
+
+
+def _block(kind: str, content: str, title: str = "") -> str:
+    heading = f"<h4>{_safe(title)}</h4>" if title else ""
+    return f'<div class="unisim" id="unisim-{kind}">{heading}{content}</div>'
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    body = "".join(f"<tr><td>{'</td><td>'.join(map(_safe, row))}</td></tr>" for row in rows)
+    head = "".join(f"<th>{name}</th>" for name in header)
+    return f"<table><tr>{head}</tr>{body}</table>" if body else "<small>None so far.</small>"
+
+
+def status(title: str, sim: Simulation, factor: float | None, remarks: Iterable[str]) -> str:
+    """`factor` is the real-time factor, or None while paused."""
+    figures = {
+        "time": f"{sim.time:,.2f} s",
+        "step": f"{sim.steps:,}",
+        "real time": "paused" if factor is None else f"{factor:,.{2 * (factor < 100)}f}\u00d7",
+        "agents": f"{len(sim.agents):,}",
+        "collisions": f"{sim.collision_count:,}",
+        "goals reached": f"{sim.goals_reached:,}",
+    }
+    cells = "".join(f"<div><small>{k}</small><b>{_safe(v)}</b></div>" for k, v in figures.items())
+    said = "".join(f'<div class="remark">{_safe(remark)}</div>' for remark in remarks if remark)
+    return _block("status", f'<div class="figures">{cells}</div>{said}', title)
+
+
+def prompt(text: str) -> str:
+    return _block("prompt", f'<div class="remark">{_safe(text)}</div>') if text else ""
+
+
+def legend() -> str:
+    keys = (_dot(AMBER, "commanded"), _dot(WHITE, "suggested"), _dot(RED, "collision"))
+    return _block("legend", " &ensp; ".join(keys))
+
+
+def agent(name: str, facts: Iterable[tuple[str, str]]) -> str:
+    rows = "".join(f"<tr><th>{_safe(k)}</th><td>{_safe(v)}</td></tr>" for k, v in facts)
+    return _block("agent", f"<table>{rows}</table>", name)
+
+
+def nobody() -> str:
+    return _block("agent", "<small>Click an agent, or type its name.</small>")
+
+
+def _lines(sim: Simulation, log: Log, *fields: str) -> Iterator[tuple[Any, ...]]:
+    """Newest first: the time, the agents' names, and those fields."""
+    records, name = log.read()[::-1], sim.agents.name_of
+    columns = (records[field].tolist() for field in ("time", "a", "b", *fields))
+    for time, a, b, *rest in zip(*columns):
+        yield f"{time:.2f}", ", ".join(name(id) for id in (a, b) if id != NOBODY), *rest
+
+
+def collisions(sim: Simulation, log: Log) -> str:
+    rows = [(time, who, f"{speed:.2f}") for time, who, speed in _lines(sim, log, "speed")]
+    count = sim.collision_count
+    title = "Collisions" + f", the last {len(rows)} of {count:,}" * (0 < len(rows) < count)
+    table = _table(("s", "between", "m/s"), rows)
+    return _block("collisions", f'<div class="log">{table}</div>', title)
+
+
+def events(sim: Simulation, log: Log) -> str:
+    rows = [
+        (time, f"{kind} {cause}".replace("_", " "), who, f"{value:.3g}" if value else "")
+        for time, who, kind, cause, value in _lines(sim, log, "kind", "cause", "value")
+    ]
+    table = _table(("s", "event", "who", "value"), rows)
+    return _block("events", f'<div class="log">{table}</div>', "Events")

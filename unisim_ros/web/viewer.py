@@ -1,0 +1,174 @@
+"""One open page: its camera, its selection and its panels."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from unisim_ros.engine.inputs import InputError
+from unisim_ros.web import insight, overlays, tables
+from unisim_ros.web.bodies import Bodies
+from unisim_ros.web.canvas import Canvas
+from unisim_ros.web.controls import Controls
+from unisim_ros.web.frame import Frame
+from unisim_ros.web.history import History
+from unisim_ros.web.inspector import Inspector
+from unisim_ros.web.scenery import Scenery
+from unisim_ros.web.shapes import Shapes
+from unisim_ros.web.source import Source
+from unisim_ros.web.widgets import Widgets
+
+FIELD_OF_VIEW = 0.6  # rad, from top to bottom
+PICK_ANGLE = 0.015  # rad by which a click may miss a body
+PANEL_WIDTH = 310  # pixels
+LOGS = ("leaderboard", "collisions", "events")
+_OUTLOOK = np.array([0.0, -0.6, 0.8])  # from what is looked at to the camera
+
+
+def overview(scenery: Scenery, aspect: float) -> np.ndarray:
+    """Where a camera sees all of it from, relative to its centre."""
+    across, deep = (scenery.high - scenery.low) / 2
+    slope = math.tan(FIELD_OF_VIEW / 2)
+    return _OUTLOOK * (max(across / aspect, deep * _OUTLOOK[2]) / slope - deep * _OUTLOOK[1])
+
+
+def pick(frame: Frame, origin: np.ndarray, ray: np.ndarray) -> int | None:
+    """The row of the agent that a unit ray hits, or nearly hits."""
+    radius = frame.sim.agents.radius
+    offset = frame.positions + np.outer(radius, (0, 0, 0.4)) - origin
+    depth = offset @ ray
+    miss = np.linalg.norm(offset - np.outer(depth, ray), axis=1) / (
+        radius + PICK_ANGLE * abs(depth)
+    )
+    miss[~(depth > 0)] = np.inf
+    return int(miss.argmin()) if len(miss) and miss.min() <= 1 else None
+
+
+class Viewer:
+    def __init__(
+        self, client: Any, source: Source, scenery: Scenery, control: bool, wake: threading.Event
+    ) -> None:
+        self._client, self._source, self._scenery = client, source, scenery
+        self.selected: int | None = None  # an id
+        self._remark = ""  # why its last request was refused
+        self._canvas = Canvas(client.scene, scenery.centre)
+        self._canvas.show("scenery", scenery.shapes)
+        gui = client.gui
+        widgets = self._widgets = Widgets(gui, wake)
+        left = gui.add_panel()
+        with left.add_tab("Run"):
+            self._html = {"status": gui.add_html("")}
+            self._controls = (
+                Controls(widgets, source, lambda: self.selected, scenery.unit) if control else None
+            )
+            self._html |= {name: gui.add_html("") for name in ("prompt", *LOGS)}
+        left.dock_left()
+        left.set_width(PANEL_WIDTH)
+        widgets.buttons("Camera", {"Overview": self._show_all, "Follow": self._follow})
+        with gui.add_folder("Layers", expand_by_default=False):
+            self._layers = widgets.switches((*overlays.LAYERS, *insight.LAYERS))
+        gui.add_html(tables.legend())
+        self._inspector = Inspector(widgets, self._select_by_name)
+        gui.main_panel.dock_right()
+        gui.main_panel.set_width(PANEL_WIDTH)
+        widgets.on_click(client.scene.on_click(), self._click)
+        self._following = False
+        self._show_all()
+
+    def attend(self) -> bool:
+        """Carries out its requests. True if there were any."""
+        asked = False
+        for request in self._widgets.requests():
+            asked, self._remark = True, ""
+            try:
+                request()
+            except ValueError as error:
+                self._remark = str(error)
+        return asked
+
+    def draw_bodies(self, frame: Frame, bodies: Bodies, fleet: Shapes) -> None:
+        row = self._row()
+        if self._following and row is not None:
+            self._canvas.move_to(frame.positions[row])
+        self._canvas.show("bodies", fleet, grounded=False)
+        names = bodies.labels(frame, row) if "Names" in self._layers else {}
+        self._canvas.show("names", names, grounded=False)
+
+    def draw_details(self, frame: Frame, bodies: Bodies, history: History, shared: Shapes) -> None:
+        row, canvas = self._row(), self._canvas
+        rows = frame.nearest(canvas.centre + self._client.camera.look_at, overlays.MAX_DETAILED)
+        rows = rows if row is None else np.union1d(rows, [row])
+        canvas.show("fleet", overlays.details(frame, bodies, history, rows, self._layers) | shared)
+        seen = {} if row is None else insight.shapes_of(frame, row, self._layers)
+        # While it is followed these stay with it, however rarely they are drawn.
+        canvas.show("selected", {} if self._following else seen)
+        canvas.show("followed", seen if self._following else {}, grounded=False)
+
+    def draw_panels(self, frame: Frame, history: History, shared: Mapping[str, str]) -> None:
+        controls, camera = self._controls, self._client.camera
+        prompt = tables.prompt(self._remark or (controls.prompt if controls else ""))
+        for name, content in {**shared, "prompt": prompt}.items():
+            self._html[name].content = content
+        if controls:
+            controls.refresh()
+        self._inspector.show(frame, history, self._row())
+        # Depth is told apart finely enough only with a near plane that suits the distance.
+        distance = float(np.linalg.norm(camera.position - camera.look_at))
+        if 0 < distance < math.inf and not 30 < distance / max(camera.near, 1e-9) < 300:
+            camera.near = distance / 100
+
+    def _row(self) -> int | None:
+        agents = self._source.sim.agents
+        if self.selected is None or not agents.contains([self.selected])[0]:
+            return None
+        return int(agents.index_of(self.selected))
+
+    def _select_by_name(self, name: str) -> None:
+        self._select(self._source.sim.agents.find(name.strip()))
+
+    def _select(self, id: int | None) -> None:
+        before, self.selected = self.selected, id
+        if id is not None and id != before:
+            self._follow()
+
+    def _click(self, event: Any) -> None:
+        try:
+            start, ray = np.array([event.ray_origin, event.ray_direction], float).reshape(2, 3)
+        except TypeError:
+            return
+        origin, sim = self._canvas.centre + start, self._source.sim
+        if self._controls and self._controls.placing:
+            if not origin[2] * ray[2] < 0:
+                raise InputError("that is not on the floor; click again")
+            self._controls.place(origin - origin[2] / ray[2] * ray)
+            return
+        row = pick(Frame(sim), origin, ray)
+        id = None if row is None else int(sim.agents.ids[row])
+        self._inspector.name.value = "" if id is None else sim.agents.name_of(id)
+        self._select(id)
+
+    def _follow(self) -> None:
+        if (row := self._row()) is None:
+            raise InputError("select an agent first")
+        self._following = True
+        whole = overview(self._scenery, self._aspect())
+        self._look_from(_OUTLOOK * min(55 * self._source.sim.agents.radius[row], whole[2] / 0.8))
+
+    def _show_all(self) -> None:
+        self._following = False
+        self._canvas.move_to(self._scenery.centre)
+        self._look_from(overview(self._scenery, self._aspect()))
+
+    def _aspect(self) -> float:
+        """Of what the panels leave of the window."""
+        camera = self._client.camera
+        width = camera.image_width - (0 if self._html["status"].content else 2 * PANEL_WIDTH)
+        return float(max(width / max(camera.image_height, 1), 0.5))
+
+    def _look_from(self, position: np.ndarray) -> None:
+        camera = self._client.camera
+        camera.position, camera.look_at = position, np.zeros(3)
