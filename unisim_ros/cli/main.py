@@ -9,12 +9,12 @@ import warnings
 from collections.abc import Sequence
 
 from unisim_ros import __version__
-from unisim_ros.cli import check, drive, export, plot, replay, run, samples, sweep
+from unisim_ros.cli import check, drive, export, plot, replay, run, samples, serve, sweep
 from unisim_ros.cli.output import BAD_INPUT, BROKEN_PIPE, INTERRUPTED, error, warn
 
 # Each module is named for its subcommand, and the first line of its docstring is its help.
 # It has `add_arguments(parser)`, and `execute(arguments)`, which returns the exit status.
-COMMANDS = (run, samples, replay, check, plot, export, drive, sweep)
+COMMANDS = (run, samples, replay, check, plot, export, drive, sweep, serve)
 
 
 def build_parser() -> argparse.ArgumentParser:
