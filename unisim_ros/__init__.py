@@ -7,7 +7,7 @@ __path__ = extend_path(__path__, __name__)
 __version__ = "0.1.0"
 
 from unisim_ros.engine import Simulation, Snapshot, StepRefused
-from unisim_ros.engine.queries import find_first_collision, predict_live
+from unisim_ros.engine.queries import find_first_collision, predict_candidates, predict_live
 from unisim_ros.engine.velocity_obstacles import VelocityObstacleSim, VOResult
 from unisim_ros.scenario import Scenario, ScenarioError
 
@@ -20,5 +20,6 @@ __all__ = [
     "VOResult",
     "VelocityObstacleSim",
     "find_first_collision",
+    "predict_candidates",
     "predict_live",
 ]

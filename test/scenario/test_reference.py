@@ -20,7 +20,7 @@ from unisim_ros.scenario import (
 )
 from unisim_ros.scenario.crowds import CROWD_KEYS
 from unisim_ros.scenario.document import parse_yaml
-from unisim_ros.scenario.keys import keys_of
+from unisim_ros.scenario.keys import Section, keys_of
 from unisim_ros.scenario.ros_map import MapFile
 from unisim_ros.scenario.world import MapOptions
 
@@ -38,6 +38,21 @@ TABLES = {
     ("maps.md", "Walls"): keys_of(Wall),
     ("testing.md", "Expectations"): keys_of(Expectation),
 }
+
+
+def sections_of(parent):
+    for key in keys_of(parent).values():
+        if isinstance(key.kind, Section):
+            yield key.kind.section
+            yield from sections_of(key.kind.section)
+
+
+# Any other mapping has its table under a heading that is its class's name.
+for section in sections_of(Scenario):
+    if keys_of(section) not in TABLES.values():
+        title = re.compile(rf"^#+ {section.__name__}$", re.M)
+        pages = [page.name for page in sorted(DOCS.glob("*.md")) if title.search(page.read_text())]
+        TABLES[(*pages, "scenario.md")[0], section.__name__] = keys_of(section)
 
 
 def row(name, key):

@@ -12,24 +12,23 @@ from numpy.typing import ArrayLike
 
 from unisim_ros.backends import Backend
 from unisim_ros.engine import checks
-from unisim_ros.engine.arithmetic import Floats, Ints
-from unisim_ros.engine.codes import NEVER, Driver, EventKind, Integrator, Mark, Trait
-from unisim_ros.engine.columns import Table
+from unisim_ros.engine.arithmetic import Ints
+from unisim_ros.engine.codes import Integrator
+from unisim_ros.engine.commands import SLOTS
 from unisim_ros.engine.inputs import InputError
 from unisim_ros.engine.questions import (
     MAX_AGENT_STEPS,
     MAX_STEPS,
     Agents,
     count_steps,
+    list_candidates,
     read_agents,
     read_controls,
     read_plans,
-    repeated,
 )
+from unisim_ros.engine.search import Hit, Pairs, Search, in_turns, packed, pairs
 from unisim_ros.engine.selection import select_backend
-from unisim_ros.engine.snapshot import Snapshot, checked, restore
-from unisim_ros.engine.stepper import History, Stepper, TooManyContacts
-from unisim_ros.engine.world import World
+from unisim_ros.engine.snapshot import Snapshot, batch_of, checked
 from unisim_ros.scenario import Contacts, Scenario
 
 __all__ = [
@@ -38,12 +37,15 @@ __all__ = [
     "Prediction",
     "find_first_collision",
     "predict_among",
+    "predict_among_candidates",
+    "predict_candidates",
     "predict_live",
 ]
 
 DEFAULT_HORIZON = 5.0  # s
 
-Pairs = list[tuple[int, int]]
+Plans = Mapping[Any, ArrayLike]
+Candidates = Sequence[Plans] | Plans
 
 
 @dataclass(frozen=True)
@@ -77,14 +79,22 @@ def find_first_collision(
     samples = read_controls(controls, len(ids), steps)
     table["first_sample"] = np.arange(len(ids)) * samples.shape[1]
     table["sample_count"] = np.full(len(ids), samples.shape[1])
-    chosen = select_backend(backend, threads, len(ids) * steps)
-    found = _among(ids, table, samples, dt, steps, integrator, continuous, chosen, None)
+    search = Search(steps, select_backend(backend, threads, len(ids) * steps))
+    options = _options(dt, integrator, continuous)
+    if len(ids) < 2:
+        return None
+    found = _among(ids, dt, search.among(options, table, samples, ids[:0])[0])
     return (found.step, found.pairs) if found.collides else None
 
 
-def predict_among(
+def predict_among(agents: Agents, plans: Plans, **options: Any) -> Prediction:
+    """`find_first_collision` with plans by id, and the options of `predict_among_candidates`."""
+    return predict_among_candidates(agents, [plans], **options)[0]
+
+
+def predict_among_candidates(
     agents: Agents,
-    plans: Mapping[Any, ArrayLike],
+    candidates: Candidates,
     *,
     dt: float,
     steps: int = 0,
@@ -96,150 +106,97 @@ def predict_among(
     threads: int | None = None,
     cancelled: Callable[[], bool] | None = None,
     limit: bool = False,
-) -> Prediction:
-    """`find_first_collision` with plans by id. An agent without one stands still."""
-    ids, table = read_agents(agents)
-    dt = checks.positive(dt, "dt")
-    steps = count_steps(steps, horizon, dt, len(ids), limit)
+) -> list[Prediction]:
+    """The answer to each candidate's plans, by id. An agent without a plan stands still."""
+    (ids, table), dt = read_agents(agents), checks.positive(dt, "dt")
+    listed = list_candidates(candidates)
+    steps = count_steps(steps, horizon, dt, len(ids) * len(listed), limit)
     place_of = {id: place for place, id in enumerate(ids.tolist())}
 
-    def places(wanted: Sequence[Any]) -> Ints:
+    def places_of(wanted: Any) -> Ints:
         if unknown := [id for id in wanted if not (np.isscalar(id) and id in place_of)]:
             raise InputError(f"there is no agent with id {unknown[0]!r}")
         return np.array([place_of[id] for id in wanted], np.int64)
 
-    samples, first, count = read_plans(plans, steps)
-    for name, values in (("first_sample", first), ("sample_count", count)):
-        table[name] = np.zeros(len(ids), np.int64)
-        table[name][places(list(plans))] = values
-    if only := checks.listed(only, "only"):
-        table["traits"] = np.full(len(ids), 1 << Trait.UNWATCHED)
-        table["traits"][places(only)] = 0
-    chosen = select_backend(backend, threads, len(ids) * steps)
-    return _among(ids, table, samples, dt, steps, integrator, continuous, chosen, cancelled)
+    read = _read(listed, steps, widest=2)
+    watched = places_of(checks.listed(only, "only"))
+    search = Search(
+        steps, select_backend(backend, threads, len(ids) * len(read) * steps), cancelled
+    )
+    options, hits = _options(dt, integrator, continuous), []
+    for some in in_turns(read, len(ids)):
+        samples, places, planned = packed(some, places_of, len(ids), 2)
+        for name, values in planned.items():
+            table[name] = np.zeros((len(some), len(ids)), np.int64)
+            table[name].flat[places] = values
+        alone: list[Hit | None] = [None] * len(some)
+        hits += alone if len(ids) < 2 else search.among(options, table, samples, watched, len(some))
+    return [_among(ids, dt, hit) for hit in hits]
 
 
-def predict_live(
+def predict_live(snapshot: Snapshot, plans: Plans | None = None, **options: Any) -> Prediction:
+    """`predict_candidates` for one set of plans, or for none."""
+    return predict_candidates(snapshot, [{} if plans is None else plans], **options)[0]
+
+
+def predict_candidates(
     snapshot: Snapshot,
-    plans: Mapping[Any, ArrayLike] | None = None,
+    candidates: Candidates,
     *,
     dt: float = 0.0,
     steps: int = 0,
     horizon: float = 0.0,
     only: Sequence[int | str] = (),
+    actions: bool = False,
     backend: str | Backend = "auto",
     threads: int | None = None,
     cancelled: Callable[[], bool] | None = None,
     limit: bool = False,
-) -> Prediction:
-    """Steps a copy of a world until a contact begins.
+) -> list[Prediction]:
+    """Steps a copy of a world for each candidate, until a contact begins in it.
 
-    A plan, by id or name, replaces that agent's driver. Live commands of the others are held.
+    `candidates` is a list of {agent: plan}, or {agent: array with a plan for each candidate}. A
+    plan has twists, or with `actions` the model's own, and replaces that agent's driver. Live
+    commands of the others are held.
     """
-    plans, scene = {} if plans is None else plans, checked(snapshot).prepared_scene()
-    dt = checks.number(dt, "dt", 0) or scene.scenario.dt
-    agents = len(snapshot.arrays["id"])
-    steps = count_steps(steps, horizon or (0 if steps else DEFAULT_HORIZON), dt, agents, limit)
-    samples, first, count = read_plans(plans, steps)
-    world = World(scene, select_backend(backend, threads, agents * steps))
-    restore(world, snapshot)
-    roster, stepper, columns = world.roster, world.stepper, world.stepper.columns
-
-    ids = roster.ids_of(list(plans), "the keys of plans")
-    if (twice := repeated(ids)) is not None:
-        raise InputError(f"{roster.name_of(twice)} has two plans")
-    for name in ("command_until", "desired_until"):
-        columns.write(None, **{name: np.where(columns.read(name) > stepper.age, NEVER, 0)})
-    columns.write(
-        roster.index_of(ids),
-        first_sample=first,
-        sample_count=count,
-        command_until=NEVER,
-        driver=Driver.COMMAND,
-    )
-    watched = roster.ids_of(only, "only")
-    roster.index_of(watched)  # refuses an unknown id
-    if len(watched):
-        unwatched = ~np.isin(roster.ids, watched)
-        columns.write(None, traits=columns.read("traits") | unwatched << np.int64(Trait.UNWATCHED))
-    stepper.memory.load("plans", samples)
-    stepper.memory.set(dt=dt, plan_start=stepper.age)
-    stepper.survey()
-
-    a, b, marks = stepper.history().encounters.T
-    is_open = (marks >> Mark.TOUCHING & 1 == 1) & _concerns(watched, a, b)
-    start = Prediction(touching=_pairs(a[is_open], b[is_open]), from_step=world.steps)
-    try:
-        found = _search(stepper, steps, watched, cancelled)
-    except TooManyContacts as error:
-        raise InputError(str(error)) from None
-    if found is None:
-        return start
-    step, fraction, a, b = found
-    time = (step - 1 + fraction) * dt
-    return dataclasses.replace(start, collides=True, step=step, time=time, pairs=_pairs(a, b))
+    if batch_of(checked(snapshot)).count > 1:
+        raise InputError("the snapshot is of a batch; ask about one world, sim.snapshot(world=k)")
+    snapshot = dataclasses.replace(snapshot, scene=snapshot.prepared_scene())
+    dt, listed = checks.number(dt, "dt", 0) or snapshot.scenario.dt, list_candidates(candidates)
+    agents, horizon = len(snapshot.arrays["id"]), horizon or (0 if steps else DEFAULT_HORIZON)
+    steps = count_steps(steps, horizon, dt, agents * len(listed), limit)
+    read = _read(listed, steps, widest=len(SLOTS))
+    search = Search(steps, select_backend(backend, threads, agents * len(read) * steps), cancelled)
+    found = []
+    for some in in_turns(read, agents):
+        touching, hits = search.live(snapshot, some, dt, only, checks.flag(actions, "actions"))
+        for hit in hits:
+            start: Any = {"touching": list(touching), "from_step": snapshot.meta["steps"]}
+            if hit is None:
+                found.append(Prediction(**start))
+            else:
+                time = (hit.step - 1 + hit.fraction) * dt
+                found.append(Prediction(True, hit.step, time, pairs(hit.a, hit.b), **start))
+    return found
 
 
-def _among(
-    ids: Ints,
-    table: Table,
-    samples: Floats,
-    dt: float,
-    steps: int,
-    integrator: str,
-    continuous: bool,
-    backend: Backend,
-    cancelled: Callable[[], bool] | None,
-) -> Prediction:
+def _read(candidates: list[Any], steps: int, widest: int) -> list[Any]:
+    return [
+        read_plans(plans, steps, widest, "plans" if len(candidates) == 1 else f"candidates[{k}]")
+        for k, plans in enumerate(candidates)
+    ]
+
+
+def _options(dt: float, integrator: str, continuous: bool) -> Scenario:
     names = [known.name.lower() for known in Integrator]
     if integrator not in names:
         raise InputError(f"integrator must be one of {', '.join(names)}, got {integrator!r}")
     contacts = Contacts(continuous=checks.flag(continuous, "continuous"), near_miss=0.0)
-    if len(ids) < 2:
+    return Scenario(dt=dt, integrator=integrator, contacts=contacts)
+
+
+def _among(ids: Ints, dt: float, hit: Hit | None) -> Prediction:
+    if hit is None:
         return Prediction()
-    stepper = Stepper(backend, Scenario(dt=dt, integrator=integrator, contacts=contacts))
-    # The engine's ids are the places in the list. Its first step is one of standing still.
-    places = np.arange(len(ids))
-    table = {**table, "id": places, "command_until": np.full(len(ids), NEVER)}
-    stepper.load(table, History(min_separation=0.0, min_clearance=0.0))
-    stepper.memory.load("plans", samples)
-    stepper.memory.set(plan_start=1)
-    watched = places[table["traits"] == 0] if "traits" in table else places[:0]
-    try:
-        found = _search(stepper, steps + 1, watched, cancelled)
-    except TooManyContacts:
-        raise InputError(
-            f"more than {contacts.max_contacts:,} pairs touch, or are within one step's travel of "
-            "each other; spread the agents out, or use a smaller dt"
-        ) from None
-    if found is None:
-        return Prediction()
-    step, fraction, a, b = found
-    return Prediction(True, step - 1, max(step - 2 + fraction, 0.0) * dt, _pairs(ids[a], ids[b]))
-
-
-def _search(
-    stepper: Stepper, steps: int, watched: Ints, cancelled: Callable[[], bool] | None
-) -> tuple[int, float, Ints, Ints] | None:
-    """The first step with a collision, from 1; the earliest time within it; and its pairs."""
-    start = stepper.age
-    stepper.memory.set(halt_on_collision=1)
-    while stepper.age < start + steps:
-        if cancelled and cancelled():
-            raise InputError("the query was cancelled")
-        stepper.events.clear()
-        if not stepper.advance(start + steps - stepper.age):
-            continue
-        events = stepper.events[0]
-        events = events[events["kind"] == EventKind.COLLISION]
-        events = events[_concerns(watched, events["a"], events["b"])]
-        return stepper.age - start, float(events["fraction"].min()), events["a"], events["b"]
-    return None
-
-
-def _concerns(watched: Ints, a: Ints, b: Ints) -> Any:
-    return np.isin(a, watched) | np.isin(b, watched) | (len(watched) == 0)
-
-
-def _pairs(a: Ints, b: Ints) -> Pairs:
-    return sorted(zip(np.minimum(a, b).tolist(), np.maximum(a, b).tolist()))
+    time = max(hit.step - 2 + hit.fraction, 0.0) * dt
+    return Prediction(True, hit.step - 1, time, pairs(ids[hit.a], ids[hit.b]))

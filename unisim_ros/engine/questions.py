@@ -8,7 +8,6 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from unisim_ros.engine import checks
 from unisim_ros.engine.arithmetic import Floats, Ints, wrap
@@ -18,6 +17,7 @@ from unisim_ros.engine.inputs import InputError
 # The limits of the service, which keep one query from holding it for long.
 MAX_STEPS = 1_000_000
 MAX_AGENT_STEPS = 1_000_000_000
+MAX_CANDIDATES = 100_000
 
 Agents = Iterable[Mapping[str, Any]]
 _KEYS = ("x", "y", "theta", "radius")
@@ -124,20 +124,38 @@ def _read_each_control(controls: Any) -> Floats:
     )
 
 
-def read_plans(plans: Mapping[Any, ArrayLike], steps: int) -> tuple[Floats, Ints, Ints]:
-    """All samples in one array, where each plan begins in it, and how many it has."""
+def read_plans(plans: Any, steps: int, widest: int, name: str = "plans") -> dict[Any, Floats]:
+    """Each as (1 or steps, 2 to widest)."""
     if not isinstance(plans, Mapping):
-        raise InputError(f"plans must be a mapping by agent, got {type(plans).__name__}")
-    parts = []
+        raise InputError(f"{name} must be a mapping by agent, got {type(plans).__name__}")
+    read = {}
     for key, plan in plans.items():
-        where = f"the plan for agent {key}"
-        samples = np.atleast_2d(checks.floats(plan, where))
-        if samples.ndim != 2 or samples.shape[1] != 2:
-            raise InputError(f"{where} must be samples of (v, omega), got shape {samples.shape}")
+        where = f"the plan for agent {key}" + ("" if name == "plans" else f" in {name}")
+        samples = read[key] = np.atleast_2d(checks.floats(plan, where))
+        if samples.ndim != 2 or not 2 <= samples.shape[1] <= widest:
+            form = "(v, omega)" if widest == 2 else f"(v, omega), or of up to {widest} numbers"
+            raise InputError(f"{where} must be samples of {form}, got shape {samples.shape}")
         if len(samples) not in (1, steps):
             raise InputError(f"{where} has {len(samples)} samples, but needs 1 or {steps}")
         if not _in_bounds(samples):
             raise InputError(f"{where} must be finite and at most 1e9 in size")
-        parts.append(samples)
-    counts = np.array([len(part) for part in parts], np.int64)
-    return np.concatenate([*parts, np.empty((0, 2))]), np.cumsum(counts) - counts, counts
+    return read
+
+
+def list_candidates(candidates: Any) -> list[Any]:
+    """A list of plans by agent, from that or from {agent: (candidates, samples, width)}."""
+    if isinstance(candidates, Mapping):
+        stacks = {k: checks.floats(s, f"the plans for agent {k}") for k, s in candidates.items()}
+        lengths = {len(stack) if stack.ndim in (2, 3) else None for stack in stacks.values()}
+        if len(lengths) != 1 or None in lengths:
+            shapes = ", ".join(str(stack.shape) for stack in stacks.values()) or "none"
+            raise InputError(
+                "candidates by agent must have the shape (candidates, samples, 2), with as many "
+                f"candidates for each, got {shapes}"
+            )
+        count = len(next(iter(stacks.values())))
+        if count <= MAX_CANDIDATES:
+            return [dict(zip(stacks, own)) for own in zip(*stacks.values())]
+    elif (count := len(listed := checks.listed(candidates, "candidates"))) <= MAX_CANDIDATES:
+        return listed
+    raise InputError(f"{count:,} candidates are above the limit of {MAX_CANDIDATES:,}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from unisim_ros.engine.models.actions import action_bounds
 from unisim_ros.engine.models.state import spatial_state
 from unisim_ros.engine.results import State, StepRefused, StepResult
 from unisim_ros.engine.roster import Roster
-from unisim_ros.engine.snapshot import Snapshot, capture
+from unisim_ros.engine.snapshot import Snapshot, capture, regrouped
 from unisim_ros.engine.stepper import NO_EVENTS, TooManyContacts
 from unisim_ros.engine.world import World
 
@@ -106,8 +106,11 @@ class Readings:
         return self._least()[1]
 
     def _least(self) -> tuple[float, float]:
+        return self._unless_crushed(self._world.stepper.least_so_far)
+
+    def _unless_crushed(self, measure: Callable[..., Any], *arguments: float) -> Any:
         try:
-            return self._world.stepper.least_so_far()
+            return measure(*arguments)
         except TooManyContacts as error:
             raise StepRefused(str(error), self._result(NO_EVENTS)) from None
 
@@ -171,7 +174,7 @@ class Readings:
 
     def suggest(self) -> Floats:
         """(agents, 2): the (v, omega) that the scenario's avoidance suggests to each."""
-        return self._by_world(self._world.stepper.suggest())
+        return self._by_world(self._unless_crushed(self._world.stepper.suggest))
 
     def proximity(self, reach: float = 10.0) -> np.recarray:
         """Each agent's clearance and time to collision, among bodies within a gap of `reach` m.
@@ -179,7 +182,9 @@ class Readings:
         The fields are id, clearance, nearest, time_to_collision and threat. With nobody, a number
         is infinite and an id is -2. Times suppose that all go straight on at their velocities.
         """
-        found = self._world.stepper.proximity(checks.number(reach, "reach", 0))
+        found = self._unless_crushed(
+            self._world.stepper.proximity, checks.number(reach, "reach", 0)
+        )
         for name in ("nearest", "threat"):
             found[name] = self._world.batch.own_ids(found[name])
         found = self._by_world(found)
@@ -231,8 +236,12 @@ class Readings:
             digest.update((column[slots] + 0).ravel())  # which turns -0.0 into 0.0
         return digest.hexdigest()[:32]
 
-    def snapshot(self) -> Snapshot:
-        return capture(self._world)
+    def snapshot(self, world: int | None = None) -> Snapshot:
+        """With `world`, of that world alone, which can then go on as a single simulation."""
+        whole = capture(self._world)
+        if world is None:
+            return whole
+        return regrouped(whole, self._world.batch.slots(checks.whole(world, "world")), single=True)
 
     def _feature_state(self) -> list[str]:
         return [name for name in starts.changing(self.agents) if "." in name and name in _STATE]

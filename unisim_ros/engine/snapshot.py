@@ -137,6 +137,29 @@ def batch_of(snapshot: Snapshot) -> Batch:
     return batch
 
 
+def regrouped(snapshot: Snapshot, slots: Ints, single: bool) -> Snapshot:
+    """A snapshot of the worlds at these places, which may repeat. Its totals are still of all."""
+    old, arrays = batch_of(snapshot), dict(snapshot.arrays)
+    new = Batch(old.ids[slots], single)
+    with _reading():
+        for name, values in arrays.items():
+            if name in DTYPES and name != "id":
+                arrays[name] = new.shown(values.reshape(old.count, len(arrays["id"]))[slots])
+        arrays |= {f"worlds.{name}": column[slots] for name, column in old.columns.items()}
+        rows, reports = arrays["encounters"], [_report(r, old) for r in snapshot.meta["ended"]]
+        place, row = np.nonzero(slots[:, None] == rows[:, 1] >> old.id_bits)
+        pairs = old.own_ids(rows[row, :2])
+        pairs = np.where(pairs == WALL, WALL, pairs | place[:, None] << new.id_bits)
+        arrays["encounters"] = np.column_stack((pairs, rows[row, 2]))
+    ended = [
+        list(report._replace(world=int(place)))
+        for report in reports
+        for place in np.flatnonzero(slots == report.world)
+    ]
+    meta = {**snapshot.meta, "worlds": None if single else new.count, "ended": ended}
+    return Snapshot(snapshot.scenario, meta, arrays, snapshot.scene)
+
+
 @contextmanager
 def _reading() -> Iterator[None]:
     try:

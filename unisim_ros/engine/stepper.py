@@ -31,6 +31,7 @@ AGENT_STEPS_PER_CALL = 2_000_000  # Ctrl-C and cancellation are noticed between 
 SORTED_FROM = layout.CONSTANTS["SORTED_FROM"]
 SMALL_EVENT_ROOM = 16_384  # growing it costs less than the steps that are given up
 SORT_EVERY = 200  # steps
+LEAST_CRUSH = 5000  # agents at one spot, below which looking at every pair is still quick
 
 _BUILD_INDEX = stages.build_index(moving=False)
 
@@ -104,7 +105,8 @@ class Stepper:
         self.age = self._status["age"] = history.age
         self._least = history.min_separation, history.min_clearance
         self._steps_to_sort = 0
-        self._routed = False
+        self._routed = self._has_proximity = False
+        self._may_be_crushed = count > LEAST_CRUSH
         self.survey()
         self.memory.allocate("paths", count if self.needs.paths else 0)
 
@@ -182,14 +184,24 @@ class Stepper:
             self.navigation.route(self.columns)
             self._routed = True
 
+    def _refuse_a_crush(self) -> None:
+        """Looking around keeps no list of pairs, so no full buffer would stop it."""
+        if self._may_be_crushed:
+            self.least_so_far()
+            self._may_be_crushed = False
+
     def suggest(self) -> Floats:
+        self._refuse_a_crush()
         self._find_routes()
         self.run(stages.choose(Use.TO_SUGGEST))
         read = self.columns.read_buffer
         return np.column_stack((read("scratch.chosen_v"), read("scratch.chosen_omega")))
 
     def proximity(self, reach: float) -> NDArray[Any]:
-        self.memory.allocate("proximity", self.columns.count)
+        self._refuse_a_crush()
+        if not self._has_proximity:
+            self.memory.allocate("proximity", self.columns.count)
+            self._has_proximity = True
         self.memory.set(proximity_reach=reach)
         self.run((Launch("measure_proximity"),))
         return self.columns.read_buffer("proximity")

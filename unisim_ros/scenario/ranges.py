@@ -94,6 +94,8 @@ def fit_ranges(
             if given.get("footprint"):
                 raise Fault("cannot draw the radius of an agent with a footprint")
             given["radius"] = ranges["radius"].high  # so that every draw fits where it is placed
+            if "goal_tolerance" not in {**defaults, **own}:
+                given["goal_tolerance"] = given["radius"]
     given["randomize"] = tuple(sorted(ranges.values()))
 
 
