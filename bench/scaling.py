@@ -10,7 +10,7 @@ from pathlib import Path
 from bench import scenes
 from bench.report import side_by_side, table
 from unisim_ros import Simulation
-from unisim_ros.engine.stepper import SORT_EVERY
+from unisim_ros.engine import stepper
 
 WORKS: dict[str, Callable[..., Simulation]] = {
     "contacts": scenes.wandering,
@@ -22,9 +22,12 @@ STEPS = {"contacts": 40, "orca": 4}  # in a round, at 100,000 agents and up
 def peak_bytes(work: str, count: int) -> int:
     """Of a new process that places and steps that many agents, Python itself included.
 
-    The steps go past the second sort of the rows, the first to replace an order that is in use.
+    The rows are sorted again half-way, far sooner than usual, to give a long run's peak.
     """
-    WORKS[work](count).step(SORT_EVERY + STEPS[work])
+    half, sim = STEPS[work] // 2, WORKS[work](count)
+    stepper.SORT_EVERY = half
+    sim.step(half)
+    sim.step(half)
     peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     assert peak
     return 1024 * int(peak[1])

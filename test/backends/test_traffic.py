@@ -98,3 +98,13 @@ def test_a_large_fleet_waits_once_a_call_and_copies_more_only_to_sort_its_rows(m
     sim.command(np.ones((stepper.SORTED_FROM, 2)))
     assert device.launches == ["scatter_rows"] * 3
     assert (device.uploads, device.downloads) == (6, 0)
+
+
+@pytest.mark.parametrize("randomize", [{}, {"randomize": {"max_speed": [0.5, 1]}}])
+def test_a_batch_asks_no_more_than_one_world(randomize):
+    sim, device = started({"agents": in_a_row(command=[0.1, 0], **randomize)}, worlds=16)
+    sim.step(20)
+    assert device.launches == PLAIN_STEP * 20
+    assert (device.uploads, device.downloads) == (0, 1)
+    sim.command(np.ones((16, 50, 2)))
+    assert (len(device.launches), device.uploads, device.downloads) == (len(PLAIN_STEP) * 20, 3, 1)
