@@ -40,6 +40,7 @@ class Purpose(IntEnum):
     LANE = 7
     RACER = 8
     FORECAST = 9
+    PLUGIN = 10
 
 
 def _horner(coefficients: list[float], z: Floats) -> Floats:
