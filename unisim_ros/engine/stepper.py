@@ -31,6 +31,8 @@ AGENT_STEPS_PER_CALL = 2_000_000  # Ctrl-C and cancellation are noticed between 
 SORTED_FROM = layout.CONSTANTS["SORTED_FROM"]
 SMALL_EVENT_ROOM = 16_384  # growing it costs less than the steps that are given up
 SORT_EVERY = 200  # steps
+# In a batch of worlds this small, listing every pair costs less than building the index again.
+FEW_AGENTS, LONG_LEASH = 12, 1000.0
 LEAST_CRUSH = 5000  # agents at one spot, below which looking at every pair is still quick
 
 _BUILD_INDEX = stages.build_index(moving=False)
@@ -94,6 +96,9 @@ class Stepper:
         count = self.columns.count
         self._each_world = count // worlds
         self.memory.set(agents=count, **{f"any_{f.group}": f.group in groups for f in FEATURES})
+        self.memory.set(
+            least_leash=LONG_LEASH if worlds > 1 and self._each_world <= FEW_AGENTS else 0.0
+        )
         self._stages = {
             stage: tuple(k for f in roster.features for k in getattr(f, stage)(roster))
             for stage in ("drive", "move", "settle")

@@ -349,6 +349,7 @@ struct Sim {
   real margin;
   i64 max_neighbors;
   real min_radius;
+  real least_leash;
   real proximity_reach;
   i64 any_steered;  // these spare work that no agent needs
   i64 any_limited;
