@@ -22,7 +22,7 @@ from test.recording.runs import (
     store,
     write_bag,
 )
-from unisim_ros.engine.inputs import Command, Input
+from unisim_ros.engine.inputs import Act, Command, FeatureInput, Input, ResetWorlds, SetParameter
 from unisim_ros.recording import Recorder, Recording, RecordingError, Replay, journal
 from unisim_ros.recording.entries import pack_entry, pack_message, read_label, unpack_message
 from unisim_ros.scenario import sample_scenarios
@@ -39,7 +39,8 @@ def eventful(tmp_path_factory):
         patch.setattr(journal, "SNAPSHOT_ENTRIES", 16)
         with Recorder(sim, folder):
             every_input(sim, lambda: sim.step(10))
-    assert kinds == set(get_args(Input))
+    # Those are in test_fleets.py.
+    assert kinds == set(get_args(Input)) - {Act, SetParameter, ResetWorlds, FeatureInput}
     return folder, checksums
 
 

@@ -23,7 +23,9 @@ from unisim_ros.scenario import Scenario
 
 # Every recording has these. The list is that of version 1, and never grows.
 _REQUIRED_STATE = ("id", "x", "y", "z", "theta", "v", "omega", "lateral", "goal_x", "goal_y")
-STATE_COLUMNS = _REQUIRED_STATE  # those that are written
+# Only a fleet with more than plain unicycles writes these. For any other they are zero.
+SPATIAL_COLUMNS = ("vz", "roll", "pitch", "roll_rate", "pitch_rate", "steer")
+STATE_COLUMNS = (*_REQUIRED_STATE, *SPATIAL_COLUMNS)
 TOTALS = ("collision_count", "goals_reached", "min_separation", "min_clearance")
 
 INPUT_KINDS: dict[str, Any] = {
@@ -33,8 +35,8 @@ _KIND_OF = {kind: name for name, kind in INPUT_KINDS.items()}
 # The kind of NumPy type that each column has.
 _TABLES = {
     "state": {name: "i" if name == "id" else "f" for name in STATE_COLUMNS},
-    "collisions": {name: COLLISION[name].kind for name in COLLISION.names or ()},
-    "events": {name: EVENT[name].kind for name in EVENT.names or ()},
+    "collisions": {"world": "i", **{name: COLLISION[name].kind for name in COLLISION.names or ()}},
+    "events": {"world": "i", **{name: EVENT[name].kind for name in EVENT.names or ()}},
 }
 _SCALARS = {"int": int, "float": float, "bool": bool, "str": str}
 
@@ -85,7 +87,7 @@ def read_snapshot(item: Item, scenario: Scenario) -> Snapshot:
     return Snapshot(scenario, dict(item.data), dict(item.arrays))
 
 
-def require_outcome(entry: Entry) -> None:
+def require_outcome(entry: Entry, worlds: int | None) -> None:
     """Raises unless `entry` has what `outcome_items` gives. It may have more."""
     state = entry.contents["state"]
     if any(type(state.data.get(name, 0)) not in (int, float) for name in TOTALS):
@@ -95,8 +97,15 @@ def require_outcome(entry: Entry) -> None:
             arrays = entry.contents[kind].arrays
             required = _REQUIRED_STATE if kind == "state" else ("a", "b")
             known = {*required, *(columns.keys() & arrays.keys())}
-            shape = (len(arrays[next(iter(known))]),)
-            if any((arrays[n].shape, arrays[n].dtype.kind) != (shape, columns[n]) for n in known):
+            rows = (len(arrays[required[0]]),)
+            shapes: dict[str, tuple[int, ...]] = dict.fromkeys(known, rows)
+            if worlds is not None and kind == "state":
+                shapes = {name: rows if name == "id" else (worlds, *rows) for name in known}
+            elif worlds is not None:
+                shapes["world"] = rows
+            if any(
+                (arrays[n].shape, arrays[n].dtype.kind) != (shapes[n], columns[n]) for n in shapes
+            ):
                 raise ValueError(f"the {kind} of step {entry.step} is not a table of its columns")
 
 
@@ -108,7 +117,8 @@ def outcome_items(sim: Simulation, result: StepResult | None) -> list[Item]:
         for name in TOTALS:
             if math.isfinite(value := getattr(sim, name)):
                 totals[name] = value
-    items = [Item("state", totals, {name: getattr(state, name) for name in STATE_COLUMNS})]
+    written = STATE_COLUMNS if sim.agents.has("motion") else _REQUIRED_STATE
+    items = [Item("state", totals, {name: getattr(state, name) for name in written})]
     for kind in ("collisions", "events") if result is not None else ():
         records = getattr(result, kind)
         if len(records):

@@ -114,8 +114,16 @@ def _report_flaws(motion: Motion, series: Series) -> None:
         raise RecordingError(f"{where}: every message holds {flaw}")
     if series.dropped:
         warnings.warn(f"{where}: left out {series.dropped:,} with {flaw}", stacklevel=2)
-    if series.sideways:
-        warnings.warn(f"{where}: has sideways velocities, which a unicycle ignores", stacklevel=2)
+
+
+def _report_ignored(commands: Series, model: str) -> None:
+    for slot, way, able in ((2, "sideways", ("holonomic", "drone")), (3, "vertical", ("drone",))):
+        if model not in able and commands.values[:, slot].any():
+            warnings.warn(
+                f"{commands.topic}: has {way} velocities, which a {model} ignores; "
+                f'use a scenario with "model: {able[0]}"',
+                stacklevel=2,
+            )
 
 
 def plain_scenario(pairings: Sequence[Pairing]) -> Scenario:
@@ -150,11 +158,12 @@ class Drive:
         self._followers = []
         for pairing in pairings:
             agent = sim.agents.id_of(pairing.agent)
-            if sim.agents.spec(agent).driver == "suggestion":
+            if sim.agents.spec(agent).driver not in ("command", "filter"):
                 raise RecordingError(
                     f"{pairing.agent} drives itself and would ignore {pairing.commands.topic}; "
                     'give it "driver: command"'
                 )
+            _report_ignored(pairing.commands, sim.agents.spec(agent).model)
             times = self._in_steps(pairing.commands)
             for time, velocity in zip(times.tolist(), pairing.commands.values.tolist()):
                 if earlier or time >= 0:
@@ -169,8 +178,9 @@ class Drive:
     def __iter__(self) -> Iterator[StepResult]:
         for step in range(self.steps):
             if due := self._due.get(step):
-                v, omega = np.array(list(due.values())).T
-                self._sim.apply(Command(list(due), v, omega))
+                slots = np.array(list(due.values())).T
+                width = 4 if self._sim.agents.has("motion") else 2
+                self._sim.apply(Command(list(due), *slots[:width]))
             result = self._sim.step()
             for follower in self._followers:
                 follower.look(step + 1)

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from unisim_ros.engine.codes import NOBODY
+from unisim_ros.recording.codec import SPATIAL_COLUMNS
 from unisim_ros.recording.errors import writing
 from unisim_ros.recording.selection import Selection
 from unisim_ros.scenario.names import MAX_NAME_LENGTH
@@ -35,8 +36,9 @@ _HEADER_SIZE = 1024
 class _Table:
     """CSV files also name the agents, in columns that follow the others."""
 
-    def __init__(self, stem: Path, formats: Sequence[str], files: ExitStack) -> None:
-        columns = TABLES[stem.name]
+    def __init__(
+        self, stem: Path, columns: Sequence[str], formats: Sequence[str], files: ExitStack
+    ) -> None:
         self.dtype = np.dtype([(name, _TYPES.get(name, "<f8")) for name in columns])
         self.rows = 0
         self.named = {"name": "id"} if stem.name == "states" else {}
@@ -77,29 +79,31 @@ def export(
 ) -> dict[str, int]:
     """Writes each of `TABLES` into `folder`, and returns its length. `every` thins the states."""
     sim = selection.sim
+    spatial = SPATIAL_COLUMNS if selection.replay.recording.spatial else ()
+    layout = {**TABLES, "states": (*TABLES["states"], *spatial)}
     with writing(folder), ExitStack() as files:
         folder.mkdir(parents=True, exist_ok=True)
-        tables = {name: _Table(folder / name, formats, files) for name in TABLES}
+        tables = {name: _Table(folder / name, layout[name], formats, files) for name in TABLES}
         names: dict[int, str] = {}
         roster = None
         for index, result in enumerate(selection):
-            rows, state = selection.rows, sim.state
+            ids = selection.column("id")
             if sim.agents is not roster:
                 roster = sim.agents
-                for agent in state.id[rows].tolist():
+                for agent, radius in zip(ids.tolist(), selection.chosen(sim.parameter("radius"))):
                     if names.get(agent) != roster.name_of(agent):
                         spec, names[agent] = roster.spec(agent), roster.name_of(agent)
-                        about = {"name": names[agent], "model": spec.model, "radius": spec.radius}
+                        about = {"name": names[agent], "model": spec.model, "radius": radius}
                         tables["agents"].add(1, {"id": agent, **about}, names)
             when = {"tick": selection.replay.tick, "step": sim.steps, "time": sim.time}
             if index % every == 0:
-                columns = {name: getattr(state, name)[rows] for name in STATE_COLUMNS}
-                tables["states"].add(len(rows), {**when, **columns}, names)
+                columns = {name: selection.column(name) for name in (*STATE_COLUMNS, *spatial)}
+                tables["states"].add(len(ids), {**when, **columns}, names)
             for kind in ("collisions", "events") if result is not None else ():
                 records = selection.involving(getattr(result, kind))
                 if len(records):
-                    ids = np.union1d(records["a"], records["b"]).tolist()
-                    bodies = {i: "" if i == NOBODY else sim.agents.name_of(i) for i in ids}
+                    met = np.union1d(records["a"], records["b"]).tolist()
+                    bodies = {i: "" if i == NOBODY else sim.agents.name_of(i) for i in met}
                     columns = {name: records[name] for name in records.dtype.names or ()}
                     tables[kind].add(len(records), {**when, **columns}, bodies)
     return {name: table.rows for name, table in tables.items()}

@@ -26,9 +26,8 @@ class Series:
 
     topic: str
     times: np.ndarray  # (n,) int64 ns, when the recorder received each
-    values: np.ndarray  # (n, 2) v and omega, or (n, 3) x, y and yaw
+    values: np.ndarray  # (n, 4) v, omega, lateral and vertical, or (n, 3) x, y and yaw
     dropped: int
-    sideways: bool  # some command has a linear.y
 
 
 class Motion:
@@ -50,7 +49,7 @@ class Motion:
         self.commands: dict[str, Series] = {}
         self.odometry: dict[str, Series] = {}
         for (topic, is_odometry), (times, rows) in sorted(found.items()):
-            series = self._series(topic, np.array(times), np.reshape(rows, (-1, 3)), is_odometry)
+            series = self._series(topic, np.array(times), np.reshape(rows, (len(times), -1)))
             (self.odometry if is_odometry else self.commands)[topic] = series
         if not self.commands:
             raise RecordingError(
@@ -69,21 +68,19 @@ class Motion:
         advice = suggestion(topic, among) or (f"; it has {listed(among)}" if among else "")
         raise RecordingError(f"{self.path}: has no message on {topic}{advice}")
 
-    def _series(self, topic: str, times: np.ndarray, rows: np.ndarray, is_pose: bool) -> Series:
+    def _series(self, topic: str, times: np.ndarray, rows: np.ndarray) -> Series:
         order = np.argsort(times, kind="stable")
         kept = order[(abs(rows[order]) <= MAX_MAGNITUDE).all(axis=1)]
-        sideways = not is_pose and bool(rows[kept, 2].any())
-        values = rows[kept] if is_pose else rows[kept, :2]
-        return Series(topic, times[kept], values, len(times) - len(kept), sideways)
+        return Series(topic, times[kept], rows[kept], len(times) - len(kept))
 
 
-def _row(message: Any, kind: str) -> tuple[float, float, float]:
+def _row(message: Any, kind: str) -> tuple[float, ...]:
     if kind == ODOMETRY:
         p, q = message.pose.pose.position, message.pose.pose.orientation
         cosine = q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z
         return p.x, p.y, math.atan2(2 * (q.w * q.z + q.x * q.y), cosine)
     twist = message.twist if kind == TWIST_STAMPED else message
-    return twist.linear.x, twist.angular.z, twist.linear.y
+    return twist.linear.x, twist.angular.z, twist.linear.y, twist.linear.z
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:

@@ -5,16 +5,31 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from unisim_ros.engine import Simulation
-from unisim_ros.engine.inputs import Command, Desire, Input, InputError, SetDriver, Teleport
+from unisim_ros.engine.inputs import (
+    Act,
+    Command,
+    Desire,
+    FeatureInput,
+    Input,
+    InputError,
+    SetDriver,
+    Teleport,
+)
+from unisim_ros.engine.scripts.inputs import PluginFailure, Steer
 from unisim_ros.recording.entries import Entry
 from unisim_ros.recording.naming import present
 
 Apply = Callable[[Input], object]
 TOLERANCE = 1e-9  # m and rad, by which an agent may leave its recorded path
+_POSE = ("x", "y", "z", "theta")
+_TWIST = ("v", "omega", "lateral", "vz")
+# The fields of `Teleport` that plain unicycles lack.
+_SPATIAL = ("z", "lateral", "vz", "roll", "pitch", "roll_rate", "pitch_rate")
 
 
 class Handover:
@@ -36,10 +51,12 @@ class Handover:
         """What remains of a recorded input. The live agents keep their goals and teleports."""
         if isinstance(change, SetDriver) and (change.id in self.live_ids() or not self._react):
             return None
-        if isinstance(change, Command) and not self._react:
+        if isinstance(change, Command | Act | Steer) and not self._react:
             return None
-        if isinstance(change, Command | Desire):
+        if isinstance(change, Command | Act | Steer | Desire | PluginFailure):
             return only(change, ~np.isin(change.ids, self.live_ids()))
+        if isinstance(change, FeatureInput) and (agent := getattr(change, "id", None)) is not None:
+            return change if self._react and agent not in self.live_ids() else None
         return change
 
     def mend_paths(self, apply: Apply) -> None:
@@ -48,12 +65,13 @@ class Handover:
             return
         state, stored = self._sim.state, self._previous.contents["state"].arrays
         ids, ours, theirs = np.intersect1d(state.id, stored["id"], return_indices=True)
-        columns = ("x", "y", "theta", "v", "omega")
-        errors = [abs(getattr(state, name)[ours] - stored[name][theirs]) for name in columns[:3]]
+        columns = ("x", "y", "theta", "v", "omega", *(_SPATIAL if "vz" in stored else ()))
+        errors = [abs(getattr(state, name)[ours] - stored[name][theirs]) for name in _POSE]
         astray = (np.max(errors, axis=0) > TOLERANCE) & ~np.isin(ids, self.live_ids())
         for agent, row in zip(ids[astray].tolist(), theirs[astray].tolist()):
             with suppress(InputError):
-                apply(Teleport(agent, *(float(stored[name][row]) for name in columns)))
+                fields: dict[str, Any] = {name: float(stored[name][row]) for name in columns}
+                apply(Teleport(agent, **fields))
 
     def steer(self, entry: Entry, apply: Apply) -> None:
         """After the entry's inputs, and before its step."""
@@ -63,20 +81,23 @@ class Handover:
             for agent in sim.agents.ids_where(lambda spec: spec.driver != "command").tolist():
                 if agent not in live and self._react:
                     continue
-                if agent not in live or sim.agents.spec(agent).driver == "suggestion":
+                if agent not in live or sim.agents.spec(agent).driver != "filter":
                     apply(SetDriver(agent, "command"))
             self._roster = sim.agents
         if entry.stepped and not self._react:
             stored = entry.contents["state"].arrays
             others = sim.agents.contains(stored["id"]) & ~np.isin(stored["id"], live)
-            if command := only(Command(stored["id"], stored["v"], stored["omega"]), others):
+            twist = [stored[name] for name in _TWIST[: 4 if "vz" in stored else 2]]
+            if command := only(Command(stored["id"], *twist), others):
                 apply(command)
 
 
-def only(change: Command | Desire, mask: np.ndarray) -> Command | Desire | None:
+def only(change: Command | Act | Steer | Desire | PluginFailure, mask: np.ndarray) -> Input | None:
     """The entries of `change` that `mask` selects, or None if it selects none."""
     if not mask.any():
         return None
     columns = {field.name: getattr(change, field.name) for field in dataclasses.fields(change)}
-    kept = {name: np.asarray(values)[mask] for name, values in columns.items() if np.ndim(values)}
+    kept: dict[str, Any] = {
+        name: np.asarray(values)[mask] for name, values in columns.items() if np.ndim(values)
+    }
     return dataclasses.replace(change, **kept)

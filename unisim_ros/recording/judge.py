@@ -14,8 +14,10 @@ from unisim_ros.engine import Simulation, StepResult
 from unisim_ros.engine.codes import NEVER
 from unisim_ros.engine.codes import WALL as WALL_ID
 from unisim_ros.engine.inputs import Goal, Input, Restore, Spawn
+from unisim_ros.recording.errors import RecordingError
 from unisim_ros.recording.naming import involving, present
 from unisim_ros.recording.verdict import Outcome, Verdict
+from unisim_ros.recording.worlds import ChosenWorld
 from unisim_ros.scenario.errors import suggestion
 from unisim_ros.scenario.expectations import WALL, Expectation
 
@@ -25,8 +27,8 @@ ROUNDING = 1e-9  # s: a deadline that is a whole number of steps includes the la
 class _Check(ABC):
     """One expectation. What it has seen stays seen, through any reset."""
 
-    def __init__(self, sim: Simulation, expectation: Expectation) -> None:
-        self.sim, self.expectation = sim, expectation
+    def __init__(self, sim: Simulation, expectation: Expectation, world: ChosenWorld) -> None:
+        self.sim, self.expectation, self.world = sim, expectation, world
         self.names = expectation.agents or ()
         self.deadline = math.inf if expectation.by is None else expectation.by + ROUNDING
         self.never_seen = set(self.names)
@@ -39,8 +41,9 @@ class _Check(ABC):
         self.never_seen -= found.keys()
         self.ids = np.array(list(found.values()), np.int64)
 
-    def involving(self, collisions: np.ndarray) -> np.ndarray:
-        return involving(collisions, self.ids) if self.names else collisions
+    def involving(self, records: np.ndarray) -> np.ndarray:
+        records = self.world.among(records)
+        return involving(records, self.ids) if self.names else records
 
     def describe(self, collision: Any) -> str:
         a, b = (self.sim.agents.name_of(int(collision[side])) for side in "ab")
@@ -82,7 +85,7 @@ class _Collision(_Check):
         self._time, self._what = math.inf, f"they did not collide{since}"
 
     def stepped(self, result: StepResult) -> None:
-        all_pairs = result.collisions
+        all_pairs = self.world.among(result.collisions)
         if len(all_pairs):
             found = all_pairs[np.isin(all_pairs["a"], self.ids) & np.isin(all_pairs["b"], self.ids)]
             if len(found) and found[0]["time"] < self._time:
@@ -96,6 +99,8 @@ class _Clearance(_Check):
     """Gaps are measured at the end of each step. A contact within a step is no gap at all."""
 
     def begin(self) -> None:
+        if self.sim.worlds is not None and not self.names:
+            raise RecordingError(f'in a batch, "{self.expectation.title}" needs "agents"')
         self._least, self._where, self._contact = math.inf, "", ""
         self._reach = min((self.expectation.at_least or 0.0) + 2.0, 1e9)
 
@@ -109,7 +114,7 @@ class _Clearance(_Check):
         if not self.names:
             gap = sim.min_clearance
         else:
-            near = sim.proximity(self._reach)[sim.agents.index_of(self.ids)]
+            near = self.world.of(sim.proximity(self._reach))[sim.agents.index_of(self.ids)]
             gap = near["clearance"].min(initial=math.inf)
             if gap < self._least:
                 worst = near[near["clearance"].argmin()]
@@ -134,7 +139,7 @@ class _Goals(_Check):
 
     def begin(self) -> None:
         state, agents = self.sim.state, self.sim.agents
-        rows = np.flatnonzero(np.isfinite(state.goal_x)).tolist()
+        rows = np.flatnonzero(np.isfinite(self.world.of(state.goal_x))).tolist()
         self._waiting = dict.fromkeys(self.names or (agents.names[row] for row in rows))
         self._latest = -math.inf
         self._have_arrived: set[str] = set()
@@ -144,8 +149,9 @@ class _Goals(_Check):
     def _catch_up(self) -> None:
         """With the goals that were given and reached in steps that this check has not seen."""
         sim, now = self.sim, self.sim.snapshot()
-        for row in np.flatnonzero(np.isfinite(now.arrays["goal_x"])).tolist():
-            name, age = sim.agents.names[row], int(now.arrays["arrived_at"][row])
+        goals, arrivals = (self.world.of(now.arrays[name]) for name in ("goal_x", "arrived_at"))
+        for row in np.flatnonzero(np.isfinite(goals)).tolist():
+            name, age = sim.agents.names[row], int(arrivals[row])
             if name not in self._have_arrived and not self.names and sim.time < self.deadline:
                 self._waiting[name] = None
             if age != NEVER:
@@ -161,7 +167,7 @@ class _Goals(_Check):
         agents = self.sim.agents
         if isinstance(change, Restore):
             self._catch_up()
-        if isinstance(change, Goal):
+        if isinstance(change, Goal) and self.world.is_in(change.world):
             name = agents.name_of(change.id)
         elif isinstance(change, Spawn) and change.agent.goal is not None:
             name = agents.name_of(agents.ids[-1])
@@ -173,7 +179,7 @@ class _Goals(_Check):
     def stepped(self, result: StepResult) -> None:
         if not len(result.events) or not self._waiting:
             return
-        arrivals = result.events[result.events["kind"] == "goal_reached"]
+        arrivals = self.world.among(result.events[result.events["kind"] == "goal_reached"])
         for agent, time in zip(arrivals["a"].tolist(), arrivals["time"].tolist()):
             self._arrived(self.sim.agents.name_of(agent), time)
 
@@ -198,14 +204,22 @@ _CHECKS: dict[str, type[_Check]] = {
 
 
 class Judge:
-    """Watches `sim` from now on. The expectations are its scenario's, unless others are given."""
+    """Watches `sim` from now on. The expectations are its scenario's, unless others are given.
 
-    def __init__(self, sim: Simulation, expectations: Sequence[Expectation] | None = None) -> None:
+    In a batch it watches the one `world`.
+    """
+
+    def __init__(
+        self,
+        sim: Simulation,
+        expectations: Sequence[Expectation] | None = None,
+        world: int | None = None,
+    ) -> None:
         self._sim = sim
         self._roster = sim.agents
         self._steps = 0
         chosen = sim.scenario.expectations if expectations is None else expectations
-        self._checks = [_CHECKS[expectation.kind](sim, expectation) for expectation in chosen]
+        self._checks = [_CHECKS[each.kind](sim, each, ChosenWorld(sim, world)) for each in chosen]
         if self._checks:
             sim.input_listeners.append(self._applied)
             sim.step_listeners.append(self._stepped)

@@ -25,6 +25,7 @@ from unisim_ros.recording.snapshots import stored_scenario
 
 _TOPICS = (SCENARIO_TOPIC, SNAPSHOT_TOPIC, STEPS_TOPIC)
 _MAX_COUNT = 10**18
+_SPATIAL_NAME = b"pitch_rate\0"  # as the name of an array is packed, and no JSON is
 
 
 class Mark(NamedTuple):
@@ -63,11 +64,13 @@ class _Survey:
     """
 
     scenario: bytes | None = None
+    spatial: bool = False
     snapshots: set[Mark] = field(default_factory=set)
     # For each unbroken series of entries: its last number, its first, and its last message.
     series: dict[int, tuple[int, bytes]] = field(default_factory=dict)
 
     def add_steps(self, label: Label, message: bytes) -> None:
+        self.spatial = self.spatial or _SPATIAL_NAME in message
         first, last = label.sequence, label.sequence + label.entries - 1
         for joined in range(first - 1, last + 1):
             if joined in self.series:
@@ -107,6 +110,7 @@ class Recording:
             self.release = str(about["release"])
             self.arithmetic_version = int(about["arithmetic_version"])
             self.scenario = stored_scenario(contents["scenario"].data, self.release)
+            self.spatial = survey.spatial  # some state has more columns than unicycles need
             self._snapshots = sorted(survey.snapshots)
             self.stretches, self.gaps = self._find_stretches(survey, about["lossless"])
             last = unpack_message(survey.series[max(survey.series)][1])[-1]
@@ -132,7 +136,8 @@ class Recording:
             first = stretch.first
             if first.tick < tick:
                 first = max((mark for mark in inside if mark.tick <= tick), default=first)
-            yield snapshots.find(first.sequence)
+            start = snapshots.find(first.sequence)
+            yield start
             reached = first.tick
             for sequence in range(first.sequence + 1, stretch.last.sequence + 1):
                 entry = steps.find(sequence)
@@ -140,7 +145,7 @@ class Recording:
                 with decoding(self.path):
                     if entry.tick != reached:
                         raise ValueError(f"entry {sequence} has tick {entry.tick}, not {reached}")
-                    require_outcome(entry)
+                    require_outcome(entry, start.contents["snapshot"].data.get("worlds"))
                 yield entry
 
     def _messages(self, topic: str) -> Iterator[tuple[Label, bytes]]:

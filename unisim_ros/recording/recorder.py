@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from unisim_ros.engine import Simulation, StepResult
-from unisim_ros.engine.inputs import Input, Reset, Restore
+from unisim_ros.engine.inputs import Input, Reset, ResetWorlds, Restore
 from unisim_ros.recording.entries import MESSAGE_TYPE, SCENARIO_TOPIC, SNAPSHOT_TOPIC, STEPS_TOPIC
 from unisim_ros.recording.errors import RecordingError, user_path, writing
 from unisim_ros.recording.journal import Journal
@@ -91,10 +91,12 @@ class Recorder:
             self._guard(self._bag.close)
 
     def _applied(self, change: Input) -> None:
-        self._resets += isinstance(change, Reset | Restore)
+        self._resets += isinstance(change, Reset | ResetWorlds | Restore)
 
     def _show(self, result: StepResult | None = None) -> None:
         sim = self._sim
+        if sim.worlds is not None:  # these messages describe one world
+            return
         if sim.agents is not self._roster:
             self._roster = sim.agents
             self._write("/unisim/agents", messages.fleet_info(sim))

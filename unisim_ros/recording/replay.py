@@ -52,6 +52,7 @@ class Replay:
         with decoding(self.recording.path):
             snapshot = read_snapshot(self._entry.contents["snapshot"], self.recording.scenario)
             self.sim = PlayedSimulation.from_snapshot(snapshot, chosen)
+        self.sim.scripted = False  # what triggers and plugins did is among the inputs
         self.sim.review = self._review
         self._check(None)
         while self.tick < tick and self.prepare(self.sim.apply):
@@ -59,6 +60,10 @@ class Replay:
         self.steps = 0
         if live:
             names = [live] if isinstance(live, str) else live
+            if self.sim.worlds is not None:
+                raise RecordingError(
+                    f"{self.recording.path}: is a batch of worlds, whose agents cannot be live"
+                )
             self.check_names(names)
             self.sim.totals_shown = None
             self.handover = Handover(self.sim, names, react)
@@ -149,7 +154,7 @@ class Replay:
         if self.identical or self.handover:
             return result
         with decoding(self.recording.path):
-            return StoredResult(self._entry)
+            return StoredResult(self._entry, result)
 
     def _check(self, result: StepResult | None) -> None:
         with decoding(self.recording.path):

@@ -12,12 +12,14 @@ from unisim_ros.engine import StepResult
 from unisim_ros.recording.errors import RecordingError
 from unisim_ros.recording.naming import involving, present
 from unisim_ros.recording.replay import Replay
+from unisim_ros.recording.worlds import ChosenWorld
 
 
 class Selection:
     """Iterating yields None for the first state, then each step's result until `end` seconds.
 
-    `names` chooses agents; with none, all are chosen. `count(1)` is called at each step.
+    `names` chooses agents; with none, all are chosen. Of a batch, `world` chooses one.
+    `count(1)` is called at each step.
     """
 
     def __init__(
@@ -26,10 +28,12 @@ class Selection:
         names: Sequence[str] = (),
         end: float = math.inf,
         count: Callable[[int], object] = lambda steps: None,
+        world: int | None = None,
     ) -> None:
         if end < replay.time:
             raise RecordingError(f"cannot end at {end:g} s, before the start at {replay.time:g} s")
         replay.check_names(names)
+        self.world = ChosenWorld(replay.sim, world)
         self.replay, self.sim, self.count = replay, replay.sim, count
         self.names, self._end = names, end + replay.sim.dt / 2
         self.steps = int(min(replay.steps_left, (self._end - replay.time) / replay.sim.dt))
@@ -54,8 +58,18 @@ class Selection:
             self._rows = np.sort(agents.index_of(ids))
         return self._rows
 
+    def chosen(self, values: np.ndarray) -> np.ndarray:
+        """The chosen agents' entries of an array of the simulation."""
+        return self.world.of(values)[self.rows]
+
+    def column(self, name: str) -> np.ndarray:
+        """The same for a field of its state."""
+        state = self.sim.state
+        return state.id[self.rows] if name == "id" else self.chosen(getattr(state, name))
+
     def involving(self, records: np.ndarray) -> np.ndarray:
         """Those collisions or events that concern a chosen agent."""
+        records = self.world.among(records)
         if not self.names or not len(records):
             return records
         return involving(records, self.sim.agents.ids[self.rows])

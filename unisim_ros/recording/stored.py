@@ -11,7 +11,6 @@ import numpy as np
 
 from unisim_ros.engine import Simulation, StepResult
 from unisim_ros.engine.inputs import Restore
-from unisim_ros.engine.results import COLLISION, EVENT
 from unisim_ros.recording.entries import Entry, Item
 
 
@@ -54,9 +53,10 @@ class PlayedSimulation(Simulation):
         snapshot = self.snapshot()
         arrays = dict(snapshot.arrays)
         _, ours, theirs = np.intersect1d(arrays["id"], stored.arrays["id"], return_indices=True)
-        for name in stored.arrays.keys() & arrays.keys():
-            arrays[name] = arrays[name].copy()
-            arrays[name][ours] = stored.arrays[name][theirs]
+        for name, column in _engine_columns(stored.arrays).items():
+            if name in arrays:
+                arrays[name] = arrays[name].copy()
+                arrays[name][..., ours] = column[..., theirs]
         listeners, self.input_listeners = self.input_listeners, []
         try:
             self.apply(Restore(dataclasses.replace(snapshot, arrays=arrays)))
@@ -65,10 +65,17 @@ class PlayedSimulation(Simulation):
         self.totals_shown = stored.data
 
 
+def _engine_columns(state: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A stored state, by the names of a snapshot."""
+    return {**state, **{f"motion.{name}": column for name, column in state.items()}}
+
+
 class StoredResult(StepResult):
-    def __init__(self, entry: Entry) -> None:
-        self.collisions = _records(entry.contents.get("collisions"), COLLISION)
-        self.events = _records(entry.contents.get("events"), EVENT)
+    """`computed` is a result of the same simulation, whose fields it has."""
+
+    def __init__(self, entry: Entry, computed: StepResult) -> None:
+        self.collisions = _records(entry.contents.get("collisions"), computed.collisions.dtype)
+        self.events = _records(entry.contents.get("events"), computed.events.dtype)
 
 
 def _records(item: Item | None, dtype: np.dtype) -> np.recarray:

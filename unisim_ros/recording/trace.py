@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from unisim_ros.engine.inputs import Input, Reset, Restore, Teleport
+from unisim_ros.engine.inputs import Input, Reset, ResetWorlds, Restore, Teleport
 from unisim_ros.recording.selection import Selection
 from unisim_ros.scenario import AgentSpec
 
@@ -46,8 +47,8 @@ class Trace:
         sim.input_listeners.append(self._applied)
         for index, result in enumerate(selection):
             if len(selection.rows):
-                near = sim.proximity(reach)["clearance"]
-                self._least = min(self._least, near[selection.rows].min())
+                near = selection.chosen(sim.proximity(reach)["clearance"])
+                self._least = min(self._least, near.min())
             if result is not None and len(hits := selection.involving(result.collisions)):
                 if self.collision_count < MAX_COLLISIONS:
                     times = hits["time"] + (replay.time - sim.time)
@@ -59,19 +60,30 @@ class Trace:
         self.collisions = np.concatenate(found)[:MAX_COLLISIONS]  # time, x, y
 
     def _applied(self, change: Input) -> None:
-        if isinstance(change, Teleport):
+        world = self._selection.world
+        if isinstance(change, Teleport) and world.is_in(change.world):
             self._moved.add(change.id)
-        elif isinstance(change, Restore) or (isinstance(change, Reset) and change.state):
+        elif (
+            isinstance(change, Restore)
+            or (isinstance(change, Reset) and change.state)
+            or (isinstance(change, ResetWorlds) and world.is_in(change.worlds))
+        ):
             self._moved.update(self.agents)
 
     def _take_frame(self) -> None:
         selection = self._selection
-        state, roster, rows = selection.sim.state, selection.sim.agents, selection.rows[:MAX_AGENTS]
-        ids = state.id[rows]
-        for agent in set(ids.tolist()) - self.agents.keys():
-            self.agents[agent] = (roster.name_of(agent), roster.spec(agent))
-        poses = np.column_stack([state.x[rows], state.y[rows], state.theta[rows]])
-        goals = np.column_stack([state.goal_x[rows], state.goal_y[rows]])
+        roster, ids = selection.sim.agents, selection.column("id")[:MAX_AGENTS]
+        if new := set(ids.tolist()) - self.agents.keys():
+            radii = selection.world.of(selection.sim.parameter("radius"))  # which may be drawn
+            for agent in new:
+                spec = dataclasses.replace(
+                    roster.spec(agent), radius=radii.item(roster.index_of(agent))
+                )
+                self.agents[agent] = (roster.name_of(agent), spec)
+        poses, goals = (
+            np.column_stack([selection.column(name)[:MAX_AGENTS] for name in names])
+            for names in (("x", "y", "theta"), ("goal_x", "goal_y"))
+        )
         jumped = np.isin(ids, list(self._moved))
         time, count = selection.replay.time, self.collision_count
         self.frames.append(Frame(time, ids, poses, goals, jumped, self._least, count))

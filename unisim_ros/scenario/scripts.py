@@ -34,5 +34,9 @@ def complete_agent(given: dict[str, Any], written: Any) -> None:
     """Fills in the keys of one agent that depend on others, and checks them together."""
 
 
+def plugin_folder(given: dict[str, Any], folder: Any) -> str | None:
+    return given.get("plugin_folder")
+
+
 def check_scenario(scenario: Scenario, written: Any) -> None:
     """Checks what spans several of the scenario's keys."""
