@@ -22,17 +22,18 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import NoReturn
 
+from tools.browser import provide_browser
 from tools.builds import Build, build_all, build_kernels, with_checkout
 from tools.environment import CHOICE, Environment
 from tools.sanitizers import set_up_sanitizers
 from tools.steps import ROOT, SetupError, locked, say
 
 KERNEL_TESTS = ["test/backends", "test/engine"]
-NEED_ROS_OR_CUPY = ["ros", "launch", "backends/test_nvrtc.py"]
+NEED_ROS_OR_EXTRAS = ["ros", "launch", "web", "backends/test_nvrtc.py"]
 # What pytest is told for each target of test-on. Paths among the user's arguments override these.
 TARGETS = {
     "jazzy": [],
-    "oldest": ["-m", "not ros", *(f"--ignore=test/{path}" for path in NEED_ROS_OR_CUPY)],
+    "oldest": ["-m", "not ros", *(f"--ignore=test/{path}" for path in NEED_ROS_OR_EXTRAS)],
     # A sanitizer's report must reach the terminal before it ends the process.
     "sanitizers": ["-o", f"testpaths={' '.join(KERNEL_TESTS)}", "--capture=sys"],
 }
@@ -74,6 +75,7 @@ def demo(arguments: list[str]) -> int:
 
 def test(arguments: list[str]) -> int:
     env = set_up()
+    provide_browser(env)
     checks = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["pytest", *arguments]]
     failed = []
     for check in checks:
