@@ -38,6 +38,9 @@ TIGHTEST = 2.02
 
 Box = tuple[float, float, float, float]
 
+_FREE_LAYOUTS = ("random", "circle", "grid", "movingai")
+_LAYOUT_OF_DRIVER = {"racer": "track", "lane": "road"}
+
 
 class _Area(Kind):
     """A size, or two corners, flat or as points."""
@@ -71,7 +74,10 @@ class Crowd:
 
     count: int = key(Integer(0, MAX_AGENTS), 0, "How many agents.", "required")
     layout: str = key(
-        Choice("random", "circle", "grid", "movingai"), "random", "How they are placed."
+        Choice(*_FREE_LAYOUTS, "track", "road"),
+        "random",
+        "How they are placed.",
+        "`random`; `track` for racers, `road` for lane drivers",
     )
     center: tuple[float, float] | None = key(
         POINT, None, "The layout's centre, m.", "`[0, 0]`, or the middle of the map or room"
@@ -121,6 +127,8 @@ _LAYOUTS_OF_KEY = {
     "columns": ("grid",),
     "cells": ("movingai",),
     "file": ("movingai",),
+    "goals": _FREE_LAYOUTS,
+    "goal_offset": _FREE_LAYOUTS,
 }
 _RIVALS = (
     ("area", "density"),
@@ -142,12 +150,14 @@ def read_crowd(
     folder: Path,
     occupancy: OccupancyMap | None,
     walled: bool,
+    tracked: bool = False,
 ) -> Crowd:
     """One crowd, with the defaults of its layout filled in. `walled`: there are walls or a map."""
     given = read_keys({**CROWD_KEYS, **keys_of(AgentSpec)}, value)
     own = {name: item for name, item in given.items() if name not in CROWD_KEYS}
     keys = {name: item for name, item in given.items() if name not in own and item is not None}
-    layout = keys.setdefault("layout", "movingai" if "file" in keys else "random")
+    usual = _usual_layout({**defaults, **own}, tracked)
+    layout = keys.setdefault("layout", "movingai" if "file" in keys else usual)
     for name in keys:
         if layout not in _LAYOUTS_OF_KEY.get(name, (layout,)):
             layouts = " or ".join(_LAYOUTS_OF_KEY[name])
@@ -156,7 +166,8 @@ def read_crowd(
         if given.get(first) is not None and given.get(second) is not None:
             raise Fault(f"cannot be given together with {first}").under(value, second)
 
-    shared = {"driver": "suggestion", "topics": False, **defaults}
+    driver = next((d for d, its in _LAYOUT_OF_DRIVER.items() if its == layout), "suggestion")
+    shared = {"driver": "route" if own.get("route") else driver, "topics": False, **defaults}
     inherited = {**shared, **own}
     if inherited.get("x") or inherited.get("y") or "x" in own or "y" in own:
         keys.setdefault("center", (inherited.get("x", 0.0), inherited.get("y", 0.0)))
@@ -172,15 +183,25 @@ def read_crowd(
         _take_routes(keys, value, folder, occupancy)
     elif "count" not in keys:
         raise Fault('needs a "count"')
+    elif layout not in _FREE_LAYOUTS:
+        keys.pop("center", None)
+        return Crowd(**keys, agent=agent, where=where)
     elif layout == "random":
         _fit_area(keys, value, agent.radius, walled)
     else:
         _fit_spacing(keys, value, agent.radius)
     if agent.goal is None and "goal_offset" not in keys and layout != "movingai":
-        keys.setdefault("goals", "random" if layout == "random" else "opposite")
+        goals = "random" if layout == "random" else "opposite"
+        keys.setdefault("goals", "none" if agent.driver in ("lane", "route", "racer") else goals)
     by_layout = "random" if layout == "random" else "goal"
     keys.setdefault("facing", "theta" if "theta" in inherited else by_layout)
     return Crowd(**keys, agent=agent, where=where)
+
+
+def _usual_layout(agent: Mapping[str, Any], tracked: bool) -> str:
+    if tracked and (agent.get("racer") is not None or agent.get("driver") == "plugin"):
+        return "track"
+    return _LAYOUT_OF_DRIVER.get(agent.get("driver", ""), "random")
 
 
 def default_density(radius: float) -> float:

@@ -1,28 +1,26 @@
-"""The scenario as a whole: its top-level keys, and the checks that span several of them."""
+"""The scenario as a whole: its top-level keys."""
 
 from __future__ import annotations
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from . import lanes, racing, scripts
+from . import consistency, lanes, racing, scripts
 from .agents import AgentSpec, combine, read_agent
 from .clearance import Obstacles
 from .crowds import MAX_AGENTS, Crowd, read_crowd
 from .document import parse_yaml, read_text
-from .errors import Fault, inside, line_of, position, quoted, reading, shown
+from .errors import Fault, inside, line_of, position, reading, shown
 from .expectations import MAX_EXPECTATIONS, Expectation, read_expectation
 from .keys import Deferred, Section, key, keys_of, read_keys, write_keys
-from .names import DEFAULT_PREFIX, split_numbered
 from .occupancy import OccupancyMap
 from .options import Avoidance, Contacts
+from .roads import MAX_ROADS, Road, Track, check_roads, read_road, read_track
 from .samples import find_scenario
 from .values import Choice, Integer, Number, as_list
 from .world import MAX_WALL_POINTS, Wall, read_map, read_wall
@@ -49,6 +47,8 @@ class Scenario:
     contacts: Contacts = key(Section(Contacts), Contacts(), "Detection and response.", "below")
     map: OccupancyMap | None = key(Deferred("path, mapping"), None, "An occupancy map.")
     walls: tuple[Wall, ...] = key(_LIST, (), "Lines and solid polygons.")
+    roads: tuple[Road, ...] = key(_LIST, (), "Roads of one or more lanes.")
+    track: Track | None = key(Deferred("path, mapping"), None, "A race track.")
     race: racing.Race | None = key(Deferred("mapping"), None, "The rules of a race on the track.")
     terrain: tuple[racing.Terrain, ...] = key(_LIST, (), "Zones with another surface.")
     defaults: AgentSpec = key(Section(AgentSpec), AgentSpec(), "Agent keys for everyone.", "none")
@@ -77,9 +77,9 @@ class Scenario:
         """Reads the keys of a file from Python data. Paths are relative to the folder `base`."""
         with reading(source):
             scenario = cls(**_read_sections(mapping, Path(base or ""), source), source=source)
-            _check_count(scenario, mapping)
-            _check_names(scenario, mapping)
-            _check_starts(scenario, mapping)
+            consistency.check_count(scenario, mapping)
+            consistency.check_names(scenario, mapping)
+            consistency.check_starts(scenario, mapping)
             for part in (lanes, racing, scripts):
                 part.check_scenario(scenario, mapping)
         return scenario
@@ -105,7 +105,9 @@ class Scenario:
         """One more agent, from a mapping or YAML text, with this scenario's defaults."""
         written = parse_yaml(agent, source) if isinstance(agent, str) else agent
         with reading(source):
-            return read_agent({} if written is None else written, self._given_defaults)
+            spec = read_agent({} if written is None else written, self._given_defaults)
+            lanes.check_agent(self, spec, written)
+        return spec
 
     def touches_wall(self, agent: AgentSpec, x: float, y: float, theta: float) -> bool:
         """Whether the agent's disc or footprint would touch the map or a wall at that pose."""
@@ -134,12 +136,18 @@ def _read_sections(written: Any, folder: Path, source: str) -> dict[str, Any]:
     if contacts.get("response") == "slide":
         contacts.setdefault("wall_response", "slide")
     given["contacts"] = Contacts(**contacts)
+    if given.get("track") is not None:
+        with inside(written, "track"):
+            given["track"] = read_track(given["track"], folder)
     defaults = given["_given_defaults"] = given.get("defaults", {})
     with inside(written, "defaults"):
         given["defaults"] = combine({}, defaults, written.get("defaults"))
     if given.get("map") is not None:
         with inside(written, "map"):
             given["map"] = read_map(given["map"], folder)
+
+    given["roads"] = _read_list(written, "roads", MAX_ROADS, lambda _, v: read_road(v, folder))
+    check_roads(given["roads"], written)
 
     def crowd(index: int, value: Any) -> Crowd:
         return read_crowd(
@@ -149,8 +157,12 @@ def _read_sections(written: Any, folder: Path, source: str) -> dict[str, Any]:
             folder=folder,
             occupancy=given.get("map"),
             walled=bool(given.get("map") or given["walls"]),
+            tracked=bool(given.get("track")),
         )
 
+    if isinstance(walls := written.get("walls"), list):  # before aliases multiply the reading
+        lists = (wall.get("points") if isinstance(wall, Mapping) else wall for wall in walls)
+        consistency.check_wall_points(sum(len(p) for p in lists if isinstance(p, list)), written)
     given["walls"] = _read_list(written, "walls", MAX_WALL_POINTS, lambda _, v: read_wall(v))
     given["crowds"] = _read_list(written, "crowds", MAX_CROWDS, crowd)
     given["agents"] = _read_list(
@@ -183,77 +195,3 @@ def _read_list(written: Mapping[str, Any], name: str, most: int, read: Any) -> t
         except Fault as fault:
             raise fault.under(items, len(done)) from None
     return tuple(done)
-
-
-def _fault_at(written: Any, path: Sequence[str | int], cause: str) -> Fault:
-    """A fault in `written[path[0]][path[1]]...`, whose last key may be absent."""
-    head, *rest = path
-    fault = _fault_at(written[head], rest, cause) if rest else Fault(cause)
-    return fault.under(written, head)
-
-
-def _check_count(scenario: Scenario, written: Any) -> None:
-    if scenario.agent_count > MAX_AGENTS:
-        cause = f"bring the agents to {scenario.agent_count:,}, above the limit of {MAX_AGENTS:,}"
-        raise _fault_at(written, ["crowds"], cause)
-    points = sum(len(wall.points) for wall in scenario.walls)
-    if points > MAX_WALL_POINTS:
-        cause = f"have {points:,} points, above the limit of {MAX_WALL_POINTS:,}"
-        raise _fault_at(written, ["walls"], cause)
-
-
-def _check_names(scenario: Scenario, written: Any) -> None:
-    prefixes: dict[str, int] = {}
-    unnamed = [np.array([agent.name is None for agent in scenario.agents], bool)]
-    for index, crowd in enumerate(scenario.crowds):
-        prefix = crowd.agent.name
-        unnamed.append(np.full(crowd.count, prefix is None))
-        if prefix is not None and prefixes.setdefault(prefix, index) != index:
-            cause = f"{quoted(prefix)} is already the name of crowds[{prefixes[prefix]}]"
-            raise _fault_at(written, ["crowds", index, "name"], cause)
-    has_default_name = np.concatenate(unnamed)
-
-    listed: dict[str, int] = {}
-    for index, agent in enumerate(scenario.agents):
-        if agent.name is None:
-            continue
-        prefix, number = split_numbered(agent.name)
-        if listed.setdefault(agent.name, index) != index:
-            owner = f"the name of agents[{listed[agent.name]}]"
-        elif prefix in prefixes and number < scenario.crowds[prefixes[prefix]].count:
-            owner = f"the name of an agent of crowds[{prefixes[prefix]}]"
-        elif prefix == DEFAULT_PREFIX and has_default_name[number : number + 1].any():
-            owner = f"the default name of the agent with id {number}"
-        else:
-            continue
-        cause = f"{quoted(agent.name)} is already {owner}"
-        raise _fault_at(written, ["agents", index, "name"], cause)
-
-
-def _check_starts(scenario: Scenario, written: Any) -> None:
-    if not scenario._obstacles or not scenario.agents:
-        return
-    x, y, radius = np.array([(agent.x, agent.y, agent.radius) for agent in scenario.agents]).T
-    for index in np.flatnonzero(scenario._obstacles.touch_discs(x, y, radius)).tolist():
-        agent = scenario.agents[index]
-        if scenario.touches_wall(agent, agent.x, agent.y, agent.theta):
-            name = f"({agent.name}) " if agent.name else ""
-            cause = f"{name}at ({agent.x:g}, {agent.y:g}) is inside a wall, or touches one"
-            raise _fault_at(written, ["agents", index], cause + _remedy(scenario, agent))
-
-
-def _remedy(scenario: Scenario, agent: AgentSpec) -> str:
-    """Advice on the two kinds of wall that users do not expect."""
-
-    def touches(occupancy: OccupancyMap | None, walls: Sequence[Wall]) -> bool:
-        return Obstacles(occupancy, walls).touch_body(agent, agent.x, agent.y, agent.theta)
-
-    known = scenario.map and OccupancyMap(
-        scenario.map.grid, scenario.map.resolution, scenario.map.origin, unknown_blocks=False
-    )
-    if not touches(known, scenario.walls):
-        return '; unknown cells count as walls unless the map has "unknown: free"'
-    outlines = [Wall(w.points + w.points[:1]) if w.closed else w for w in scenario.walls]
-    if not touches(scenario.map, outlines):
-        return "; a closed wall is solid, so draw a room as a line that ends where it starts"
-    return "; move it to free space"

@@ -40,7 +40,7 @@ class Discs:
                 parts[:] = [np.concatenate(parts, axis=1)]
             other_x, other_y, other_radius = parts[0]
             reach = TIGHTEST / 2 * (radius + other_radius)
-            for new, _ in _pairs_within(x, y, other_x, other_y, reach):
+            for new, _ in pairs_within(x, y, other_x, other_y, reach):
                 crowded[new] = True
         return crowded
 
@@ -49,12 +49,12 @@ def crowd_earlier(x: Floats, y: Floats, radius: float) -> Mask:
     """Which of these equal discs are too near one that comes before them."""
     crowded = np.zeros(len(x), bool)
     if len(x):
-        for first, second in _pairs_within(x, y, x, y, np.full(len(x), TIGHTEST * radius)):
+        for first, second in pairs_within(x, y, x, y, np.full(len(x), TIGHTEST * radius)):
             crowded[first[first > second]] = True
     return crowded
 
 
-def _pairs_within(
+def pairs_within(
     x: Floats, y: Floats, other_x: Floats, other_y: Floats, reach: Floats
 ) -> Iterator[tuple[Ints, Ints]]:
     """In batches, the indices of the points and of the others whose `reach` they are within."""

@@ -16,13 +16,14 @@ from unisim_ros.engine.placement import layouts
 from unisim_ros.engine.placement.discs import Discs
 from unisim_ros.engine.placement.floor import Floor, Points, Stream
 from unisim_ros.engine.placement.layouts import Point, Starts
+from unisim_ros.engine.placement.lines import LAYOUTS, OnLines
 from unisim_ros.engine.placement.regions import Regions, commonest
 from unisim_ros.scenario import AgentSpec, Crowd, Scenario
 from unisim_ros.scenario.clearance import Obstacles
 from unisim_ros.scenario.names import DEFAULT_PREFIX
 
 # Layouts that cannot move out of the way are placed first.
-_ORDER = ("movingai", "circle", "grid", "random")
+_ORDER = (*LAYOUTS, "movingai", "circle", "grid", "random")
 _SAMPLES_ACROSS = 256
 # Finding regions is slow, so a crowd uses those of bodies up to this much larger.
 _LIKE_RADIUS = 1.1
@@ -81,9 +82,16 @@ def place(scenario: Scenario, world: int = 0) -> Fleet:
     rows = [(a.x, a.y, a.theta, *(a.goal or (math.nan, math.nan))) for a in specs]
     x, y, theta, goal_x, goal_y = (column[spec] for column in np.reshape(rows, (-1, 5)).T)
     fleet = Fleet(specs, spec, x, y, theta, goal_x, goal_y, names)
-    if len(names) > len(listed):
+    if scenario.track or scenario.roads:
+        OnLines(scenario, world, fleet, _obstacles(scenario)).place()
+    if any(crowd.count and crowd.layout not in LAYOUTS for crowd in scenario.crowds):
         _Crowds(scenario, world, fleet).place()
     return fleet
+
+
+def _obstacles(scenario: Scenario) -> Obstacles:
+    sin, cos = sincos(scenario.map.origin[2]) if scenario.map else (0.0, 1.0)
+    return Obstacles(scenario.map, scenario.walls, (float(sin), float(cos)))
 
 
 class _Crowds:
@@ -91,8 +99,7 @@ class _Crowds:
 
     def __init__(self, scenario: Scenario, world: int, fleet: Fleet) -> None:
         self._scenario, self._world, self._fleet = scenario, world, fleet
-        sin, cos = sincos(scenario.map.origin[2] if scenario.map else 0.0)
-        self._obstacles = Obstacles(scenario.map, scenario.walls, (float(sin), float(cos)))
+        self._obstacles = _obstacles(scenario)
         self._regions: dict[float, Regions] = {}
         self._region_radii: list[float] = []  # ascending
         for radius in sorted((crowd.agent.radius for crowd in scenario.crowds), reverse=True):
@@ -111,6 +118,9 @@ class _Crowds:
         crowds.sort(key=lambda entry: _ORDER.index(entry[0].layout))
         placed = []
         for crowd, ids in crowds:
+            if crowd.layout in LAYOUTS:
+                self._starts.add(fleet.x[ids], fleet.y[ids], crowd.agent.radius)
+                continue
             starts, floor = self._choose_starts(crowd, ids)
             fleet.x[ids], fleet.y[ids] = starts.x, starts.y
             self._starts.add(starts.x, starts.y, crowd.agent.radius)

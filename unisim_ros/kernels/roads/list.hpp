@@ -1,5 +1,6 @@
 // This folder's kernels, one a line as in kernels.hpp.
 #pragma once
-#include "kernel.hpp"
+#include "roads/line.hpp"
 
-#define EACH_ROAD_KERNEL(KERNEL)
+#define EACH_ROAD_KERNEL(KERNEL) \
+  KERNEL(follow_lines)

@@ -1,0 +1,99 @@
+"""The checks that span several of a scenario's keys."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .agents import AgentSpec
+from .clearance import Obstacles
+from .crowds import MAX_AGENTS
+from .errors import Fault, quoted
+from .lanes import starts_in_lane, starts_on_grid
+from .names import DEFAULT_PREFIX, split_numbered
+from .occupancy import OccupancyMap
+from .world import MAX_WALL_POINTS, Wall
+
+if TYPE_CHECKING:
+    from .scenario import Scenario
+
+
+def _fault_at(written: Any, path: Sequence[str | int], cause: str) -> Fault:
+    """A fault in `written[path[0]][path[1]]...`, whose last key may be absent."""
+    head, *rest = path
+    fault = _fault_at(written[head], rest, cause) if rest else Fault(cause)
+    return fault.under(written, head)
+
+
+def check_count(scenario: Scenario, written: Any) -> None:
+    if scenario.agent_count > MAX_AGENTS:
+        cause = f"bring the agents to {scenario.agent_count:,}, above the limit of {MAX_AGENTS:,}"
+        raise _fault_at(written, ["crowds"], cause)
+    check_wall_points(sum(len(wall.points) for wall in scenario.walls), written)
+
+
+def check_wall_points(points: int, written: Any) -> None:
+    if points > MAX_WALL_POINTS:
+        cause = f"have {points:,} points, above the limit of {MAX_WALL_POINTS:,}"
+        raise _fault_at(written, ["walls"], cause)
+
+
+def check_names(scenario: Scenario, written: Any) -> None:
+    prefixes: dict[str, int] = {}
+    unnamed = [np.array([agent.name is None for agent in scenario.agents], bool)]
+    for index, crowd in enumerate(scenario.crowds):
+        prefix = crowd.agent.name
+        unnamed.append(np.full(crowd.count, prefix is None))
+        if prefix is not None and prefixes.setdefault(prefix, index) != index:
+            cause = f"{quoted(prefix)} is already the name of crowds[{prefixes[prefix]}]"
+            raise _fault_at(written, ["crowds", index, "name"], cause)
+    has_default_name = np.concatenate(unnamed)
+
+    listed: dict[str, int] = {}
+    for index, agent in enumerate(scenario.agents):
+        if agent.name is None:
+            continue
+        prefix, number = split_numbered(agent.name)
+        if listed.setdefault(agent.name, index) != index:
+            owner = f"the name of agents[{listed[agent.name]}]"
+        elif prefix in prefixes and number < scenario.crowds[prefixes[prefix]].count:
+            owner = f"the name of an agent of crowds[{prefixes[prefix]}]"
+        elif prefix == DEFAULT_PREFIX and has_default_name[number : number + 1].any():
+            owner = f"the default name of the agent with id {number}"
+        else:
+            continue
+        cause = f"{quoted(agent.name)} is already {owner}"
+        raise _fault_at(written, ["agents", index, "name"], cause)
+
+
+def check_starts(scenario: Scenario, written: Any) -> None:
+    if not scenario._obstacles or not scenario.agents:
+        return
+    x, y, radius = np.array([(agent.x, agent.y, agent.radius) for agent in scenario.agents]).T
+    for index in np.flatnonzero(scenario._obstacles.touch_discs(x, y, radius)).tolist():
+        agent = scenario.agents[index]
+        if starts_in_lane(agent) or starts_on_grid(scenario, agent):
+            continue
+        if scenario.touches_wall(agent, agent.x, agent.y, agent.theta):
+            name = f"({agent.name}) " if agent.name else ""
+            cause = f"{name}at ({agent.x:g}, {agent.y:g}) is inside a wall, or touches one"
+            raise _fault_at(written, ["agents", index], cause + _remedy(scenario, agent))
+
+
+def _remedy(scenario: Scenario, agent: AgentSpec) -> str:
+    """Advice on the two kinds of wall that users do not expect."""
+
+    def touches(occupancy: OccupancyMap | None, walls: Sequence[Wall]) -> bool:
+        return Obstacles(occupancy, walls).touch_body(agent, agent.x, agent.y, agent.theta)
+
+    known = scenario.map and OccupancyMap(
+        scenario.map.grid, scenario.map.resolution, scenario.map.origin, unknown_blocks=False
+    )
+    if not touches(known, scenario.walls):
+        return '; unknown cells count as walls unless the map has "unknown: free"'
+    outlines = [Wall(w.points + w.points[:1]) if w.closed else w for w in scenario.walls]
+    if not touches(scenario.map, outlines):
+        return "; a closed wall is solid, so draw a room as a line that ends where it starts"
+    return "; move it to free space"
