@@ -23,6 +23,8 @@ jobs:
         with:
           python-version: "3.11"
       - run: .ci/run
+        env:  # Only the x86-64 runner has a browser.
+          UNISIM_REQUIRE_BROWSER: ${{ runner.arch == 'X64' && '1' || '' }}
 
   test-on:
     name: Tests on ${{ matrix.target }}
@@ -58,6 +60,7 @@ jobs:
         shell: bash
     env:
       DEBIAN_FRONTEND: noninteractive
+      UNISIM_REQUIRE_BROWSER: ""
     steps:
       - uses: actions/checkout@v4
         with:

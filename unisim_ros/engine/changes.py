@@ -15,11 +15,12 @@ from unisim_ros.engine.batch import Batch
 from unisim_ros.engine.codes import Mark
 from unisim_ros.engine.columns import Table
 from unisim_ros.engine.inputs import InputError
+from unisim_ros.engine.placement import posed
 from unisim_ros.engine.roster import Roster
 from unisim_ros.engine.snapshot import batch_of, checked, restore
 from unisim_ros.engine.specs import driver_code
 from unisim_ros.engine.world import Report, World, check_size
-from unisim_ros.scenario import AgentSpec, ScenarioError
+from unisim_ros.scenario import AgentSpec, ScenarioError, lanes
 from unisim_ros.scenario.agents import DRIVERS, read_agent
 from unisim_ros.scenario.errors import reading
 
@@ -78,6 +79,8 @@ def _spawn(change: inputs.Spawn, world: World) -> int:
         raise InputError(f"agent must come from Scenario.parse_agent, got {spec!r}")
     with reading("agent"):  # as a recording will read it back
         spec = read_agent(spec.to_dict(), {})
+        lanes.check_agent(world.scene.scenario, spec, None)
+        spec = posed(world.scene.scenario, spec)
     check_size(batch, len(old) + 1, old.next_id + 1)
     roster, slots = old.with_agent(spec), batch.slots()
     if old.find(name := roster.name_of(old.next_id)) is not None:
@@ -133,6 +136,8 @@ def _teleport(change: inputs.Teleport, world: World) -> None:
         checks.number(getattr(change, name), name)
     if not world.roster.has("motion") and change.z not in (None, world.roster.spec(change.id).z):
         raise InputError(f"{world.roster.name_of(change.id)} cannot change its height")
+    if change.z is not None and change.z < 0 and world.roster.spec(change.id).model == "drone":
+        raise InputError(f"a drone's z must be at least 0, got {change.z:g}")
     old = {
         name: stepper.columns.read(name)[places]
         for name in ("x", "y", "theta", "odom_x", "odom_y", "odom_theta")

@@ -20,7 +20,7 @@ from unisim_ros.engine.features import features_for
 from unisim_ros.engine.inputs import InputError
 from unisim_ros.engine.scene import Scene
 from unisim_ros.engine.specs import SpecTable
-from unisim_ros.scenario import AgentSpec
+from unisim_ros.scenario import AgentSpec, lanes
 from unisim_ros.scenario.agents import read_agent
 from unisim_ros.scenario.errors import reading
 from unisim_ros.scenario.keys import value_at
@@ -153,10 +153,14 @@ class Roster:
     @cached_property
     def _own_specs(self) -> dict[int, AgentSpec]:
         own, fleet = dict(self.spawned), self.scene.fleet
+        for spec in own.values():  # which may come from a file
+            with reading(str(spec.name)):
+                lanes.check_agent(self.scene.scenario, spec, None)
         for id, driver in self.drivers.items():
             spec = own.get(id) or fleet.specs[fleet.spec[id]]
             with reading(self.name_of(id)):
                 own[id] = read_agent({**spec.to_dict(), "driver": driver}, {})
+                lanes.check_agent(self.scene.scenario, own[id], None)
         return own
 
     @cached_property

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from unisim_ros.engine.arithmetic import Floats, Ints, Purpose, uniform
-from unisim_ros.engine.placement import Fleet, place
+from unisim_ros.engine.placement import Fleet, place, varies
 from unisim_ros.engine.roadmap import Atlas
 from unisim_ros.engine.specs import SpecTable
 from unisim_ros.engine.walls import WallGrid, wall_grid
@@ -32,6 +32,7 @@ class Scene:
         self.walls: WallGrid = wall_grid(scenario)
         self.atlas = Atlas(scenario, self.walls)
         self.ids = np.arange(len(self.fleet.x))
+        self._varies = varies(scenario)
         self._made: dict[Any, Any] = {}
         self._placements: dict[int, Floats] = {}
 
@@ -43,7 +44,7 @@ class Scene:
 
     def starts(self, worlds: Ints, episodes: Ints) -> Floats:
         """(PLACED, worlds, agents): the scenario's agents in the worlds with these ids."""
-        if not self.scenario.crowds:
+        if not self._varies:
             return np.repeat(self._placement(0)[:, None], len(worlds), axis=1)
         if episodes.any():
             draw = uniform(self.scenario.seed, Purpose.PLACEMENT, -1, 0, worlds, episodes)

@@ -123,6 +123,9 @@ struct Path {
   real blocked_at;
   real normal_x;
   real normal_y;
+  real normal_z;  // these three only with Sim::any_motion
+  real dz;
+  real slide_z;
 };
 
 // An agent as the others see it when they choose their velocities.
@@ -169,6 +172,7 @@ struct Proximity {
 struct Scratch {
   real* chosen_v;
   real* chosen_omega;
+  real* chosen_lateral;  // what the filter lets through
   real* sweep;  // radius plus the length of this step's path
 };
 
