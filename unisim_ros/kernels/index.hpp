@@ -83,6 +83,12 @@ FN real gap_of_interest(const Sim& s) {
 
 FN i64 while_stale(const Sim& s, i64 count) { return s.status->stale ? while_running(s, count) : 0; }
 
+// Only the motion models keep a sideways speed from one step to the next.
+FN real speed_of(const Sim& s, const State& state, i64 i) {
+  const bool plain = !s.any_motion || s.model.motion.moved_by[i] == BY_INTEGRATE;
+  return plain ? fabs(state.v[i]) : length({state.v[i], state.lateral[i]});
+}
+
 FN real bound_of(const Sim& s, i64 i) {
   const real top = s.any_limited ? s.index.top_speed[i] : INF;
   const real braking = top == INF ? 0.0 : top * top / (2.0 * s.model.max_accel[i]);
@@ -113,10 +119,11 @@ struct drop_anchors {
   static FN void run(const Sim& s, i64 moving, i64 begin, i64 end) {
     const Index index = s.index;
     const State now = s.now, then = moving ? s.next : s.now;
-    const real *radius = s.model.radius, dt = moving ? s.dt : 0.0;
+    const real *radius = s.model.radius, *sweep = s.scratch.sweep;
     VECTORISE
     for (i64 i = begin; i < end; ++i) {
-      const real step = fabs(then.v[i]) * dt, leash = most(LEASH_RADII * radius[i], 1.25 * step);
+      const real travel = sweep[i] - radius[i], step = moving ? travel : 0.0;
+      const real leash = most(LEASH_RADII * radius[i], 1.25 * step);
       const real lead = least(0.8 * (leash - step) / most(step, 1e-100), LEAD_STEPS);
       index.anchor_x[i] = now.x[i] + (then.x[i] - now.x[i]) * lead;
       index.anchor_y[i] = now.y[i] + (then.y[i] - now.y[i]) * lead;
@@ -124,7 +131,7 @@ struct drop_anchors {
     }
     real last = 0;
     for (i64 i = begin; i < end; ++i) {
-      if (s.any_limited) index.top_speed[i] = top_speed(s, i, fabs(then.v[i]));
+      if (s.any_limited) index.top_speed[i] = top_speed(s, i, speed_of(s, then, i));
       const real bound = bound_of(s, i);
       if (bound == last) continue;
       last = bound;

@@ -1,31 +1,11 @@
 // Limits, integration, and what else happens to each agent by itself in a step.
 #pragma once
 #include "index.hpp"
+#include "models/models.hpp"
 
-template <class T>
-FN T within(T value, T limit) { return clamp(value, -limit, limit); }
-template <class T>
-FN T reachable(T wanted, T current, T most_change) {
-  return clamp(wanted, current - most_change, current + most_change);
-}
-
-// With v and omega held, every integrator moves along one chord: at `lead` of the step's turn, and
-// shortened by a factor. This gives that chord for a path of length 1.
-FN real lead_of(i64 integrator) { return integrator == EULER ? 0.0 : integrator == SEMI_IMPLICIT ? 1.0 : 0.5; }
-template <int INTEGRATOR, class T>
-FN auto chord_of(T theta, T turn, real lead) {
-  const auto along = direction(theta + lead * turn);
-  if (INTEGRATOR != RK4 && INTEGRATOR != EXACT) return along;
-  const T half = 0.5 * turn;
-  const auto arc = direction(half);
-  const bool straight = fabs(half) < 1e-9;
-  const T exact = (straight ? 1.0 : arc.y) / (straight ? 1.0 : half);
-  return along * (INTEGRATOR == RK4 ? (2.0 + arc.x) / 3.0 : exact);
-}
 FN Vec chord(const Sim& s, real theta, real turn) {
-  if (s.integrator == RK4) return chord_of<RK4>(theta, turn, 0.5);
-  if (s.integrator == EXACT) return chord_of<EXACT>(theta, turn, 0.5);
-  return chord_of<EULER>(theta, turn, lead_of(s.integrator));
+  const Planar<real> along = chord_by(s.integrator, theta, turn);
+  return {along.x, along.y};
 }
 
 // Turns each plan's sample for this step into a command.
@@ -43,12 +23,13 @@ struct follow_plans : OneByOne<follow_plans> {
   }
 };
 
-// Applies the limits and moves each agent freely. It also notices when one leaves its leash.
+// Applies the limits and moves each agent freely, as a plain unicycle. It also notices when one
+// leaves its leash. What it writes for the other models, their own kernels replace.
 struct integrate {
   static constexpr int COST = 5;
-  static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
+  static FN i64 count(const Sim& s, i64) { return s.any_motion && !s.motion.any_plain ? 0 : while_running(s, s.agents); }
 
-  template <int INTEGRATOR, bool LIMITED>
+  template <int INTEGRATOR, bool LIMITED, bool MIXED>
   static FN void advance(const Sim& s, i64 begin, i64 end) {
     const Model model = s.model;
     const State now = s.now, next = s.next;
@@ -62,18 +43,19 @@ struct integrate {
     i64 strayed = 0;
     VECTORISE_ANY(strayed)
     for (i64 i = begin; i < end; ++i) {
+      const i64 plain = !MIXED || model.motion.moved_by[i] == BY_INTEGRATE ? 1LL : 0LL;
       const real live = age < until[i] ? 1.0 : 0.0;
       real v = within(wanted_v[i] * live + 0.0, model.max_speed[i]);
       real omega = within(wanted_omega[i] * live + 0.0, model.max_ang_vel[i]);
       if (LIMITED) {
         v = reachable(v, now.v[i], model.max_accel[i] * dt);
         omega = reachable(omega, now.omega[i], model.max_ang_accel[i] * dt);
-        strayed |= fabs(v) > index.top_speed[i] ? 1LL : 0LL;
+        strayed |= fabs(v) > index.top_speed[i] ? plain : 0LL;
       }
       const real x = now.x[i], y = now.y[i], theta = now.theta[i], turn = omega * dt;
       const real slack = LEASH_USED * index.leash[i] - fabs(v) * dt;
       const real off = square(x - index.anchor_x[i]) + square(y - index.anchor_y[i]);
-      strayed |= off > slack * fabs(slack) ? 1LL : 0LL;
+      strayed |= off > slack * fabs(slack) ? plain : 0LL;
       const real along_x = chord_of<INTEGRATOR>(theta, turn, lead).x;
       const real along_y = chord_of<INTEGRATOR>(theta, turn, lead).y;
       next.x[i] = x + v * along_x * dt;
@@ -88,7 +70,10 @@ struct integrate {
 
   template <int INTEGRATOR>
   static FN void advance(const Sim& s, i64 begin, i64 end) {
-    s.any_limited ? advance<INTEGRATOR, true>(s, begin, end) : advance<INTEGRATOR, false>(s, begin, end);
+    if (s.any_motion && s.any_limited) advance<INTEGRATOR, true, true>(s, begin, end);
+    else if (s.any_motion) advance<INTEGRATOR, false, true>(s, begin, end);
+    else if (s.any_limited) advance<INTEGRATOR, true, false>(s, begin, end);
+    else advance<INTEGRATOR, false, false>(s, begin, end);
   }
 
   static FN void run(const Sim& s, i64, i64 begin, i64 end) {
@@ -106,7 +91,7 @@ struct drift_odometry : OneByOne<drift_odometry> {
     const real linear = s.model.linear_drift[i], angular = s.model.angular_drift[i];
     if (linear == 0 && angular == 0) return;
     const Vec moved = position(s.next, i) - position(s.now, i);
-    const real driven = length(moved), turned = s.next.omega[i] * s.dt;
+    const real driven = length(moved), turned = turn_of(s, i);
     const Vec noise = random_for(s, ODOMETRY_STREAM, i).normals(0);
     const Vec error = unit_or(moved, driven, {0, 0}) * (linear * sqrt(driven) * noise.x);
     const Vec measured = rotate(moved + error, direction(s.now.odom_theta[i] - s.now.theta[i]));

@@ -2,7 +2,7 @@
 // paths are revised in rounds, each from a snapshot of the last, until no two conflict.
 #pragma once
 #include "approach.hpp"
-#include "index.hpp"
+#include "motion.hpp"
 
 constexpr real SKIN = 1e-3;       // m that blocked agents keep between them
 constexpr real WALL_SKIN = 1e-6;  // thinner, so that a robot fits any aisle that is wider than itself
@@ -96,7 +96,7 @@ struct begin_paths : OneByOne<begin_paths> {
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
   static FN void one(const Sim& s, i64, i64 i) {
     const Vec move = position(s.next, i) - position(s.now, i);
-    s.paths[i] = {move.x, move.y, s.next.omega[i] * s.dt, 1, 0, 0, 1, 0, 0, NO_CLAIM, INF, 0, 0};
+    s.paths[i] = {move.x, move.y, turn_of(s, i), 1, 0, 0, 1, 0, 0, NO_CLAIM, INF, 0, 0};
     if (s.walls.count > 0) claim_walls(s, i);
   }
 };
@@ -185,7 +185,7 @@ struct end_paths : OneByOne<end_paths> {
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
   static FN void one(const Sim& s, i64 rounds, i64 i) {
     if (s.status->revised_round == rounds) return halt(s, ROUNDS_SPENT);
-    s.next.lateral[i] = 0;
+    if (is_plain(s, i)) s.next.lateral[i] = 0;
     if (s.paths[i].revisions == 0) return;
     const Mover mover = agent_mover(s, i);
     const Vec end = mover.at(1), moved = mover.first * mover.knee + mover.second * (mover.stop - mover.knee);

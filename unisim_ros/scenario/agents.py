@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from . import lanes, racing, scripts
+from . import lanes, models, racing, scripts
 from .errors import Fault
 from .footprint import Footprint, Points, cover
 from .keys import Equipment, Section, key, keys_of, read_keys, write_keys
@@ -76,19 +76,55 @@ class AgentSpec:
     name: str | None = key(AgentName(), None, "Its name and topic namespace.", "`agent_<id>`")
     x: float = key(ANY_NUMBER, 0.0, "Start position, m.")
     y: float = key(ANY_NUMBER, 0.0, "Start position, m.")
-    z: float = key(ANY_NUMBER, 0.0, "Height, m.")
+    z: float = key(ANY_NUMBER, 0.0, "Height of its underside, m.")
     theta: float = key(ANY_NUMBER, 0.0, "Start heading, rad, counter-clockwise from +x.")
-    model: str = key(Choice("unicycle"), "unicycle", "Motion model.")
+    model: str = key(Choice(*models.ACTIONS), "unicycle", "Motion model.")
+    control: str = key(
+        Choice(*models.CONTROLS),
+        "velocity",
+        "What its raw action sets. Bicycles and drones have no choice.",
+    )
+    substeps: int | None = key(
+        Integer(1, 1000), None, "Parts that its step is split into.", "1; a drone: 100 a second"
+    )
     radius: float = key(POSITIVE, 0.25, "Radius of its disc, m.")
     footprint: Points | None = key(
         Footprint(), None, "Convex outline in the body frame, m, in place of the disc."
     )
+    height: float = key(
+        NOT_NEGATIVE, 0.0, "Its body reaches this far above `z`, m; 0 is none.", "0; a drone: 0.2"
+    )
     max_speed: float = key(NOT_NEGATIVE, 1.0, "Speed limit, m/s.")
     max_ang_vel: float = key(NOT_NEGATIVE, 3.0, "Turn rate limit, rad/s.")
-    max_accel: float = key(Limit(0, above=True), math.inf, "Acceleration limit, m/s^2.", "no limit")
-    max_ang_accel: float = key(
-        Limit(0, above=True), math.inf, "Angular acceleration limit, rad/s^2.", "no limit"
+    max_accel: float = key(
+        Limit(0, above=True),
+        math.inf,
+        "Acceleration limit, m/s^2.",
+        "no limit; 2 if it bounds the action",
     )
+    max_ang_accel: float = key(
+        Limit(0, above=True),
+        math.inf,
+        "Angular acceleration limit, rad/s^2.",
+        "no limit; 6 if it bounds the action",
+    )
+    max_steer: float = key(Number(0, 1.5), 0.6, "A bicycle's steering limit, rad.")
+    l_f: float = key(
+        NOT_NEGATIVE, 0.15, "From a bicycle's centre to its front axle, m.", "0.6 `radius`"
+    )
+    l_r: float = key(
+        NOT_NEGATIVE, 0.15, "From a bicycle's centre to its rear axle, m.", "0.6 `radius`"
+    )
+    mass: float = key(POSITIVE, 1.0, "A drone's mass, kg.")
+    gravity: float = key(NOT_NEGATIVE, models.GRAVITY, "What pulls a drone down, m/s^2.")
+    arm_length: float = key(POSITIVE, models.ARM_LENGTH, "From a drone's centre to a rotor, m.")
+    thrust_max: float = key(POSITIVE, 7.3575, "A rotor's greatest thrust, N.", "3/4 of the weight")
+    torque_coeff: float = key(
+        POSITIVE, 0.05, "A rotor's torque for its thrust, m.", "`arm_length` / 3"
+    )
+    inertia_x: float = key(POSITIVE, 0.01, "A drone's inertia in roll, kg m^2.", "0.01, scaled")
+    inertia_y: float = key(POSITIVE, 0.01, "A drone's inertia in pitch, kg m^2.", "0.01, scaled")
+    inertia_z: float = key(POSITIVE, 0.02, "A drone's inertia in yaw, kg m^2.", "0.02, scaled")
     driver: str = key(
         Choice(*DRIVERS),
         "command",
@@ -144,6 +180,7 @@ def combine(defaults: Mapping[str, Any], own: Mapping[str, Any], written: Any) -
     for part in (scripts, racing, lanes):
         part.complete_agent(given, written)
     fit_ranges(AgentSpec, given, defaults, own, written)
+    models.complete_agent(given, written)
     return AgentSpec(**given)
 
 

@@ -7,18 +7,34 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from unisim_ros.engine.arithmetic import Floats, Ints
+from unisim_ros.scenario import AgentSpec
+from unisim_ros.scenario.models import ACTIONS, Slot
 
 if TYPE_CHECKING:
     from unisim_ros.engine.roster import Roster
     from unisim_ros.engine.world import World
 
 
+def action_of(spec: AgentSpec) -> tuple[Slot, ...]:
+    return ACTIONS[spec.model][spec.control]
+
+
 def action_widths(roster: Roster) -> Ints:
     """Of each agent's own model."""
-    return np.full(len(roster), 2)
+    if not roster.has("motion"):
+        return np.full(len(roster), 2)
+    return roster.column("action_width")
 
 
 def action_bounds(world: World) -> tuple[Floats, Floats]:
     """The least and the greatest action, each of shape (worlds, agents, width)."""
-    high = np.stack([world.read(name) for name in ("max_speed", "max_ang_vel")], axis=-1)
-    return -high, high
+    roster = world.roster
+    low, high = np.zeros((2, world.batch.count, len(roster), action_widths(roster).max(initial=2)))
+    actions = [action_of(spec) for spec in roster.specs.specs]
+    for action in set(actions):
+        takers = np.array([each == action for each in actions])[roster.spec_rows]
+        for place, slot in enumerate(action if takers.any() else ()):
+            name = slot.limit if slot.limit in roster.constants else f"motion.{slot.limit}"
+            high[:, takers, place] = limit = world.read(name)[:, takers]
+            low[:, takers, place] = -limit if slot.signed else 0.0
+    return low, high

@@ -1,7 +1,125 @@
-"""Motion models beyond the plain unicycle."""
+"""Motion models beyond the plain unicycle, and heights."""
 
-from unisim_ros.engine.feature import Feature
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unisim_ros.backends import Launch, layout
+from unisim_ros.engine.arithmetic import Ints, wrap
+from unisim_ros.engine.codes import EventKind, MotionModel
+from unisim_ros.engine.columns import Table
+from unisim_ros.engine.feature import Feature, Launches
+from unisim_ros.engine.models.actions import action_of
+from unisim_ros.engine.models.state import OF_FLIGHT
+from unisim_ros.scenario import AgentSpec, Scenario
+from unisim_ros.scenario.models import NO_WHEELBASE
+from unisim_ros.scenario.values import LEAST_POSITIVE
+
+if TYPE_CHECKING:
+    from unisim_ros.engine.inputs import Teleport
+    from unisim_ros.engine.memory import Memory
+    from unisim_ros.engine.roster import Roster
+    from unisim_ros.engine.scene import Scene
+    from unisim_ros.engine.world import World
+
+Control = layout.enum("Control")
+MovedBy = layout.enum("MovedBy")
+
+_KEYS = [field.name for field in layout.fields("MotionConstants") if field.dtype.kind == "f"]
+_CHANGING = [
+    field.name
+    for struct in ("MotionOrders", "MotionState")
+    for field in layout.fields(struct, "motion.")
+]
+
+
+class DivergenceWarning(RuntimeWarning):
+    """An agent's motion could not be integrated, and it has been frozen."""
+
+
+def moved_by(spec: AgentSpec) -> int:
+    if spec.dynamics is not None:
+        return int(MovedBy.BY_DYNAMICS)
+    plain = (spec.model, spec.control, spec.substeps or 1) == ("unicycle", "velocity", 1)
+    return int(MovedBy.BY_INTEGRATE if plain else MovedBy.BY_MODEL)
 
 
 class Motion(Feature):
     group = "motion"
+    parameters = {name: f"motion.{name}" for name in _KEYS}  # noqa: RUF012
+
+    def needed(self, scenario: Scenario, specs: Sequence[AgentSpec]) -> bool:
+        return any(
+            moved_by(spec) != MovedBy.BY_INTEGRATE
+            or spec.height > 0
+            or any(each.key == "height" for each in spec.randomize)
+            for spec in specs
+        )
+
+    def constants(self, scene: Scene, specs: Sequence[AgentSpec]) -> Table:
+        values = {
+            "motion.moved_by": [moved_by(spec) for spec in specs],
+            "motion.control": [Control[spec.control.upper()] for spec in specs],
+            "motion.substeps": [spec.substeps or 0 for spec in specs],
+            "action_width": [len(action_of(spec)) for spec in specs],  # only the host reads it
+        }
+        return {name: np.array(column, np.int64) for name, column in values.items()}
+
+    def start(self, scene: Scene, table: Table) -> Table:
+        return {"motion.z": table["z"]}
+
+    def load(self, roster: Roster, memory: Memory) -> None:
+        plain = roster.column("motion.moved_by") == MovedBy.BY_INTEGRATE
+        memory.set("motion.", any_plain=bool(plain.any()))
+
+    def check(self, roster: Roster, table: Table) -> None:
+        for name in _CHANGING:
+            if not np.isfinite(table[name]).all():
+                raise ValueError(f"{name} holds NaN or infinity")
+        wheelbase = table["motion.l_f"] + table["motion.l_r"]
+        if (none := (table["model"] == MotionModel.BICYCLE) & (wheelbase < LEAST_POSITIVE)).any():
+            name = roster.name_of(roster.ids[np.argmax(none) % len(roster)])
+            raise ValueError(f"{NO_WHEELBASE}, but that of {name} would be 0")
+
+    def move(self, roster: Roster) -> Launches:
+        modelled = roster.column("motion.moved_by") == MovedBy.BY_MODEL
+        return (Launch("move_models"),) if modelled.any() else ()
+
+    def teleported(self, world: World, places: Ints, change: Teleport) -> None:
+        spec = world.roster.spec(change.id)
+        values: dict[str, Any] = {"steer": 0.0, "diverged": 0}
+        if change.z is not None:
+            values["z"] = change.z
+        if spec.model == "drone":
+            values |= {name: getattr(change, name) for name in OF_FLIGHT}
+            values |= {name: wrap(values[name]) for name in ("roll", "pitch")}
+        columns = {f"motion.{name}": value for name, value in values.items()}
+        if spec.model in ("holonomic", "drone") or spec.dynamics is not None:
+            columns["lateral"] = change.lateral
+        world.stepper.columns.write(places, **columns)
+
+    def notice(self, world: World, events: NDArray[Any]) -> None:
+        diverged = events[events["kind"] == EventKind.DIVERGED]
+        if not len(diverged):
+            return
+        first = np.sort(diverged, order=["age", "world", "a"])[0]
+        who = world.roster.name_of(int(first["a"]))
+        who += "" if world.batch.single else f" in world {first['world']}"
+        others = f", as have {len(diverged) - 1:,} more" if len(diverged) > 1 else ""
+        dt, substeps = world.scene.scenario.dt, int(first["value"])
+        advised = max(4 * substeps, math.ceil(dt / 0.01 - 1e-9))
+        remedy = "use a smaller dt"
+        if advised <= layout.CONSTANTS["MAX_SUBSTEPS"]:
+            remedy = f"raise its substeps from {substeps} to {advised} or more, or {remedy}"
+        warnings.warn(
+            f"{who} has diverged in step {first['age'] + 1}{others}, and is frozen until it is "
+            f"teleported or reset; {remedy}",
+            DivergenceWarning,
+            stacklevel=2,
+        )

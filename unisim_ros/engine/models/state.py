@@ -9,7 +9,11 @@ from unisim_ros.engine.columns import Table
 if TYPE_CHECKING:
     from unisim_ros.engine.world import World
 
+OF_FLIGHT = ("vz", "roll", "pitch", "roll_rate", "pitch_rate")
+
 
 def spatial_state(world: World) -> Table:
     """Those of `State`'s z, vz, roll, pitch, roll_rate, pitch_rate and steer that are not flat."""
-    return {"z": world.read("motion.z")}
+    models = {spec.model for spec in world.roster.specs.specs}
+    names = ["z", *OF_FLIGHT * ("drone" in models), *("steer",) * ("bicycle" in models)]
+    return {name: world.read(f"motion.{name}") for name in names}

@@ -1,5 +1,6 @@
 // This folder's kernels, one a line as in kernels.hpp.
 #pragma once
-#include "kernel.hpp"
+#include "models/move.hpp"
 
-#define EACH_MODEL_KERNEL(KERNEL)
+#define EACH_MODEL_KERNEL(KERNEL) \
+  KERNEL(move_models)

@@ -1,0 +1,122 @@
+// What a motion model is, and the arithmetic that all of them share.
+//
+// A model is a struct with the constants of `Grounded` and two functions, which advance a state by
+// one whole step. `heading` is the cosine and sine of the state's theta.
+//
+//   template <class T> act(Kinematics<T>&, Planar<T> heading, const Slots<T>& action, const Parameters<T>&, Stepping)
+//   follow(Kinematics<real>&, Planar<real> heading, const Slots<real>& twist, const Parameters<real>&, Stepping)
+//
+// `act` clamps and holds a raw action. Its T may be a dual number, which needs arithmetic and
+// comparisons with itself and with reals, and sqrt, fabs, wrap, cos_sin and arctan. `follow` is
+// the built-in controller, and gets a twist (v, omega, lateral, vertical) that is within the limits.
+#pragma once
+#include "kernel.hpp"
+
+template <class T>
+FN T within(T value, T limit) { return clamp(value, -limit, limit); }
+template <class T>
+FN T reachable(T wanted, T current, T most_change) {
+  return clamp(wanted, current - most_change, current + most_change);
+}
+
+template <class T>
+struct Planar {
+  T x, y;
+  FN Planar operator+(Planar b) const { return {x + b.x, y + b.y}; }
+  FN Planar operator-(Planar b) const { return {x - b.x, y - b.y}; }
+  FN Planar operator*(T k) const { return {x * k, y * k}; }
+  FN T size2() const { return x * x + y * y; }
+  // By the angle whose cosine and sine are in `turn`.
+  FN Planar turned(Planar turn) const { return {x * turn.x - y * turn.y, x * turn.y + y * turn.x}; }
+  FN Planar turned_back(Planar turn) const { return {x * turn.x + y * turn.y, y * turn.x - x * turn.y}; }
+  FN Planar limited(T limit) const { return size2() > limit * limit ? *this * (limit / sqrt(size2())) : *this; }
+  // As near to this as `from` gets by a change of that size.
+  FN Planar reached(Planar from, T change) const {
+    return (*this - from).size2() > change * change ? from + (*this - from).limited(change) : *this;
+  }
+};
+
+FN Planar<real> cos_sin(real angle) {
+  const Vec unit = direction(angle);
+  return {unit.x, unit.y};
+}
+FN real arctan(real y, real x) { return angle_of({x, y}); }
+
+// As in the columns of these names. `v` and `lateral` are level, along and across theta.
+template <class T>
+struct Kinematics {
+  T x, y, z, theta, roll, pitch, v, lateral, vz, omega, roll_rate, pitch_rate, steer;
+};
+
+template <class T>
+struct Parameters {
+  T max_speed, max_ang_vel, max_accel, max_ang_accel, max_steer, l_f, l_r;
+  T mass, gravity, arm_length, torque_coeff, thrust_max, inertia_x, inertia_y, inertia_z;
+};
+
+template <class T>
+using Slots = T[4];
+
+struct Stepping {
+  real h;  // the length of a substep
+  i64 substeps;
+  i64 integrator;
+  i64 control;
+};
+
+struct Grounded {
+  static constexpr bool FLIES = false;         // it changes z, vz, roll, pitch and their rates
+  static constexpr bool STEERS = false;        // it changes steer, and cannot turn on the spot
+  static constexpr bool SIDESTEPS = false;     // it follows a twist's lateral speed
+  static constexpr real LONGEST_SUBSTEP = 0;   // s, where `substeps` is not given; 0: a whole step
+  static FN real lag(real) { return 0; }       // s by which it trails a twist, at this dt
+};
+
+// With v and omega held, every integrator moves along one chord: at `lead` of the step's turn, and
+// shortened by a factor. This gives that chord for a path of length 1.
+FN real lead_of(i64 integrator) { return integrator == EULER ? 0.0 : integrator == SEMI_IMPLICIT ? 1.0 : 0.5; }
+template <int INTEGRATOR, class T>
+FN Planar<T> chord_of(T theta, T turn, real lead) {
+  const Planar<T> along = cos_sin(theta + lead * turn);
+  if (INTEGRATOR != RK4 && INTEGRATOR != EXACT) return along;
+  const T half = 0.5 * turn;
+  const Planar<T> arc = cos_sin(half);
+  const bool straight = fabs(half) < 1e-9;
+  const T exact = (straight ? T(1.0) : arc.y) / (straight ? T(1.0) : half);
+  return along * (INTEGRATOR == RK4 ? (2.0 + arc.x) / 3.0 : exact);
+}
+template <class T>
+FN Planar<T> chord_by(i64 integrator, T theta, T turn) {
+  if (integrator == RK4) return chord_of<RK4>(theta, turn, 0.5);
+  if (integrator == EXACT) return chord_of<EXACT>(theta, turn, 0.5);
+  return chord_of<EULER>(theta, turn, lead_of(integrator));
+}
+
+// What an integrator takes for the mean of a quantity that changes evenly over a substep.
+template <class Value>
+FN Value mean_by(i64 integrator, Value first, Value last) {
+  return integrator == EULER ? first : integrator == SEMI_IMPLICIT ? last : (first + last) * 0.5;
+}
+
+// A speed after a substep of this acceleration. One above its limit falls as fast as it may.
+template <class T>
+FN T accelerated(T speed, T acceleration, T max_speed, T max_acceleration, real h) {
+  const T wanted = within(speed + within(acceleration, max_acceleration) * h, max_speed);
+  return fabs(speed) > max_speed ? reachable(wanted, speed, max_acceleration * h) : wanted;
+}
+
+// One substep along theta + slip, while the speed and the turn rate change evenly from 0 to 1.
+template <class T>
+FN void roll_on(Kinematics<T>& k, T slip, T v0, T v1, T omega0, T omega1, real h, i64 integrator) {
+  const T v = mean_by(integrator, v0, v1), turn = mean_by(integrator, omega0, omega1) * h;
+  const T course = k.theta + slip, halfway = course + 0.5 * h * omega0;
+  Planar<T> velocity;
+  if (integrator == RK4) {
+    const Planar<T> middle = (cos_sin(halfway) + cos_sin(course + 0.5 * turn)) * (2.0 * v);
+    velocity = (cos_sin(course) * v0 + middle + cos_sin(course + turn) * v1) * T(1.0 / 6.0);
+  } else {
+    velocity = (integrator == RK2 ? cos_sin(halfway) : chord_by(integrator, course, turn)) * v;
+  }
+  k.x = k.x + velocity.x * h, k.y = k.y + velocity.y * h;
+  k.theta = wrap(k.theta + turn);
+}

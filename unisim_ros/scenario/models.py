@@ -1,0 +1,95 @@
+"""The motion models: what each takes as its action, and the defaults that depend on it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from .errors import Fault
+from .values import LEAST_POSITIVE, MAX_MAGNITUDE, numeral
+
+CONTROLS = ("velocity", "acceleration")
+GRAVITY = 9.81
+ARM_LENGTH = 0.15
+
+
+class Slot(NamedTuple):
+    """One number of a raw action."""
+
+    name: str
+    limit: str  # the agent's key that bounds it
+    signed: bool = True
+
+
+_ACCELERATION = Slot("a", "max_accel")
+_THRUSTS = tuple(Slot(f"f{rotor}", "thrust_max", signed=False) for rotor in range(4))
+
+# By model, and then by control. A model's first control is its default.
+ACTIONS: dict[str, dict[str, tuple[Slot, ...]]] = {
+    "unicycle": {
+        "velocity": (Slot("v", "max_speed"), Slot("omega", "max_ang_vel")),
+        "acceleration": (_ACCELERATION, Slot("alpha", "max_ang_accel")),
+    },
+    "holonomic": {
+        "velocity": (Slot("vx", "max_speed"), Slot("vy", "max_speed")),
+        "acceleration": (Slot("ax", "max_accel"), Slot("ay", "max_accel")),
+    },
+    "bicycle": {"acceleration": (_ACCELERATION, Slot("steer", "max_steer"))},
+    "drone": {"acceleration": _THRUSTS},
+}
+# An action's bounds are finite unless the user lifts them.
+_LIMITS = {"max_accel": 2.0, "max_ang_accel": 6.0}
+
+NO_WHEELBASE = "the wheelbase l_f + l_r must be above 0"
+
+
+def complete_agent(given: dict[str, Any], written: Any) -> None:
+    """Fills in the keys whose defaults depend on the model, and checks those that go together."""
+    model = given.get("model", "unicycle")
+    controls = ACTIONS[model]
+    # `defaults` may give a control to a fleet in which some models have no choice.
+    if given.get("control") not in controls:
+        given["control"] = next(iter(controls))
+    for slot in controls[given["control"]]:
+        if slot.limit in _LIMITS:
+            given.setdefault(slot.limit, _LIMITS[slot.limit])
+    if model == "bicycle":
+        _complete_bicycle(given, written)
+    if model == "drone":
+        _complete_drone(given, written)
+
+
+def _ends(given: Mapping[str, Any], name: str) -> tuple[float, float]:
+    """The least and the greatest value that a key can have in any world."""
+    drawn = (each[1:] for each in given.get("randomize", ()) if each.key == name)
+    return next(drawn, (given[name], given[name]))
+
+
+def _derive(given: dict[str, Any], name: str, value: float) -> None:
+    given.setdefault(name, min(max(value, LEAST_POSITIVE), MAX_MAGNITUDE))
+
+
+def _complete_bicycle(given: dict[str, Any], written: Any) -> None:
+    for axle in ("l_f", "l_r"):
+        _derive(given, axle, 0.6 * given.get("radius", 0.25))
+    if _ends(given, "l_f")[0] + _ends(given, "l_r")[0] < LEAST_POSITIVE:
+        if given["l_f"] + given["l_r"] < LEAST_POSITIVE:
+            cause = f"and l_r leave no distance between the axles: {NO_WHEELBASE}"
+            raise Fault(cause).under(written, "l_f")
+        raise Fault(f"lets l_f and l_r both be 0: {NO_WHEELBASE}").under(written, "randomize")
+
+
+def _complete_drone(given: dict[str, Any], written: Any) -> None:
+    if given.get("z", 0.0) < 0:
+        cause = (
+            f"must be at least 0 for a drone, since that is the ground, got {numeral(given['z'])}"
+        )
+        raise Fault(cause).under(written, "z")
+    for name, value in (("mass", 1.0), ("gravity", GRAVITY), ("arm_length", ARM_LENGTH)):
+        given.setdefault(name, value)
+    mass, size = _ends(given, "mass")[1], given["arm_length"] / ARM_LENGTH
+    _derive(given, "height", 0.2 * size)
+    _derive(given, "thrust_max", 0.75 * mass * max(_ends(given, "gravity")[1], GRAVITY))
+    _derive(given, "torque_coeff", 0.05 * size)
+    for axis, share in (("x", 0.01), ("y", 0.01), ("z", 0.02)):
+        _derive(given, f"inertia_{axis}", share * mass * size * size)
