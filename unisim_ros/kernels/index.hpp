@@ -119,11 +119,11 @@ struct drop_anchors {
   static FN void run(const Sim& s, i64 moving, i64 begin, i64 end) {
     const Index index = s.index;
     const State now = s.now, then = moving ? s.next : s.now;
-    const real *radius = s.model.radius, *sweep = s.scratch.sweep;
+    const real *radius = s.model.radius, *sweep = s.scratch.sweep, least_leash = s.least_leash;
     VECTORISE
     for (i64 i = begin; i < end; ++i) {
       const real travel = sweep[i] - radius[i], step = moving ? travel : 0.0;
-      const real leash = most(LEASH_RADII * radius[i], 1.25 * step);
+      const real leash = most(most(LEASH_RADII * radius[i], least_leash), 1.25 * step);
       const real lead = least(0.8 * (leash - step) / most(step, 1e-100), LEAD_STEPS);
       index.anchor_x[i] = now.x[i] + (then.x[i] - now.x[i]) * lead;
       index.anchor_y[i] = now.y[i] + (then.y[i] - now.y[i]) * lead;

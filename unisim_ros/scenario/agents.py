@@ -148,6 +148,9 @@ class AgentSpec:
     dynamics: racing.Dynamics | None = key(
         Equipment(racing.Dynamics), None, "Forces and tyres, in place of pure kinematics."
     )
+    scale: float | None = key(
+        POSITIVE, None, "Size of the default racing vehicle; 1 is a full-size car.", "by the track"
+    )
     plugin: scripts.Plugin | None = key(scripts.PLUGIN, None, "The class that drives it.")
     randomize: tuple[Range, ...] = key(
         Ranges(), (), "Ranges from which its parameters are drawn, for each world and episode."

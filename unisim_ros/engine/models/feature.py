@@ -43,6 +43,15 @@ class DivergenceWarning(RuntimeWarning):
     """An agent's motion could not be integrated, and it has been frozen."""
 
 
+def divergence_message(who: str, substeps: int, dt: float) -> str:
+    """`substeps` is the value of the event `diverged`."""
+    advised = max(4 * substeps, math.ceil(dt / 0.01 - 1e-9))
+    remedy = "use a smaller dt"
+    if advised <= layout.CONSTANTS["MAX_SUBSTEPS"]:
+        remedy = f"raise its substeps from {substeps} to {advised} or more, or {remedy}"
+    return f"{who} has diverged, and is frozen until it is teleported or reset; {remedy}"
+
+
 def moved_by(spec: AgentSpec) -> int:
     if spec.dynamics is not None:
         return int(MovedBy.BY_DYNAMICS)
@@ -111,15 +120,6 @@ class Motion(Feature):
         first = np.sort(diverged, order=["age", "world", "a"])[0]
         who = world.roster.name_of(int(first["a"]))
         who += "" if world.batch.single else f" in world {first['world']}"
-        others = f", as have {len(diverged) - 1:,} more" if len(diverged) > 1 else ""
-        dt, substeps = world.scene.scenario.dt, int(first["value"])
-        advised = max(4 * substeps, math.ceil(dt / 0.01 - 1e-9))
-        remedy = "use a smaller dt"
-        if advised <= layout.CONSTANTS["MAX_SUBSTEPS"]:
-            remedy = f"raise its substeps from {substeps} to {advised} or more, or {remedy}"
-        warnings.warn(
-            f"{who} has diverged in step {first['age'] + 1}{others}, and is frozen until it is "
-            f"teleported or reset; {remedy}",
-            DivergenceWarning,
-            stacklevel=2,
-        )
+        who += f", like {len(diverged) - 1:,} more," if len(diverged) > 1 else ""
+        text = divergence_message(who, int(first["value"]), world.scene.scenario.dt)
+        warnings.warn(text, DivergenceWarning, stacklevel=2)
