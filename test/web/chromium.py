@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from contextlib import contextmanager
 
 import pytest
@@ -24,9 +25,13 @@ ARGUMENTS = [
 
 def find_chromium():
     names = [os.environ[VARIABLE]] if os.environ.get(VARIABLE) else PROGRAMS
-    if not (found := next(filter(None, map(shutil.which, names)), None)):
+    for program in filter(None, map(shutil.which, names)):
+        # Ubuntu's chromium-browser may be a script that only asks for a snap.
+        if subprocess.run([program, "--version"], capture_output=True).returncode == 0:
+            return program
+    if os.environ.get("UNISIM_REQUIRE_BROWSER"):
         pytest.fail(ADVICE, pytrace=False)
-    return found
+    pytest.skip(ADVICE)
 
 
 @contextmanager

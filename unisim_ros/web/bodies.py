@@ -7,7 +7,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from unisim_ros.engine.roster import Roster
 from unisim_ros.scenario import AgentSpec
 from unisim_ros.scenario.footprint import Points
 from unisim_ros.web.frame import Frame
@@ -88,13 +87,13 @@ def _look(spec: AgentSpec) -> tuple[Look, tuple[float, float, float]]:
     """With its scale."""
     radius = spec.radius
     if spec.model == "drone":
-        return ("drone", None), (radius, radius, 0.4 * radius)
+        return ("drone", None), (radius, radius, min(spec.height, 0.5 * radius) or 0.4 * radius)
     if spec.model == "bicycle" or spec.driver in ("lane", "racer"):
         corners = np.array(spec.footprint or [(0.9 * radius, 0.43 * radius)])
         (left, right), (length, width) = corners[:, 0].argsort()[[0, -1]], abs(corners).max(axis=0)
         if not spec.footprint or np.isclose(-corners[left, 0], corners[right, 0], rtol=0.1):
-            return (_CAR, None), (length, width, 1.4 * width)
-    return (spec.model, spec.footprint), (radius, radius, 0.8 * radius)
+            return (_CAR, None), (length, width, spec.height or 1.4 * width)
+    return (spec.model, spec.footprint), (radius, radius, spec.height or 0.8 * radius)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,8 +107,9 @@ class _Group:
 class Bodies:
     """Those of one roster. `colours` and `heights` are in id order."""
 
-    def __init__(self, roster: Roster) -> None:
-        self.roster = roster
+    def __init__(self, frame: Frame) -> None:
+        roster = self.roster = frame.sim.agents
+        self._radius = frame.radius
         self.colours = agent_colours(roster.ids, len(roster.scene.ids))
         looks: dict[Look, int] = {}
         kinds, scales = [], []
@@ -119,6 +119,7 @@ class Bodies:
             scales.append(scale)
         kind = np.array(kinds, int)[roster.spec_rows]
         sizes = np.reshape(scales, (-1, 3))[roster.spec_rows].astype(np.float32)
+        sizes[:, :2] *= (frame.radius / roster.radius)[:, None]  # where it has been drawn or set
         self.heights = sizes[:, 2]
         self._groups = []
         for look, index in looks.items():
@@ -128,6 +129,9 @@ class Bodies:
         listed = roster.ids < len(roster.scene.scenario.agents)
         named = listed | (roster.ids >= len(roster.scene.ids)) | (len(roster) <= MAX_LABELS // 2)
         self._labelled = np.flatnonzero(named)[:MAX_LABELS].tolist()
+
+    def fit(self, frame: Frame) -> bool:
+        return self.roster is frame.sim.agents and np.array_equal(self._radius, frame.radius)
 
     def shapes(self, frame: Frame, alarmed: np.ndarray) -> Shapes:
         """The rows `alarmed` are red."""
@@ -152,7 +156,7 @@ class Bodies:
         return {
             str(k): Label(
                 self.roster.name_of(int(self.roster.ids[row])),
-                frame.positions[row] + (0, 0, 2.2 * self.heights[row]),
+                frame.positions[row] + (0, 0, self.heights[row] + frame.radius[row]),
             )
             for k, row in enumerate(rows)
         }

@@ -38,6 +38,8 @@ def attach(
     """
     if find_spec("viser") is None:
         raise ImportError("the dashboard needs viser: pip install viser")
+    if source.sim.worlds is not None:
+        raise ValueError("the dashboard shows a single world, not a batch")
     host = gate.LOOPBACK if host == "localhost" else host
     return Dashboard(source, host, port, host == gate.LOOPBACK if control is None else control)
 
@@ -55,13 +57,15 @@ class Dashboard:
         self._history = History()
         self._viewers: dict[int, Viewer] = {}
         self._wake = threading.Event()
+        # Each job, with the share of the thread that it may take from a simulation in a hurry.
         self._paces = {
-            "samples": Pace(FRAME_PERIOD, 0.008),
-            "bodies": Pace(FRAME_PERIOD, 0.05),
-            "details": Pace(FRAME_PERIOD, 0.015),
-            "panels": Pace(0.25, 0.008),
+            self._sample_trails: Pace(FRAME_PERIOD, 0.003),
+            self._draw_bodies: Pace(FRAME_PERIOD, 0.05, rushed=1 / 22),
+            self._draw_details: Pace(FRAME_PERIOD, 0.012),
+            self._draw_panels: Pace(0.25, 0.006),
         }
-        self._frame, self._bodies = Frame(source.sim), Bodies(source.sim.agents)
+        self._frame = Frame(source.sim)
+        self._bodies = Bodies(self._frame)
         self._chances: dict[int, float] = {}
         self._progress: deque[tuple[float, float]] = deque()  # real and simulated seconds
         self._next_look = 0.0
@@ -111,21 +115,21 @@ class Dashboard:
             return
         self._next_look = now + _LOOK_PERIOD
         sim = self.source.sim
-        if self._frame.version != version_of(sim):
-            self._frame = Frame(sim)
         flashing = now - self._history.collided_at < overlays.FLASH
-        version = self._frame.version, self.source.paused, now if flashing else 0
-        due = [name for name, pace in self._paces.items() if pace.due(now, version, self._hurried)]
+        version = version_of(sim), self.source.paused, now if flashing else 0
+        due = [job for job, pace in self._paces.items() if pace.due(now, version, self._hurried)]
         if not due:
             return
-        if self._bodies.roster is not sim.agents:
-            self._bodies = Bodies(sim.agents)
+        if self._frame.version != version_of(sim):
+            self._frame = Frame(sim)
+        if not self._bodies.fit(self._frame):
+            self._bodies = Bodies(self._frame)
         with ExitStack() as together:
             for client in self._server.get_clients().values():
                 together.enter_context(client.atomic())
-            for name in due:
-                with self._paces[name].run(now, version):
-                    getattr(self, f"_draw_{name}")(now)
+            for job in due:
+                with self._paces[job].run(now, version):
+                    job(now)
 
     def close(self) -> None:
         self._history.close()
@@ -159,8 +163,8 @@ class Dashboard:
     def _follow(self, sim: Simulation, earlier: list[StepResult]) -> None:
         self._history.follow(sim, earlier)
         self._progress.clear()
-        if isinstance(self.source, Playback):  # a jump draws nothing on its way
-            sim.step_listeners.append(lambda _: self._draw_samples(0.0))
+        if isinstance(self.source, Playback):
+            sim.step_listeners.append(self._sample_on_the_way)
 
     def _admit(self) -> bool:
         """True if a viewer has come."""
@@ -173,9 +177,13 @@ class Dashboard:
             self._viewers[id] = viewer
         return bool(new)
 
-    def _draw_samples(self, now: float) -> None:
-        if selected := [viewer.selected for viewer in self._viewers.values()]:
-            self._history.sample(self.source.sim, [id for id in selected if id is not None])
+    def _sample_on_the_way(self, result: StepResult) -> None:
+        """A jump in a recording takes many steps, with no `draw` between them."""
+        if isinstance(self.source, Playback) and self.source.jumping:
+            self._sample_trails(0.0)
+
+    def _sample_trails(self, now: float) -> None:
+        self._history.sample_trails(self.source.sim)
 
     def _draw_bodies(self, now: float) -> None:
         fleet = self._bodies.shapes(self._frame, overlays.alarmed(self._frame, self._history, now))

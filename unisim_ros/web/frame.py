@@ -36,6 +36,14 @@ class Frame:
         return np.column_stack((w, x, y, z))
 
     @cached_property
+    def radius(self) -> np.ndarray:
+        return self.sim.parameter("radius")
+
+    @cached_property
+    def max_speed(self) -> np.ndarray:
+        return self.sim.parameter("max_speed")
+
+    @cached_property
     def suggestions(self) -> np.ndarray:
         return self.sim.suggest()
 

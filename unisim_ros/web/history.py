@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -74,8 +74,8 @@ class History:
             self._sim.input_listeners.remove(self._applied)
         self._sim = None
 
-    def sample(self, sim: Simulation, selected: Iterable[int]) -> None:
-        """Adds to the trails and plots, if enough simulated time has passed."""
+    def sample_trails(self, sim: Simulation) -> None:
+        """Only if enough simulated time has passed; and so for the plots."""
         now, ids = sim.time, sim.agents.ids
         if not self._trail or now - self._trail[-1][0] >= TRAIL_SPACING - 1e-9:
             state = sim.state

@@ -33,7 +33,7 @@ _CONE_RAYS = 13
 
 def shapes_of(frame: Frame, row: int, layers: Collection[str]) -> Shapes:
     sim = frame.sim
-    state, centre, radius = sim.state, frame.positions[row], sim.agents.radius[row]
+    state, centre, radius = sim.state, frame.positions[row], frame.radius[row]
     shapes: Shapes = {"halo": Lines(rings(centre[None], 1.35 * radius), WHITE, 2.5)}
     if np.isfinite(state.goal_x[row]):
         way = np.linspace((state.goal_x[row], state.goal_y[row], centre[2]), centre, 40)
@@ -54,7 +54,7 @@ def _lidar(frame: Frame, row: int) -> Shapes:
     ranges = sim.scan([id])[0][beams]
     first, increment = beam_angles(lidar)
     rays = lifted(direction(theta + lidar.theta + first + beams * increment))
-    (cos, sin), radius = direction(theta), sim.agents.radius[row]
+    (cos, sin), radius = direction(theta), frame.radius[row]
     mount = (cos * lidar.x - sin * lidar.y, sin * lidar.x + cos * lidar.y, 0.4 * radius)
     origin = frame.positions[row] + mount
     ends = origin + rays * ranges.clip(lidar.min_range, lidar.range)[:, None]
@@ -71,8 +71,8 @@ def velocity_obstacles(frame: Frame, row: int) -> tuple[np.ndarray, np.ndarray]:
     Returns (neighbours, rays, 2, 2): across each cone, the slowest such velocity and a fast one, in
     the frame `map`; and whether the agent's own velocity is in it.
     """
-    sim, options = frame.sim, frame.sim.scenario.avoidance
-    radius, speed = sim.agents.radius, sim.agents.max_speed[row]
+    options = frame.sim.scenario.avoidance
+    radius, speed = frame.radius, frame.max_speed[row]
     rows = frame.nearest(frame.positions[row], options.max_neighbors + 1)
     offset = frame.positions[rows] - frame.positions[row]
     distance, size = np.hypot(*offset[:, :2].T), radius[rows] + radius[row]
@@ -99,10 +99,10 @@ def _cones(frame: Frame, row: int) -> Shapes:
     cones, inside = velocity_obstacles(frame, row)
     if not len(cones):
         return {}
-    agents, seconds = frame.sim.agents, lookahead(frame, np.array([row]))[0]
-    levels = agents.radius[row] * np.linspace(0.1, 0.2, len(cones))[:, None, None]
+    seconds = lookahead(frame, np.array([row]))[0]
+    levels = frame.radius[row] * np.linspace(0.1, 0.2, len(cones))[:, None, None]
     points = frame.positions[row] + lifted(cones * seconds, levels)
-    limit = rings(frame.positions[row][None], agents.max_speed[row] * seconds, 64)
+    limit = rings(frame.positions[row][None], frame.max_speed[row] * seconds, 64)
     shapes: Shapes = {"speed limit": Lines(limit[::2], BLUE, 1.0)}
     for name, chosen, colour in (("cones", ~inside, BLUE), ("threats", inside, RED)):
         slow, fast = points[chosen, :, 0], points[chosen, :, 1]
@@ -117,14 +117,16 @@ def facts(frame: Frame, row: int) -> list[tuple[str, str]]:
     """The rows of the inspector's table, as plain text."""
     sim = frame.sim
     state, name = sim.state, sim.agents.name_of
-    spec, near = sim.agents.spec(int(state.id[row])), np.asarray(sim.proximity())[row]
+    spec, options = sim.agents.spec(int(state.id[row])), sim.scenario.avoidance
+    reach = max(options.range, frame.max_speed[row] * options.horizon)
+    near = np.asarray(sim.proximity(min(reach, 1e9)))[row]
     to_goal = np.hypot(state.goal_x[row] - state.x[row], state.goal_y[row] - state.y[row])
 
     def twist(v: float, omega: float) -> str:
         return "none" if np.isnan(v) else f"{v:.2f} m/s, {omega:.2f} rad/s"
 
     def body(field: str, figure: str) -> str:
-        return "none" if near[field] == NOBODY else f"{name(int(near[field]))}, {figure}"
+        return "none near" if near[field] == NOBODY else f"{name(int(near[field]))}, {figure}"
 
     return [
         ("state", _state(frame, row, to_goal, near)),
@@ -142,7 +144,7 @@ def facts(frame: Frame, row: int) -> list[tuple[str, str]]:
 def _state(frame: Frame, row: int, to_goal: float, near: np.void) -> str:
     sim = frame.sim
     state, spec = sim.state, sim.agents.spec(int(sim.state.id[row]))
-    slow, command = STANDING * spec.max_speed, frame.commands[row, :2]
+    slow, command = STANDING * frame.max_speed[row], frame.commands[row, :2]
     if np.linalg.norm([state.v[row], state.lateral[row], state.vz[row]]) > slow:
         return "moving"
     if abs(state.omega[row]) > 0.05:

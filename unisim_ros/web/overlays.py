@@ -26,20 +26,20 @@ from unisim_ros.web.shapes import (
 
 LAYERS = ("Trails", "Goals", "Velocities", "Names")
 MAX_DETAILED = 150  # agents with a trail, a goal and velocities: those nearest the view's middle
+BEACON = 0.003  # rad: its radius, as the camera sees it
 FLASH = 1.0  # s for which a collision flashes, both of simulated and of real time
 
 
 def lookahead(frame: Frame, rows: np.ndarray) -> np.ndarray:
     """The seconds of travel that a velocity's arrow shows: 1, or less for a fast agent."""
-    agents = frame.sim.agents
-    return np.minimum(1, 4 * agents.radius[rows] / np.maximum(agents.max_speed[rows], 1e-9))
+    return np.minimum(1, 4 * frame.radius[rows] / np.maximum(frame.max_speed[rows], 1e-9))
 
 
 def details(
     frame: Frame, bodies: Bodies, history: History, rows: np.ndarray, layers: Collection[str]
 ) -> Shapes:
     shapes: Shapes = {}
-    state, radius = frame.sim.state, frame.sim.agents.radius[rows]
+    state, radius = frame.sim.state, frame.radius[rows]
     positions, colours = frame.positions[rows], linear(bodies.colours[rows])
     if "Trails" in layers:
         paths = np.concatenate((history.trails(state.id[rows]), positions[:, None]), axis=1)
@@ -70,6 +70,16 @@ def details(
         stalks = np.stack((feet, positions[aloft]), axis=1)
         shapes["heights"] = Lines(np.vstack((stalks, rings(feet, radius[aloft], 12))), (110,) * 3)
     return shapes
+
+
+def beacons(frame: Frame, bodies: Bodies, distance: float) -> Shapes:
+    """Rings round the agents of a small fleet that are too small to see from this far."""
+    size = BEACON * distance
+    rows = np.flatnonzero(frame.radius < 0.6 * size)
+    if len(frame.radius) > MAX_DETAILED or not len(rows):
+        return {}
+    shades = np.repeat(linear(bodies.colours[rows]), 2 * 10, axis=0).reshape(-1, 2, 3)
+    return {"beacons": Lines(rings(frame.positions[rows], size, 10), shades, 3.0)}
 
 
 def _flashing(frame: Frame, history: History, now: float) -> np.ndarray:

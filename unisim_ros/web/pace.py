@@ -12,14 +12,19 @@ REFRESH = 0.5  # s of real time after which a job runs although the simulation h
 
 
 class Pace:
-    def __init__(self, period: float, share: float) -> None:
-        self._period, self._share = period, share
-        self._began, self._cost = -math.inf, 0.0
+    """At most once in `period`, or `rushed` for a simulation that is short of time."""
+
+    def __init__(self, period: float, share: float, rushed: float = 0.0) -> None:
+        self._period, self._share, self._rushed = period, share, rushed
+        self._began = -math.inf
+        self._costs = [0.0, 0.0]  # s of CPU time in the last two rounds
         self._shown: object = None
 
     def due(self, now: float, version: object, hurried: bool) -> bool:
         """`version` differs whenever there is something new to show."""
-        wait = self._cost / self._share / (1 if hurried else SPARE)
+        # One slow round, as when a viewer's scene is first built, must not hold up the next.
+        wait = min(self._costs) / self._share
+        wait = max(wait, self._rushed) if hurried else wait / SPARE
         least = self._period if version != self._shown else max(self._period, REFRESH)
         return now - self._began >= max(wait, least)
 
@@ -30,6 +35,4 @@ class Pace:
     def run(self, now: float, version: object) -> Iterator[None]:
         self._began, self._shown, used = now, version, time.thread_time()
         yield
-        # One slow round, as when a viewer's scene is first built, must not hold up the next.
-        cost = time.thread_time() - used
-        self._cost = min(cost, 2 * self._cost + 1e-4)
+        self._costs = [self._costs[1], time.thread_time() - used]

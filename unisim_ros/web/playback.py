@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from unisim_ros.engine import Simulation, StepResult
 from unisim_ros.engine.inputs import Input
+from unisim_ros.engine.stepper import NO_EVENTS
 from unisim_ros.recording import RecordingError, Replay
 from unisim_ros.recording.errors import decoding
 from unisim_ros.recording.stored import StoredResult
@@ -26,7 +27,7 @@ class Playback:
     def __init__(self, replay: Replay, *, speed: float = 1.0, paused: bool = False) -> None:
         self.replay, self.recording = replay, replay.recording
         self.speed, self.paused = speed, paused
-        self.refusal = ""
+        self.refusal, self.jumping = "", False
         self.start = self.recording.first.tick * replay.sim.dt
         self.end = self.recording.last.tick * replay.sim.dt
         # Told of each new `sim` before its first step, with the stored results that lie before it.
@@ -68,9 +69,10 @@ class Playback:
             earlier = self.results_so_far()
             for listener in self.jump_listeners:
                 listener(self.sim, earlier)
-        self.refusal = ""
+        self.refusal, self.jumping = "", True
         while self.replay.tick < tick and not self.refusal:
             self.step()
+        self.jumping = False
 
     def next_collision(self) -> None:
         """Pauses after the next step in which a contact begins."""
@@ -91,13 +93,13 @@ class Playback:
         """Looks through a little more of the recording for collisions. False once that is done."""
         return next(self._survey, False)
 
-    def _read_results(self) -> Iterator[Any]:
-        room = MAX_KEPT
+    def _read_results(self) -> Iterator[bool]:
+        room, empty = MAX_KEPT, StepResult(NO_EVENTS, self.sim.dt)
         try:
             for entry in self.recording.entries():
                 if entry.stepped and entry.contents.keys() & {"collisions", "events"}:
                     with decoding(self.recording.path):
-                        result = StoredResult(entry)
+                        result = StoredResult(entry, empty)
                     if len(result.collisions):
                         self._collision_ticks.append(entry.tick)
                     room -= len(result.collisions) + len(result.events)

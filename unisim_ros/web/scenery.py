@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
 from unisim_ros.engine import Simulation
 from unisim_ros.scenario.occupancy import OCCUPIED, OccupancyMap
 from unisim_ros.scenario.world import Wall
+from unisim_ros.web.roads import road_shapes
 from unisim_ros.web.shapes import (
     FLOOR,
     GRID,
@@ -18,13 +17,13 @@ from unisim_ros.web.shapes import (
     WALL,
     Colour,
     Lines,
-    Shapes,
     Solid,
     direction,
     lifted,
     patches,
     prisms,
     rectangles,
+    trapezoids,
 )
 
 MAX_BOXES = 30_000  # of a map, which is drawn coarser if it needs more; and of the walls
@@ -38,7 +37,7 @@ class Scenery:
     def __init__(self, sim: Simulation) -> None:
         scenario, fleet = sim.scenario, sim.agents.scene.fleet
         self.unit = float(np.median(sim.agents.radius)) if len(sim.agents) else 0.25
-        self.shapes: Shapes = {}
+        self.shapes = road_shapes(scenario, self.unit)
         if (occupancy := scenario.map) is not None:
             solid = occupancy.grid == OCCUPIED
             self._stand("map", map_boxes(occupancy, solid), 2.4, WALL)
@@ -74,7 +73,7 @@ class Scenery:
         slabs = [np.stack((start - left, end - left, end + left, start + left), axis=1)]
         for wall in walls:
             if wall.closed and len(wall.points) <= MAX_FILLED:
-                slabs.append(np.reshape(list(trapezoids(np.array(wall.points))), (-1, 4, 2)))
+                slabs.append(trapezoids(np.array(wall.points)))
         self._stand("walls", np.concatenate(slabs), 2.4, WALL)
 
     def _add_floor(self) -> None:
@@ -86,18 +85,6 @@ class Scenery:
         self.shapes["floor"] = Solid(floor, FLOOR)
         grid = lifted(np.reshape(lines, (-1, 2, 2)), -0.07 * self.unit)
         self.shapes["grid"] = Lines(grid, GRID, 1.0)
-
-
-def trapezoids(polygon: np.ndarray) -> Iterator[np.ndarray]:
-    """(4, 2) outlines that together fill a polygon, convex or not."""
-    a, b = polygon, np.roll(polygon, -1, axis=0)
-    levels = np.unique(a[:, 1])
-    for low, high in pairwise(levels):
-        spans = (a[:, 1] <= low) != (b[:, 1] <= low)
-        (x, y), (dx, dy) = a[spans].T, (b - a)[spans].T
-        below, above = (x + (level - y) * dx / dy for level in (low, high))
-        for i, j in np.argsort(below + above).reshape(-1, 2):
-            yield np.array([(below[i], low), (below[j], low), (above[j], high), (above[i], high)])
 
 
 def map_boxes(occupancy: OccupancyMap, cells: np.ndarray) -> np.ndarray:

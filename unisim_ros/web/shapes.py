@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from numpy.typing import ArrayLike
 
 Colour = tuple[int, int, int]  # sRGB
 FLOOR, GRID = (44, 50, 62), (62, 69, 84)
+ASPHALT, MARKING = (74, 79, 90), (200, 206, 218)
+SLIPPERY, ROUGH = (90, 170, 255), (190, 150, 90)
 WALL, UNKNOWN, TRIM = (112, 124, 150), (60, 66, 80), (22, 26, 34)
 WHITE, AMBER, RED, MINT = (240, 244, 250), (255, 176, 46), (255, 60, 60), (110, 235, 180)
 BLUE, VIOLET = (90, 170, 255), (200, 140, 255)
@@ -139,6 +142,20 @@ def rectangles(low: ArrayLike, high: ArrayLike) -> np.ndarray:
     """(..., 4, 2) outlines between (..., 2) corners."""
     choice = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], bool)
     return np.where(choice, np.asarray(high)[..., None, :], np.asarray(low)[..., None, :])
+
+
+def trapezoids(polygon: np.ndarray) -> np.ndarray:
+    """(n, 4, 2) outlines that together fill a polygon, convex or not."""
+    a, b = polygon, np.roll(polygon, -1, axis=0)
+    found = [np.empty((0, 4, 2))]
+    for low, high in pairwise(np.unique(a[:, 1])):
+        spans = (a[:, 1] <= low) != (b[:, 1] <= low)
+        (x, y), (dx, dy) = a[spans].T, (b - a)[spans].T
+        below, above = (x + (level - y) * dx / dy for level in (low, high))
+        left, right = np.argsort(below + above).reshape(-1, 2).T
+        xs = np.column_stack((below[left], below[right], above[right], above[left]))
+        found.append(np.stack(np.broadcast_arrays(xs, [low, low, high, high]), axis=-1))
+    return np.concatenate(found)
 
 
 def merged(meshes: Sequence[Mesh]) -> Mesh:

@@ -38,7 +38,7 @@ def overview(scenery: Scenery, aspect: float) -> np.ndarray:
 
 def pick(frame: Frame, origin: np.ndarray, ray: np.ndarray) -> int | None:
     """The row of the agent that a unit ray hits, or nearly hits."""
-    radius = frame.sim.agents.radius
+    radius = frame.radius
     offset = frame.positions + np.outer(radius, (0, 0, 0.4)) - origin
     depth = offset @ ray
     miss = np.linalg.norm(offset - np.outer(depth, ray), axis=1) / (
@@ -102,7 +102,9 @@ class Viewer:
         row, canvas = self._row(), self._canvas
         rows = frame.nearest(canvas.centre + self._client.camera.look_at, overlays.MAX_DETAILED)
         rows = rows if row is None else np.union1d(rows, [row])
-        canvas.show("fleet", overlays.details(frame, bodies, history, rows, self._layers) | shared)
+        details = overlays.details(frame, bodies, history, rows, self._layers)
+        details |= overlays.beacons(frame, bodies, self._distance())
+        canvas.show("fleet", details | shared)
         seen = {} if row is None else insight.shapes_of(frame, row, self._layers)
         # While it is followed these stay with it, however rarely they are drawn.
         canvas.show("selected", {} if self._following else seen)
@@ -117,9 +119,13 @@ class Viewer:
             controls.refresh()
         self._inspector.show(frame, history, self._row())
         # Depth is told apart finely enough only with a near plane that suits the distance.
-        distance = float(np.linalg.norm(camera.position - camera.look_at))
+        distance = self._distance()
         if 0 < distance < math.inf and not 30 < distance / max(camera.near, 1e-9) < 300:
             camera.near = distance / 100
+
+    def _distance(self) -> float:
+        camera = self._client.camera
+        return math.dist(camera.position, camera.look_at)
 
     def _row(self) -> int | None:
         agents = self._source.sim.agents
@@ -140,6 +146,8 @@ class Viewer:
             start, ray = np.array([event.ray_origin, event.ray_direction], float).reshape(2, 3)
         except TypeError:
             return
+        if not abs(np.append(start, ray)).max() < 1e12:
+            return
         origin, sim = self._canvas.centre + start, self._source.sim
         if self._controls and self._controls.placing:
             if not origin[2] * ray[2] < 0:
@@ -156,7 +164,8 @@ class Viewer:
             raise InputError("select an agent first")
         self._following = True
         whole = overview(self._scenery, self._aspect())
-        self._look_from(_OUTLOOK * min(55 * self._source.sim.agents.radius[row], whole[2] / 0.8))
+        close = 10 + 16 * self._source.sim.agents.radius[row]
+        self._look_from(_OUTLOOK * min(close, np.linalg.norm(whole)))
 
     def _show_all(self) -> None:
         self._following = False

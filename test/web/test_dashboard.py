@@ -1,0 +1,186 @@
+"""The dashboard as a client of its websocket sees it."""
+
+import gc
+import socket
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from bench.visitor import Visitor
+from test.web.served import TWO_CRASHES, record, served, simulation
+from unisim_ros.recording import Recorder, Replay
+from unisim_ros.web import Live, Playback, attach, serve
+from unisim_ros.web.pace import Pace
+
+
+def bodies(visitor):
+    return visitor.nodes["/bodies 0"]["batched_positions"].reshape(-1, 3)
+
+
+def test_what_a_viewer_does_is_recorded_and_replays_exactly(tmp_path):
+    sim = simulation("ring")
+    source = Live(sim, paused=True)
+    with Recorder(sim, tmp_path / "run"), served(source) as dashboard, Visitor(dashboard.url) as v:
+        v.press("Set goal")
+        v.wait(lambda: "select an agent first" in v.text("prompt"))
+        v.press("Step")
+        v.press("Reset")
+        v.enter("Agent", "agent_0")
+        v.wait(lambda: "agent_0" in v.text("agent"))
+        v.press("Set goal")
+        v.click(1, 2)  # the view follows agent_0, which is at (6, 0)
+        v.enter("Speed", "as fast as possible")
+        v.press("Play")
+        v.wait(lambda: "stopped at its goal" in v.text("agent"))
+        v.press("Pause")
+        v.wait(lambda: "paused" in v.text("status"))
+        assert (sim.state.goal_x[0], sim.state.goal_y[0], source.speed) == (7, 2, 0)
+    replay = Replay(tmp_path / "run")
+    assert len(list(replay)) == sim.ticks == sim.steps + 1
+    assert replay.identical and replay.checksum == sim.checksum()
+
+
+def test_looking_changes_nothing():
+    sim, alone = simulation("warehouse"), simulation("warehouse")
+    with served(Live(sim, speed=5)) as dashboard, Visitor(dashboard.url) as visitor:
+        visitor.enter("Agent", "robot1")
+        visitor.wait(lambda: visitor.updates["/followed returns", "points"] > 2)
+    alone.step(sim.steps)
+    assert sim.checksum() == alone.checksum()
+
+
+def test_a_collision_flashes_and_stays_listed():
+    sim = simulation(**TWO_CRASHES)
+    with attach(Live(sim, paused=True), port=0) as dashboard, Visitor(dashboard.url) as visitor:
+
+        def shown(name):
+            dashboard.attend()
+            return visitor.nodes.get(f"/ground/fleet {name}", {}).get("visible")
+
+        sim.step(46)
+        visitor.wait(lambda: shown("flashes") and "2.25 a, b 1.00" in visitor.text("collisions"))
+        red = visitor.nodes["/bodies 0"]["batched_colors"].reshape(-1, 3)[:, 0] == 255
+        assert red.tolist() == [True, True, False]
+        sim.step(5000)
+        visitor.wait(lambda: not shown("flashes") and "step 5,046" in visitor.text("status"))
+        assert "6.25 a, c 1.00 2.25 a, b 1.00" in visitor.text("collisions")
+        assert shown("crosses") and "contact end a, c" in visitor.text("events")
+        sim.reset()
+        visitor.wait(lambda: not shown("crosses") and "None so far" in visitor.text("collisions"))
+
+
+def test_the_view_follows_agents_that_come_and_go():
+    sim = simulation(agents=[])
+    with attach(Live(sim, paused=True), port=0) as dashboard, Visitor(dashboard.url) as visitor:
+
+        def says(text):
+            visitor.wait(lambda: dashboard.attend() or text in visitor.text())
+
+        says("agents 0")
+        visitor.click(0, 0)
+        sim.spawn({"name": "late", "x": 1, "y": 2})
+        visitor.click(1, 2)
+        says("stopped: it has no command")
+        assert bodies(visitor).tolist() == [[0, 0, 0]]
+        sim.delete("late")
+        says("Click an agent")
+        assert not visitor.nodes["/bodies 0"]["visible"]
+
+
+def test_each_viewer_has_its_own_selection_and_all_share_the_run():
+    source = Live(simulation("head_on"), paused=True)
+    with served(source) as dashboard, Visitor(dashboard.url) as one, Visitor(dashboard.url) as two:
+        one.enter("Agent", "robot2")
+        one.enter("Speed", "5\u00d7")
+        one.press("Step")
+        two.wait(lambda: "step 1 " in two.text("status") and two.find("Speed")["value"][0] == "5")
+        one.wait(lambda: "robot2" in one.text("agent"))
+        assert "robot2" not in two.text("agent")
+
+
+def test_a_refused_step_pauses_and_says_why():
+    crowd = {"count": 30, "layout": "circle", "driver": "command", "command": [1, 0]}
+    source = Live(simulation(contacts={"max_contacts": 40}, crowds=[crowd]), speed=0)
+    with served(source) as dashboard, Visitor(dashboard.url) as visitor:
+        visitor.wait(lambda: "raise contacts.max_contacts" in visitor.text("status"))
+    assert source.paused
+
+
+def test_odd_values_from_a_page_leave_it_working(tmp_path):
+    record(simulation(**TWO_CRASHES), tmp_path / "run", 20)
+    for source in (Live(simulation(**TWO_CRASHES)), Playback(Replay(tmp_path / "run"))):
+        source.paused = True
+        with served(source) as dashboard, Visitor(dashboard.url) as visitor:
+            visitor.enter("Agent", "a")
+            visitor.enter("Speed", "-3")
+            for number in (np.nan, np.inf, 1e300, -1.0):
+                if isinstance(source, Playback):
+                    visitor.enter("Timeline", number)
+                visitor.click(number, 0.0)
+            if isinstance(source, Live):
+                visitor.enter("Agent", "b")
+                visitor.press("Set goal")
+                visitor.click(1e11, 0.0)
+                visitor.wait(lambda: "must" in visitor.text("prompt"))
+            visitor.press("Step")
+            visitor.wait(lambda: "step 1 " in visitor.text("status"))
+        assert source.speed == 1
+
+
+def test_10_000_agents_are_one_batched_mesh():
+    sim = simulation("crowd_10k")
+    with served(Live(sim, paused=True)) as dashboard, Visitor(dashboard.url) as visitor:
+        visitor.wait(visitor.text)
+        visitor.press("Step")
+        visitor.wait(lambda: visitor.updates["/bodies 0", "batched_positions"])
+        assert [name for name, n in visitor.nodes.items() if "batched_positions" in n] == [
+            "/bodies 0"
+        ]
+    offsets = bodies(visitor)[:, :2] - np.column_stack((sim.state.x, sim.state.y))
+    assert np.ptp(offsets, axis=0).max() < 1e-4
+
+
+@pytest.mark.parametrize("vanishes", [False, True])
+def test_a_viewer_that_stops_reading_stalls_nothing_and_takes_no_more_memory(monkeypatch, vanishes):
+    sim = simulation(crowds=[{"count": 5000, "driver": "command", "command": [0.01, 1]}])
+    with attach(Live(sim, speed=0), port=0) as dashboard:
+        line = socket.create_connection(("127.0.0.1", int(dashboard.url.rpartition(":")[2])))
+        visitor = Visitor(dashboard.url, sock=line, max_queue=1)
+        serve(dashboard, lambda: dashboard.viewers)
+        bodies = dashboard._paces[dashboard._draw_bodies]
+        monkeypatch.setattr(Pace, "due", lambda pace, *_: pace is bodies)
+        monkeypatch.setattr("unisim_ros.web.dashboard._LOOK_PERIOD", 0)
+
+        def memory_after(frames):
+            end = sim.steps + frames
+            serve(dashboard, lambda: sim.steps == end)
+            gc.collect()
+            return tracemalloc.get_traced_memory()[0]
+
+        tracemalloc.start()
+        try:
+            before = memory_after(30)
+            if vanishes:
+                line.shutdown(socket.SHUT_RDWR)
+            assert memory_after(150) - before < 2e6  # of 21 MB of frames
+        finally:
+            tracemalloc.stop()
+        if vanishes:
+            serve(dashboard, lambda: not dashboard.viewers)
+        else:  # it catches up, without the frames that it has missed
+            monkeypatch.undo()
+            dashboard.source.paused = True
+            visitor.wait(lambda: dashboard.attend() or f"step {sim.steps:,} " in visitor.text())
+        visitor.socket.close()
+
+
+def test_a_costly_job_runs_less_often(monkeypatch):
+    pace, clock = Pace(0.05, 0.01), iter(np.arange(100) * 0.002)
+    monkeypatch.setattr("time.thread_time", lambda: next(clock))
+    for version in range(10):
+        with pace.run(0.0, version):
+            pass
+    assert [pace.due(now, "new", hurried=True) for now in (0.19, 0.21)] == [False, True]
+    assert [pace.due(now, "new", hurried=False) for now in (0.04, 0.06)] == [False, True]
+    assert not pace.due(0.21, 9, hurried=False)

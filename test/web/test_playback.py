@@ -1,0 +1,61 @@
+from pathlib import Path
+
+import pytest
+
+from test.web.served import TWO_CRASHES, record, simulation
+from unisim_ros.recording import Recorder, RecordingError, Replay
+from unisim_ros.web import Playback
+from unisim_ros.web.history import History
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("playback") / "run"
+    return folder, record(simulation(**TWO_CRASHES), folder, 700)
+
+
+def test_scrubbing_gives_the_recorded_state(run):
+    folder, checksums = run
+    playback = Playback(Replay(folder))
+    for seconds, step in [(30, 600), (1, 20), (1.52, 30), (-4, 0), (99, 700), (25, 500)]:
+        playback.seek(seconds)
+        assert playback.sim.checksum() == checksums[step]
+
+
+def test_it_jumps_from_collision_to_collision(run):
+    playback, times = Playback(Replay(run[0])), []
+    with pytest.raises(RecordingError, match="no collision after 6"):
+        while True:
+            playback.next_collision()
+            times.append((playback.time, playback.sim.collision_count))
+    assert playback.paused
+    assert times == [(pytest.approx(2.25, abs=0.051), 1), (pytest.approx(6.25, abs=0.051), 2)]
+
+
+def test_collisions_that_were_jumped_over_are_listed(run):
+    playback, history = Playback(Replay(run[0])), History()
+    playback.jump_listeners.append(history.follow)
+    for seconds, others in [(34, [1, 2]), (13, [1, 2]), (4, [1]), (0, [])]:
+        playback.seek(seconds)
+        assert history.collisions.read()["b"].tolist() == others
+
+
+def test_time_counts_on_through_a_reset(tmp_path):
+    sim = simulation(**TWO_CRASHES)
+    with Recorder(sim, tmp_path / "run"):
+        sim.step(20)
+        sim.reset()
+        sim.step(60)
+    playback = Playback(Replay(tmp_path / "run"))
+    playback.next_collision()
+    assert playback.time == pytest.approx(1 + playback.sim.time)
+    assert playback.sim.collision_count == 1
+
+
+def test_it_pauses_at_the_end_of_a_recording_of_the_first_format():
+    playback = Playback(Replay(Path(__file__).parents[1] / "recording/format_1/recording"))
+    while not playback.paused:
+        playback.step()
+    assert (playback.time, playback.refusal) == (playback.end, "the recording ends here")
+    playback.seek(playback.start)
+    assert (playback.time, playback.refusal) == (playback.start, "")
