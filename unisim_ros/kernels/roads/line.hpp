@@ -41,14 +41,16 @@ FN Spot spot_between(const Station* a, real share) {
           mixed(a->curvature, b->curvature), mixed(a->right, b->right), mixed(a->left, b->left), mixed(a->bend, b->bend)};
 }
 
-FN Spot spot_at(const Sim& s, const Line& line, real along) {
+// `stations` are the line's own, from its first.
+FN Spot spot_at(const Station* stations, const Line& line, real along) {
   const real within = wrapped(line, along);
   const i64 k = segment_at(line, within);
   const real place = within * line.per_metre - real(k), share = clamp(place, 0.0, 1.0);
-  Spot spot = spot_between(s.road.stations + line.first + k, share);
+  Spot spot = spot_between(stations + k, share);
   spot.point = spot.point + spot.tangent * ((place - share) * line.spacing);
   return spot;
 }
+FN Spot spot_at(const Sim& s, const Line& line, real along) { return spot_at(s.road.stations + line.first, line, along); }
 
 struct Place {
   real along, offset;
@@ -57,8 +59,7 @@ struct Place {
 
 // The nearest place that is reached by walking downhill from `hint`. So where a line crosses
 // itself, a body that is followed from step to step stays on its branch.
-FN Place project(const Sim& s, const Line& line, Vec p, real hint) {
-  const Station* stations = s.road.stations + line.first;
+FN Place project(const Station* stations, const Line& line, Vec p, real hint) {
   const auto ahead = [=](i64 k) {
     return (p.x - stations[k].x) * stations[k].tangent_x + (p.y - stations[k].y) * stations[k].tangent_y;
   };
@@ -75,6 +76,7 @@ FN Place project(const Sim& s, const Line& line, Vec p, real hint) {
   const real beyond = line.closed ? 0.0 : k == 0 && first < 0 ? first : k == last && second > 0 ? second : 0.0;
   return {wrapped(line, (real(k) + share) * line.spacing + beyond), cross(spot.tangent, p - spot.point), spot.tangent};
 }
+FN Place project(const Sim& s, const Line& line, Vec p, real hint) { return project(s.road.stations + line.first, line, p, hint); }
 
 // Keeps each agent's place on its line, once the step has settled where it is.
 struct follow_lines : OneByOne<follow_lines> {
