@@ -180,6 +180,8 @@ def _set_driver(change: inputs.SetDriver, world: World) -> None:
     else:
         world.roster = roster
     world.stepper.columns.write(places, driver=driver_code(change.driver), intervention=0)
+    for feature in world.roster.features:
+        feature.reassigned(world, places)
     world.stepper.survey()
 
 

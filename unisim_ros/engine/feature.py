@@ -71,5 +71,8 @@ class Feature:
     def teleported(self, world: World, places: Ints, change: Teleport) -> None:
         """Called once the core's columns hold the new pose."""
 
+    def reassigned(self, world: World, places: Ints) -> None:
+        """Called once these agents have another driver."""
+
     def notice(self, world: World, events: NDArray[Any]) -> None:
         """Sees the kernels' events, if there are any, after each run of steps."""
