@@ -1,0 +1,40 @@
+"""The physical bounds of each learner's action."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from unisim_ros.engine import Simulation
+from unisim_ros.engine.arithmetic import Ints
+from unisim_ros.engine.models.actions import action_widths
+from unisim_ros.engine.readings import Bounds
+
+FORMS = ("raw", "twist")
+# How much of (v, omega, lateral, vertical) a model can follow.
+_TWIST_WIDTHS = {"holonomic": 3, "drone": 4}
+
+
+def widest_bounds(sim: Simulation, ids: Ints, twists: bool) -> list[Bounds]:
+    """Over all that `randomize` can draw. It changes the parameters of `sim`, a single world."""
+    roster, places = sim.agents, sim.agents.index_of(ids)
+    specs = [roster.spec(id) for id in ids.tolist()]
+    found = []
+    for end in (0, 1):
+        drawn = {key: sim.parameter(key) for spec in specs for key, _, _ in spec.randomize}
+        for place, spec in zip(places, specs):
+            for key, *ends in spec.randomize:
+                drawn[key][place] = ends[end]
+        for key, values in drawn.items():
+            sim.set_parameter(key, values)
+        found.append(_twist_bounds(sim) if twists else sim.action_bounds)
+    low, high = np.minimum(found[0].low, found[1].low), np.maximum(found[0].high, found[1].high)
+    widths = action_widths(roster)[places].tolist()
+    if twists:
+        widths = [_TWIST_WIDTHS.get(spec.model, 2) for spec in specs]
+    return [Bounds(low[place, :width], high[place, :width]) for place, width in zip(places, widths)]
+
+
+def _twist_bounds(sim: Simulation) -> Bounds:
+    speed, turn = sim.parameter("max_speed"), sim.parameter("max_ang_vel")
+    high = np.stack([speed, turn, speed, speed], axis=-1)
+    return Bounds(-high, high)
