@@ -1,6 +1,6 @@
 // When two moving shapes first come within a given gap, and how near they get.
 #pragma once
-#include "shapes.hpp"
+#include "apart.hpp"
 
 // A turning footprint is looked at whenever a corner may have come this much nearer, m. So a graze
 // shallower than that, which is over by the next look, can go unseen.
@@ -57,10 +57,17 @@ FN Approach approach_segment(Vec p, Vec move, Segment wall, real radius, real le
 // The most that turning alone can close the gap by, per step.
 FN real swing_of(const Mover& a, const Mover& b, real t) { return fabs(a.spin(t)) * a.radius + fabs(b.spin(t)) * b.radius; }
 
+// How fast their centres close along the gap's normal, with the velocities that hold from t0.
+FN real closing_of_centres(const Mover& a, const Mover& b, real t0, const Gap& gap) {
+  const real level = dot(a.velocity(t0) - b.velocity(t0), gap.normal);
+  return gap.up == 0 ? level : level + (a.climb(t0) - b.climb(t0)) * gap.up;
+}
+
 // How fast the gap falls at time t, with the velocities that hold from t0.
 FN real closing_speed(const Mover& a, const Mover& b, real t0, real t, const Gap& gap) {
   const Vec turning = left_of(gap.point - a.at(t)) * a.spin(t0) - left_of(gap.point - b.at(t)) * b.spin(t0);
-  return dot(a.velocity(t0) - b.velocity(t0) + turning, gap.normal);
+  const real level = dot(a.velocity(t0) - b.velocity(t0) + turning, gap.normal);
+  return gap.up == 0 ? level : level + (a.climb(t0) - b.climb(t0)) * gap.up;
 }
 
 // The least gap between a time at which it falls and a later one at which it does not.
@@ -77,7 +84,6 @@ RARE_FN Approach nearest_between(const Mover& a, const Mover& b, real t0, real f
 
 // Conservative advancement: along the normal of the gap, nothing closes faster than `rate`.
 RARE_FN Approach approach_outlines(const Mover& a, const Mover& b, real t0, real t1, real level, real near) {
-  const Vec relative = a.velocity(t0) - b.velocity(t0);
   const real swing = swing_of(a, b, t0);
   const real shortest = swing > 0 ? most(GRAZE / swing, 0x1p-14) : 0x1p-14;
   Approach found = no_approach();
@@ -90,7 +96,7 @@ RARE_FN Approach approach_outlines(const Mover& a, const Mover& b, real t0, real
     found.join({INF, INF, gap.size, t});
     if (gap.size <= level) break;
     if (t == t1) return found;
-    const real closing = dot(relative, gap.normal), rate = closing + swing;
+    const real closing = closing_of_centres(a, b, t0, gap), rate = closing + swing;
     // Aiming a little past the level ends the advance, which would otherwise only tend to it.
     const real aim = gap.size > 2.0 * near ? most(near, level) : level;
     const real safe = rate > 0 ? (gap.size - aim + 1e-9) / rate : INF;
@@ -110,7 +116,8 @@ RARE_FN Approach approach_outlines(const Mover& a, const Mover& b, real t0, real
 
 // Over a time in which neither changes its velocity.
 FN Approach approach_between(const Mover& a, const Mover& b, real t0, real t1, real level, real near = -INF) {
-  if (!a.is_disc() || !(b.is_disc() || b.is_wall())) return approach_outlines(a, b, t0, t1, level, near);
+  const bool in_space = layered(a, b) && (level < 0 || most(headroom_at(a, b, t0).size, headroom_at(a, b, t1).size) > 0);
+  if (in_space || !a.is_disc() || !(b.is_disc() || b.is_wall())) return approach_outlines(a, b, t0, t1, level, near);
   const real span = t1 - t0;
   const Vec move = (a.velocity(t0) - b.velocity(t0)) * span;
   const Approach found = b.is_wall() ? approach_segment(a.at(t0), move, b.segment(), a.radius, level)

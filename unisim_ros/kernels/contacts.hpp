@@ -92,7 +92,16 @@ RARE_FN Encounter encounter_of(const Sim& s, const Mover& a, const Mover& b, boo
 
 RARE_FN Touch touch_of(const Mover& a, const Mover& b, real t) {
   const Gap gap = gap_at(a, b, t);
-  return {gap.point, gap.normal, dot(a.velocity_of(gap.point, t) - b.velocity_of(gap.point, t), gap.normal)};
+  const real level = dot(a.velocity_of(gap.point, t) - b.velocity_of(gap.point, t), gap.normal);
+  return {gap.point, gap.normal, level + (a.climb(t) - b.climb(t)) * gap.up};
+}
+
+// A pair whose gap stays above this has no event, and no encounter to keep open.
+FN real uneventful_gap(const Sim& s) { return most(s.near_miss, BUMPING_GAP); }
+
+// Where heights count, so does the difference in z.
+FN real separation2_of(Vec apart, const Mover& a, const Mover& b, real t) {
+  return layered(a, b) ? length2(apart) + square(b.z_at(t) - a.z_at(t)) : length2(apart);
 }
 
 struct Closest {
@@ -156,10 +165,20 @@ struct meet_agents {
     });
   }
 
+  static FN Mover mover_of(const Sim& s, i64 row) {
+    if (s.any_path) return agent_mover(s, row);
+    Mover mover = straight_mover(s, s.now, row, position(s.next, row) - position(s.now, row));
+    mover.rise = rise_of(s, row);
+    return mover;
+  }
+
   static RARE_FN u64 meet_movers(const Sim& s, i64 a, i64 b, Closest& closest) {
-    const Mover first = agent_mover(s, a), second = agent_mover(s, b);
-    const real end = gap_at(first, second, 1).size;
-    closest.add(length2(position(s.next, b) - position(s.next, a)), end);
+    const Mover first = mover_of(s, a), second = mover_of(s, b);
+    const real bound = has_bound(first, second) ? gap_bound(first, second) : -INF;
+    const bool uneventful = bound > uneventful_gap(s);
+    const real end = uneventful && bound > s.status->min_clearance ? INF : gap_at(first, second, 1).size;
+    closest.add(separation2_of(position(s.next, b) - position(s.next, a), first, second, 1), end);
+    if (uneventful) return 0;
     const Encounter met = encounter_of(s, first, second, s.response != PASS, end);
     const auto describe = [&](real t) { return touch_of(first, second, t); };
     return follow(s, s.model.id[a], s.model.id[b], watched(s, a, b), met, describe);
@@ -172,7 +191,7 @@ struct meet_agents {
     StillOpen open;
     const auto meet = [&](i64 a, i64 b) {
       const bool discs = !s.any_path || (s.response == PASS && plain(s, a) && plain(s, b));
-      open.add(discs ? meet_discs(s, a, b, closest) : meet_movers(s, a, b, closest));
+      open.add(discs && !heights_count(s, a, b) ? meet_discs(s, a, b, closest) : meet_movers(s, a, b, closest));
     };
     visit_pairs(s, s.next, gap_of_interest(s), begin, end, meet, [&](i64 a, i64 b) {
       const i64 place = place_of(s, key_of(s.model.id[a], s.model.id[b]));
@@ -197,6 +216,7 @@ struct meet_walls : OneByOne<meet_walls> {
     i64 touched = -1, nearest = -1;
     visit_walls(s, mover.start, reach, [&](i64 k, Vec) {
       const Mover wall = wall_mover(s, k);
+      if (stay_apart(mover, wall, uneventful_gap(s))) return;
       const Encounter met = encounter_of(s, mover, wall, blocking, gap_at(mover, wall, 1).size);
       if (met.first < all.first) all.first = met.first, touched = k;
       if (met.gap < all.gap) all.gap = met.gap, all.when = met.when, nearest = k;
@@ -222,6 +242,6 @@ struct measure_pairs : OneByOne<measure_pairs> {
     const bool ordered = s.model.id[one] < s.model.id[other];
     const Mover a = straight_mover(s, s.now, ordered ? one : other, {0, 0});
     const Mover b = straight_mover(s, s.now, ordered ? other : one, {0, 0});
-    Closest{length2(b.start - a.start), gap_at(a, b, 0).size}.hand_in(s);
+    Closest{separation2_of(b.start - a.start, a, b, 0), gap_at(a, b, 0).size}.hand_in(s);
   }
 };

@@ -20,22 +20,23 @@ struct choose_velocities : OneByOne<choose_velocities> {
   static FN void one(const Sim& s, i64 use, i64 slot) {
     const i64 i = s.index.slot_row[slot];
     const i64 driver = use == TO_SUGGEST ? i64(SUGGESTION) : s.model.driver[i];
-    const Wish wish = driver == SUGGESTION ? wish_of(s, i) : Wish{false, live_command(s, i)};
     const bool filtered = driver == FILTER;
+    const Wish wish = driver == SUGGESTION ? wish_of(s, i) : Wish{false, filtered ? filtered_command(s, i) : live_command(s, i)};
     Twist twist = wish.twist;
     Cause cause = NO_CAUSE;
     i64 because_of = NOBODY;
-    if (driver == SUGGESTION || (filtered && (twist.v != 0 || twist.omega != 0))) {
+    if (driver == SUGGESTION || (filtered && (moves(twist) || twist.omega != 0))) {
       Surroundings around(s, slot);
       const bool brake_only = filtered && has(s.model.traits[i], BRAKE_ONLY);
-      if (!filtered || (!brake_only && twist.v != 0)) twist = steer(around, wish, filtered, cause);
+      if (!filtered || (!brake_only && moves(twist))) twist = steer(around, wish, filtered, cause);
       const bool guarded = filtered || s.method == ORCA || (s.method == VO && around.guard.overlaps);
       if (guarded) twist = around.guard.limit(twist, brake_only, cause);
       if (filtered && cause != NO_CAUSE) because_of = nearest_body(around);
     }
     s.scratch.chosen_v[i] = twist.v, s.scratch.chosen_omega[i] = twist.omega;
     if (use == TO_SUGGEST || !filtered) return;
-    if (twist.v == wish.twist.v && twist.omega == wish.twist.omega) cause = NO_CAUSE;
+    if (s.any_motion) s.scratch.chosen_lateral[i] = twist.lateral;
+    if (twist.v == wish.twist.v && twist.omega == wish.twist.omega && twist.lateral == wish.twist.lateral) cause = NO_CAUSE;
     s.next.intervention[i] = cause;
     if (cause != NO_CAUSE && cause != s.now.intervention[i])
       emit(s, INTERVENTION, s.model.id[i], because_of, 0.0, position(s.now, i), twist.v - wish.twist.v, {0, 0}, cause);

@@ -13,6 +13,7 @@ constexpr real LATENCY_WEIGHT = 3.0;  // a loop with a delay overshoots unless i
 
 struct Twist {
   real v, omega;
+  real lateral = 0;  // only in what the filter is given and lets through
 };
 
 // A circular sector with its tip at the agent's centre.
@@ -85,9 +86,9 @@ struct Guard {
 
   FN Guard(const Sim& sim, i64 i, Fan own)
       : s(sim), row(i), fan(own), radius(sim.model.radius[i]), accel(sim.model.max_accel[i]),
-        latency(sim.model.command_latency[i]) {
-    const real speed = fabs(s.now.v[i]), change = accel * (s.dt + latency);
-    const real top = most(least(s.model.max_speed[i], speed + change), speed - accel * s.dt);
+        latency(latency_of(sim, i)) {
+    const real speed = speed_of(s, s.now, i), change = accel * (s.dt + latency);
+    const real top = most(least(s.model.max_speed[i], speed + change), flies(s, i) ? speed : speed - accel * s.dt);
     farthest = most(top * (s.dt + LATENCY_WEIGHT * latency) + top * top / (2.0 * accel), fan.length);
   }
 
@@ -185,10 +186,12 @@ struct Guard {
     const real ang_accel = s.model.max_ang_accel[row], theta = s.now.theta[row];
     const real omega = reachable(commanded_omega, s.now.omega[row], ang_accel * s.dt);
     const Vec step = chord(s, theta, omega * s.dt) * s.dt;
-    const real spread = s.model.max_ang_vel[row] * latency, delay = LATENCY_WEIGHT * latency;
-    const real braking = 0.5 / accel;
-    const bool coasts = braking > 0 || latency > 0;
-    const Fan after = coasts ? fan_of(1, theta + omega * s.dt, omega, ang_accel, spread) : Fan{0, {1, 0}, {1, 0}};
+    const real spread = s.model.max_ang_vel[row] * latency;
+    const bool coasts = accel < INF || latency > 0;
+    return safe_along(step, coasts ? fan_of(1, theta + omega * s.dt, omega, ang_accel, spread) : Fan{0, {1, 0}, {1, 0}});
+  }
+  FN Speeds safe_along(Vec step, Fan after) const {
+    const real delay = LATENCY_WEIGHT * latency, braking = 0.5 / accel;
     const real limit = all_round == INF ? INF : speed_within(s.dt + delay, braking, all_round);
     Speeds safe = {-limit, limit};
     const Move move = {step, after, delay, braking};
@@ -196,10 +199,31 @@ struct Guard {
     return more_walls ? within_all_walls(safe, move) : safe;
   }
 
+  // As `limit`, for a body whose velocity need not lie along its heading. It brakes in a straight line.
+  RARE_FN Twist limit_sideways(Twist wanted, Cause& cause) const {
+    const real theta = s.now.theta[row];
+    const real turn = reachable(wanted.omega, s.now.omega[row], s.model.max_ang_accel[row] * s.dt) * s.dt;
+    const Planar<real> present = Planar<real>{s.now.v[row], s.now.lateral[row]}.turned_back(cos_sin(turn));
+    const Planar<real> asked = {wanted.v, wanted.lateral};
+    const Vec step = chord(s, theta, turn) * s.dt, heading = direction(theta + turn);
+    real share = 1;
+    for (int attempt = 0; attempt < 4; ++attempt) {
+      const Planar<real> next = (asked * share).reached(present, accel * s.dt);
+      const real speed = sqrt(next.size2());
+      const Vec way = unit_or({next.x, next.y}, speed, {1, 0});
+      const real safe = safe_along(rotate(way, step), {1, rotate(way, heading), {1, 0}}).ahead;
+      if (speed <= safe) return {wanted.v * share, wanted.omega, wanted.lateral * share};
+      cause = SLOWED;
+      share = attempt == 2 ? 0.0 : least(attempt ? 0.5 * share : 1.0, 0.999 * safe / most(sqrt(asked.size2()), 1e-150));
+    }
+    return cause = BRAKED, Twist{0, 0};
+  }
+
   // `wanted`, which is within the speed limits, or as much of it as is safe.
   FN Twist limit(Twist wanted, bool keep_curvature, Cause& cause) const {
     if (must_brake) return cause = BRAKED, Twist{0, 0};
     if (count == 0) return wanted;
+    if (sidesteps(s, row)) return Guard(*this).limit_sideways(wanted, cause);
     const real v = s.now.v[row], change = accel * s.dt;
     const real soon = reachable(wanted.v, v, accel * (s.dt + latency));
     Twist tried = wanted;

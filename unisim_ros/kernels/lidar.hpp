@@ -145,7 +145,7 @@ FN void visit_beams(const Scan& scan, const Aim& aim, Vec apart, real radius, Vi
   }
 }
 
-// From within a body, every distance is 0.
+// From within a body, every distance is 0. One that is wholly above or below the agent is not seen.
 struct draw_bodies : OneByOne<draw_bodies> {
   static constexpr int COST = 2000;
   static FN i64 count(const Sim& s, i64) { return s.lidars.count; }
@@ -174,7 +174,7 @@ struct draw_bodies : OneByOne<draw_bodies> {
     visit_agents(s, s.model.world[scan.row], aim.origin, scan.range, [&](i64 j) {
       const Vec apart = position(s.now, j) - aim.origin;
       const real radius = s.model.radius[j];
-      if (j == scan.row || length2(apart) > square(scan.range + radius)) return;
+      if (j == scan.row || length2(apart) > square(scan.range + radius) || pass_over(s, scan.row, j, 0, 0)) return;
       if (s.model.corner_count[j]) return draw_footprint(scan, aim, straight_mover(s, s.now, j, {0, 0}), ranges);
       visit_beams(scan, aim, apart, radius, [&](int k) {
         ranges[k] = least(ranges[k], beam_to_disc(aim.beam(k), apart, radius));

@@ -13,7 +13,9 @@ struct measure_proximity : OneByOne<measure_proximity> {
   static constexpr int COST = 2000;
   static FN i64 count(const Sim& s, i64) { return s.agents; }
   static FN Mover coasting(const Sim& s, i64 row) {
-    return straight_mover(s, s.now, row, velocity_of(s.now, row) * FORESIGHT);
+    Mover mover = straight_mover(s, s.now, row, velocity_of(s.now, row) * FORESIGHT);
+    if (s.any_motion) mover.rise = s.now.motion.vz[row] * FORESIGHT;
+    return mover;
   }
   static FN void one(const Sim& s, i64, i64 i) {
     const Mover own = coasting(s, i);

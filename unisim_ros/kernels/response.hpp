@@ -28,6 +28,7 @@ struct Conflict {
   real time;  // to stop at; INF: there is none
   Vec normal;
   bool blocks_a, blocks_b;
+  real up = 0;  // the normal's vertical part
 };
 
 // Over a time in which neither changes its velocity: when they must stop, or INF, and their gap there.
@@ -38,7 +39,7 @@ struct Blockage {
 FN Blockage blockage_between(const Mover& a, const Mover& b, real t0, real t1) {
   const Skin skin = skin_of(b);
   const Gap start = gap_at(a, b, t0);
-  const real rate = dot(a.velocity(t0) - b.velocity(t0), start.normal) + swing_of(a, b, t0);
+  const real rate = closing_of_centres(a, b, t0, start) + swing_of(a, b, t0);
   if (start.size - most(rate, 0.0) * (t1 - t0) > skin.touch) return {INF, start};
   // Most conflicts in a jam are of shapes that rest together and press on, which needs no search.
   const bool resting = start.size > 0 && start.size <= skin.rest + 0.01 * HAIR;
@@ -55,19 +56,20 @@ FN Blockage blockage_between(const Mover& a, const Mover& b, real t0, real t1) {
 }
 
 RARE_FN Conflict conflict_of(const Mover& a, const Mover& b) {
+  if (stay_apart(a, b, 2.0 * SKIN)) return {INF, {0, 0}, false, false};
   for (real t0 = 0, t1; t0 < 1; t0 = t1) {
     t1 = next_change(a, b, t0);
-    const bool a_moves = length2(a.velocity(t0)) > 0 || a.spin(t0) != 0;
-    const bool b_moves = length2(b.velocity(t0)) > 0 || b.spin(t0) != 0;
+    const bool a_moves = length2(a.velocity(t0)) > 0 || a.spin(t0) != 0 || a.climb(t0) != 0;
+    const bool b_moves = length2(b.velocity(t0)) > 0 || b.spin(t0) != 0 || b.climb(t0) != 0;
     if (!a_moves && !b_moves) continue;
     const Blockage blockage = blockage_between(a, b, t0, t1);
     if (blockage.time > 1) continue;
     const real time = blockage.time;
     const Gap& gap = blockage.gap;
-    const bool a_closes = a_moves && dot(a.velocity_of(gap.point, time), gap.normal) > 0;
-    const bool b_closes = b_moves && dot(b.velocity_of(gap.point, time), gap.normal) < 0;
-    if (a_closes || b_closes) return {time, gap.normal, a_closes, b_closes};
-    return {time, gap.normal, a_moves, b_moves};
+    const bool a_closes = a_moves && dot(a.velocity_of(gap.point, time), gap.normal) + a.climb(time) * gap.up > 0;
+    const bool b_closes = b_moves && dot(b.velocity_of(gap.point, time), gap.normal) + b.climb(time) * gap.up < 0;
+    if (a_closes || b_closes) return {time, gap.normal, a_closes, b_closes, gap.up};
+    return {time, gap.normal, a_moves, b_moves, gap.up};
   }
   return {INF, {0, 0}, false, false};
 }
@@ -87,7 +89,7 @@ FN void claim_walls(const Sim& s, i64 i) {
     const Conflict conflict = conflict_of(mover, wall_mover(s, k));
     if (conflict.time >= path.blocked_at) return;
     path.claim = claim_of(conflict.time, WALL), path.blocked_at = conflict.time;
-    path.normal_x = conflict.normal.x, path.normal_y = conflict.normal.y;
+    path.normal_x = conflict.normal.x, path.normal_y = conflict.normal.y, path.normal_z = 0;
   });
 }
 
@@ -96,7 +98,7 @@ struct begin_paths : OneByOne<begin_paths> {
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
   static FN void one(const Sim& s, i64, i64 i) {
     const Vec move = position(s.next, i) - position(s.now, i);
-    s.paths[i] = {move.x, move.y, turn_of(s, i), 1, 0, 0, 1, 0, 0, NO_CLAIM, INF, 0, 0};
+    s.paths[i] = {move.x, move.y, turn_of(s, i), 1, 0, 0, 1, 0, 0, NO_CLAIM, INF, 0, 0, 0, rise_of(s, i), 0};
     if (s.walls.count > 0) claim_walls(s, i);
   }
 };
@@ -106,15 +108,16 @@ FN i64 in_round(const Sim& s, i64 round, i64 count) {
   return shared_load(&s.status->revised_round) >= round ? while_running(s, count) : 0;
 }
 
-// Calls visit(row, other, claim, time, normal) for each agent that a conflict with another blocks.
+// Calls visit(row, other, claim, time, normal, up) for each agent that a conflict with another blocks.
 template <class Visit>
 FN void visit_conflicts(const Sim& s, i64 round, i64 begin, i64 end, Visit visit) {
   visit_pairs(s, s.now, SKIN, begin, end, [&](i64 a, i64 b) {
     if (s.paths[a].due != round && s.paths[b].due != round) return;
     const Conflict conflict = conflict_of(agent_mover(s, a), agent_mover(s, b));
     if (conflict.time > 1) return;
-    if (conflict.blocks_a) visit(a, b, claim_of(conflict.time, s.model.id[b]), conflict.time, conflict.normal);
-    if (conflict.blocks_b) visit(b, a, claim_of(conflict.time, s.model.id[a]), conflict.time, -conflict.normal);
+    const real time = conflict.time;
+    if (conflict.blocks_a) visit(a, b, claim_of(time, s.model.id[b]), time, conflict.normal, conflict.up);
+    if (conflict.blocks_b) visit(b, a, claim_of(time, s.model.id[a]), time, -conflict.normal, -conflict.up);
   });
 }
 
@@ -122,7 +125,7 @@ struct claim_conflicts {
   static constexpr int COST = 15;
   static FN i64 count(const Sim& s, i64 round) { return in_round(s, round, s.status->pairs); }
   static FN void run(const Sim& s, i64 round, i64 begin, i64 end) {
-    visit_conflicts(s, round, begin, end, [&](i64 row, i64, u64 claim, real, Vec) {
+    visit_conflicts(s, round, begin, end, [&](i64 row, i64, u64 claim, real, Vec, real) {
       atomic_min(&s.paths[row].claim, claim);
       shared_store(&s.status->claimed_round, round + 1);
     });
@@ -137,11 +140,11 @@ struct describe_conflicts {
     return s.status->claimed_round == round + 1 ? while_running(s, s.status->pairs) : 0;
   }
   static FN void run(const Sim& s, i64 round, i64 begin, i64 end) {
-    visit_conflicts(s, round, begin, end, [&](i64 row, i64 other, u64 claim, real time, Vec normal) {
+    visit_conflicts(s, round, begin, end, [&](i64 row, i64 other, u64 claim, real time, Vec normal, real up) {
       Path& path = s.paths[row];
       if (path.claim != claim) return;
       path.blocked_at = time_in(s.paths[other].claim) < time_in(claim) ? INF : time;
-      path.normal_x = normal.x, path.normal_y = normal.y;
+      path.normal_x = normal.x, path.normal_y = normal.y, path.normal_z = up;
     });
   }
 };
@@ -152,8 +155,9 @@ struct revise_paths : OneByOne<revise_paths> {
 
   static FN void shorten(Path& path, i64 response, bool footprint) {
     const real time = path.blocked_at;
-    const Vec move = {path.dx, path.dy}, normal = {path.normal_x, path.normal_y};
-    const real into = dot(move, normal);
+    const Vec move = {path.dx, path.dy};
+    Vec normal = {path.normal_x, path.normal_y};
+    const real sinking = path.dz * path.normal_z, into = dot(move, normal) + sinking;
     if (path.revisions >= MAX_REVISIONS) {
       path.knee = path.stop = 0;
     } else if (time >= path.knee && path.knee < 1) {
@@ -161,9 +165,11 @@ struct revise_paths : OneByOne<revise_paths> {
     } else {
       // A footprint that only its turning drives into the contact may still move along or away.
       const bool goes_on = response == SLIDE || into < (footprint ? PARALLEL * length(move) : 0.0);
-      const Vec rest = move - normal * most(into, 0.0);
+      // Level and vertical motion each lose their own part, so that no slide leads into the ground.
+      if (path.normal_z != 0) normal = unit_or(normal, length(normal), {0, 0});
+      const Vec rest = move - normal * most(dot(move, normal), 0.0);
       path.knee = least(time, 1.0 - 0x1p-53), path.stop = goes_on ? 1.0 : path.knee;
-      path.slide_x = rest.x, path.slide_y = rest.y;
+      path.slide_x = rest.x, path.slide_y = rest.y, path.slide_z = sinking > 0 ? 0.0 : path.dz;
     }
     path.revisions += 1;
   }
@@ -183,10 +189,36 @@ struct revise_paths : OneByOne<revise_paths> {
 struct end_paths : OneByOne<end_paths> {
   static constexpr int COST = 3;
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
+
+  // A model's velocity is its momentum, so it is what the contact leaves at the end of the step.
+  static RARE_FN void end_with_momentum(const Sim& s, i64 i) {
+    const Mover mover = agent_mover(s, i);
+    const State& next = s.next;
+    const bool stopped = mover.stop < 1;
+    Vec velocity = rotate({next.v[i], next.lateral[i]}, direction(next.theta[i]));
+    const Vec lost = mover.first - mover.second, normal = unit_or(lost, length(lost), {0, 0});
+    velocity = stopped ? Vec{0, 0} : velocity - normal * most(dot(velocity, normal), 0.0);
+    const Vec end = mover.at(1);
+    next.x[i] = end.x, next.y[i] = end.y;
+    if (flies(s, i)) {
+      next.motion.z[i] = most(mover.z_at(1), 0.0);
+      if (stopped || mover.second_rise != mover.rise) next.motion.vz[i] = 0;
+    }
+    if (!mover.is_disc() || steers(s, i)) {
+      const real driven = least(length(end - mover.start) / most(length(mover.first), 1e-150), 1.0);
+      const real share = mover.is_disc() ? driven : mover.knee;
+      next.theta[i] = wrap(mover.theta + mover.turn * share);
+      next.omega[i] *= stopped ? 0.0 : share;
+    }
+    velocity = in_frame(velocity, direction(next.theta[i]));
+    next.v[i] = velocity.x + 0.0, next.lateral[i] = velocity.y + 0.0;
+  }
+
   static FN void one(const Sim& s, i64 rounds, i64 i) {
     if (s.status->revised_round == rounds) return halt(s, ROUNDS_SPENT);
     if (is_plain(s, i)) s.next.lateral[i] = 0;
     if (s.paths[i].revisions == 0) return;
+    if (!is_plain(s, i)) return end_with_momentum(s, i);
     const Mover mover = agent_mover(s, i);
     const Vec end = mover.at(1), moved = mover.first * mover.knee + mover.second * (mover.stop - mover.knee);
     const real size = length2(mover.first), scale = size > 1e-300 ? s.next.v[i] / size : 0.0;

@@ -1,5 +1,6 @@
 // Discs, convex footprints and wall segments on their way through a step, and the gap between two.
 #pragma once
+#include "heights.hpp"
 #include "walls.hpp"
 
 constexpr int MAX_CORNERS = 16;
@@ -12,12 +13,16 @@ struct Mover {
   real radius;
   const real* corners;
   int corner_count;  // 0: a disc; 2: a wall, whose corners are in the world's frame
+  Span span = {0, 0, false};
+  real rise = 0, second_rise = 0;  // the vertical parts of `first` and `second`
 
   FN bool is_disc() const { return corner_count == 0; }
   FN bool is_wall() const { return corner_count == 2; }
   FN Segment segment() const { return {{corners[0], corners[1]}, {corners[2], corners[3]}}; }
   FN Vec at(real t) const { return start + first * least(t, knee) + second * (clamp(t, knee, stop) - knee); }
-  // These two hold just after t.
+  FN real z_at(real t) const { return span.z + rise * least(t, knee) + second_rise * (clamp(t, knee, stop) - knee); }
+  // These three hold just after t.
+  FN real climb(real t) const { return t < knee || knee == 1 ? rise : t < stop ? second_rise : 0.0; }
   FN Vec velocity(real t) const { return t < knee || knee == 1 ? first : t < stop ? second : Vec{0, 0}; }
   FN real spin(real t) const { return corner_count > 2 && (t < knee || knee == 1) ? turn : 0.0; }
   FN Vec velocity_of(Vec point, real t) const { return velocity(t) + left_of(point - at(t)) * spin(t); }
@@ -27,7 +32,8 @@ struct Mover {
 FN Mover straight_mover(const Sim& s, const State& from, i64 row, Vec move) {
   const int count = s.any_footprint ? int(s.model.corner_count[row]) : 0;
   const real* corners = count ? s.corners + 2 * s.model.first_corner[row] : nullptr;
-  return {position(from, row), move, {0, 0}, 1, 1, from.theta[row], 0, s.model.radius[row], corners, count};
+  return {position(from, row), move, {0, 0}, 1, 1, from.theta[row], 0, s.model.radius[row], corners, count,
+          span_of(s, from, row)};
 }
 
 FN Mover agent_mover(const Sim& s, i64 row) {
@@ -35,6 +41,7 @@ FN Mover agent_mover(const Sim& s, i64 row) {
   Mover mover = straight_mover(s, s.now, row, {path.dx, path.dy});
   mover.second = {path.slide_x, path.slide_y};
   mover.knee = path.knee, mover.stop = path.stop, mover.turn = path.turn;
+  if (s.any_motion) mover.rise = path.dz, mover.second_rise = path.slide_z;
   return mover;
 }
 
@@ -44,6 +51,7 @@ struct Gap {
   real size;  // below 0: the depth of the overlap
   Vec normal;  // from the first shape to the second
   Vec point;   // midway between their surfaces
+  real up = 0;  // the normal's vertical part
 };
 
 FN Gap gap_of_discs(Vec a, real radius_a, Vec apart, real radius_b) {
@@ -121,8 +129,27 @@ RARE_FN Gap gap_of_outlines(const Mover& first, const Mover& second, real t) {
 }
 
 // Only the second of two movers may be a wall, here and below.
-FN Gap gap_at(const Mover& a, const Mover& b, real t) {
+FN Gap level_gap(const Mover& a, const Mover& b, real t) {
   if (a.is_disc() && b.is_disc()) return gap_of_discs(a.at(t), a.radius, b.at(t) - a.at(t), b.radius);
   if (a.is_disc() && b.is_wall()) return gap_of_discs(a.at(t), a.radius, way_to(b.segment(), a.at(t)), 0);
   return gap_of_outlines(a, b, t);
+}
+
+// Their heights count. A wall has no top and no bottom.
+FN bool layered(const Mover& a, const Mover& b) { return (a.span.given || b.span.given) && !b.is_wall(); }
+FN Headroom headroom_at(const Mover& a, const Mover& b, real t) {
+  return headroom(a.z_at(t), a.span.tall, b.z_at(t), b.span.tall);
+}
+
+// Between two upright prisms, of which `gap` is the view from above.
+FN Gap with_headroom(Gap gap, Headroom room) {
+  if (room.size <= least(gap.size, 0.0)) return gap;
+  if (gap.size <= 0) return {room.size, {0, 0}, gap.point, room.up};
+  const real size = most(length({gap.size, room.size}), 1e-150);
+  return {size, gap.normal * (gap.size / size), gap.point, room.up * room.size / size};
+}
+
+FN Gap gap_at(const Mover& a, const Mover& b, real t) {
+  const Gap gap = level_gap(a, b, t);
+  return layered(a, b) ? with_headroom(gap, headroom_at(a, b, t)) : gap;
 }

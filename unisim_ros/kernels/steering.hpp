@@ -1,7 +1,7 @@
 // From a wish and the surroundings to a twist that steers clear, by either method.
 #pragma once
 #include "cones.hpp"
-#include "surroundings.hpp"
+#include "models/manoeuvre.hpp"
 
 constexpr real LEAST_HORIZON = 0.5;      // s, near the goal
 constexpr real GIVE_WAY_HORIZON = 0.35;  // s, toward a body that will step aside
@@ -120,7 +120,8 @@ FN Twist steer(Surroundings& around, const Wish& wish, bool filtered, Cause& cau
   const Sim& s = around.s;
   const i64 i = around.row;
   const Vec intent = filtered ? velocity_for(s, i, wish.twist) : intent_in(around.own);
-  const real speed = filtered ? fabs(wish.twist.v) : s.model.max_speed[i];
+  const bool sideways = wish.twist.lateral != 0;
+  const real speed = sideways ? length(intent) : filtered ? fabs(wish.twist.v) : s.model.max_speed[i];
   Vec velocity = intent;
   if (s.method == VO) velocity = by_sampling(around, intent, speed);
   if (s.method == ORCA) {
@@ -133,7 +134,9 @@ FN Twist steer(Surroundings& around, const Wish& wish, bool filtered, Cause& cau
   if (!wish.to_goal && velocity.x == intent.x && velocity.y == intent.y) return wish.twist;
   cause = STEERED;
   const Vec heading = {around.own.heading_x, around.own.heading_y};
-  Twist twist = track(s, i, heading, velocity, wish.twist.v < 0 ? -1.0 : 1.0);
+  if (sideways) return {dot(heading, velocity), wish.twist.omega, cross(heading, velocity)};
+  Twist twist = wish.to_goal && steers(s, i) ? manoeuvre(s, i, Guard(around.guard), heading, velocity)
+                                             : track(s, i, heading, velocity, wish.twist.v < 0 ? -1.0 : 1.0);
   if (s.method == VO) twist.v *= around.share_within_walls(heading * twist.v);  // no guard follows
   return twist;
 }
@@ -147,7 +150,7 @@ FN i64 nearest_body(const Surroundings& around) {
   visit_walls(s, around.p, reach, [&](i64, Vec way) { gap = least(gap, length(way)), id = WALL; });
   visit_agents(s, s.model.world[around.row], around.p, reach, [&](i64 j) {
     const real to_surface = length(position(s.now, j) - around.p) - s.model.radius[j];
-    if (j == around.row || to_surface > reach) return;
+    if (j == around.row || to_surface > reach || around.is_overhead(j)) return;
     if (to_surface < gap || (to_surface == gap && s.model.id[j] < id)) gap = to_surface, id = s.model.id[j];
   });
   return id;

@@ -1,5 +1,6 @@
 // The bodies and walls near one agent, gathered for its choice of a velocity.
 #pragma once
+#include "heights.hpp"
 #include "orca.hpp"
 #include "wishes.hpp"
 
@@ -29,6 +30,9 @@ struct Surroundings {
   }
 
   FN Vec way_to_slot(i64 j) const { return {s.sight.x[j] - p.x, s.sight.y[j] - p.y}; }
+
+  // Or underfoot, and so no obstacle.
+  FN bool is_overhead(i64 other) const { return pass_over(s, row, other, 2.0 * GUARD_SKIN, s.horizon); }
 
   // Sorts the neighbours by counting, which takes no branch, and drops those past the limit.
   FN void keep_nearest() {
@@ -62,7 +66,9 @@ struct Surroundings {
       }
       closes = 0;
     };
+    const bool any_height = s.any_motion;
     const auto take = [&](i64 j) {
+      if (any_height && is_overhead(s.index.slot_row[j])) return;
       const real d2 = length2(way_to_slot(j));
       const Body& other = sight.body[j];
       close[closes] = neighbour[neighbours] = i32(j);

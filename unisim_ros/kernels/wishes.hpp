@@ -27,8 +27,23 @@ FN Twist within_limits(const Sim& s, i64 i, real v, real omega) {
 FN Twist live_command(const Sim& s, i64 i) {
   const Orders& orders = s.orders;
   if (s.status->age >= orders.command_until[i]) return {0, 0};
-  return within_limits(s, i, orders.command_v[i], orders.command_omega[i]);
+  if (is_plain(s, i) || !orders.motion.raw[i]) return within_limits(s, i, orders.command_v[i], orders.command_omega[i]);
+  return within_limits(s, i, s.now.v[i], s.now.omega[i]);  // all that others can tell of a raw action
 }
+
+// What the filter is to check. A raw action stands for the velocity that it leads to.
+FN Twist filtered_command(const Sim& s, i64 i) {
+  const Orders& orders = s.orders;
+  if (is_plain(s, i) || s.status->age >= orders.command_until[i]) return live_command(s, i);
+  if (orders.motion.raw[i]) {
+    const Kinematics<real> k = after_action(s, i);
+    return {k.v, k.omega, sidesteps(s, i) ? k.lateral : 0.0};
+  }
+  const Planar<real> level = level_within_limit(s, i, orders.command_v[i], orders.motion.third[i]);
+  return {level.x, within(orders.command_omega[i], s.model.max_ang_vel[i]), level.y};
+}
+
+FN bool moves(Twist twist) { return twist.v != 0 || twist.lateral != 0; }
 
 FN Wish wish_of(const Sim& s, i64 i) {
   const Orders& orders = s.orders;
@@ -38,10 +53,11 @@ FN Wish wish_of(const Sim& s, i64 i) {
   return {false, live_command(s, i)};
 }
 
-FN real turn_time(const Sim& s, i64 i) { return most(TURN_TIME, s.dt) + 2.0 * s.model.command_latency[i]; }
+FN real turn_time(const Sim& s, i64 i) { return most(TURN_TIME, s.dt) + 2.0 * latency_of(s, i); }
 
 // The velocity that `track` turns back into this twist, or nearly.
 FN Vec velocity_for(const Sim& s, i64 i, Twist twist) {
+  if (twist.lateral != 0) return rotate({twist.v, twist.lateral}, direction(s.now.theta[i]));
   return direction(s.now.theta[i] + within(twist.omega * turn_time(s, i), 1.0)) * twist.v;
 }
 
@@ -100,14 +116,16 @@ struct show_bodies {
     bool settled = !wish.to_goal && wish.twist.v == 0;
     const Vec intent = wish.to_goal ? velocity_to_goal(s, i, p, settled) : velocity_for(s, i, wish.twist);
     const bool guarded = follows_suggestions(driver) || has(traits, YIELDS);
-    const bool steers = driver == FILTER ? !has(traits, BRAKE_ONLY) && live_command(s, i).v != 0 : guarded;
+    const bool evades = driver == FILTER ? !has(traits, BRAKE_ONLY) && moves(filtered_command(s, i)) : guarded;
     const bool mobile = s.model.max_speed[i] > 0;
     const bool away = wish.to_goal && distance_to_goal(s, i, p) > s.model.goal_tolerance[i];
-    const i64 manner = (steers && mobile) << RECIPROCATES | (guarded && mobile && !settled) << TRAVELS |
+    const i64 manner = (evades && mobile) << RECIPROCATES | (guarded && mobile && !settled) << TRAVELS |
                        settled << SETTLED | (guarded && mobile && settled && away) << RETURNS |
                        s.now.steps_away[i] << STEPS_AWAY;
     Fan fan = {0, heading, {1, 0}};
-    if (s.any_limited && v != 0 && s.model.max_accel[i] < INF) {
+    if (s.any_limited && sidesteps(s, i)) {
+      fan = {length2(velocity) / (2.0 * s.model.max_accel[i]), unit_or(velocity, length(velocity), heading), {1, 0}};
+    } else if (s.any_limited && v != 0 && s.model.max_accel[i] < INF) {
       fan = fan_of(v * v / (2.0 * s.model.max_accel[i]), s.now.theta[i], s.now.omega[i], s.model.max_ang_accel[i], 0);
       if (v < 0) fan.axis = -fan.axis;
     }

@@ -29,7 +29,11 @@ struct Planar {
   // By the angle whose cosine and sine are in `turn`.
   FN Planar turned(Planar turn) const { return {x * turn.x - y * turn.y, x * turn.y + y * turn.x}; }
   FN Planar turned_back(Planar turn) const { return {x * turn.x + y * turn.y, y * turn.x - x * turn.y}; }
-  FN Planar limited(T limit) const { return size2() > limit * limit ? *this * (limit / sqrt(size2())) : *this; }
+  FN Planar limited(T limit) const {
+    if (!(size2() > limit * limit)) return *this;
+    const Planar tame = size2() < 1e300 ? *this : *this * T(1e-160);  // whose square does not overflow
+    return tame * (limit / sqrt(tame.size2()));
+  }
   // As near to this as `from` gets by a change of that size.
   FN Planar reached(Planar from, T change) const {
     return (*this - from).size2() > change * change ? from + (*this - from).limited(change) : *this;

@@ -19,6 +19,35 @@ FN auto with_model(i64 model, Visit visit) {
 // A unicycle that `integrate` moves. Its `v` is along its path, and it has no other velocity.
 FN bool is_plain(const Sim& s, i64 i) { return !s.any_motion || s.model.motion.moved_by[i] == BY_INTEGRATE; }
 
+FN bool flies(const Sim& s, i64 i) {
+  return s.any_motion && with_model(s.model.model[i], [](auto model) { return model.FLIES; });
+}
+FN bool steers(const Sim& s, i64 i) {
+  return s.any_motion && with_model(s.model.model[i], [](auto model) { return model.STEERS; });
+}
+FN bool sidesteps(const Sim& s, i64 i) {
+  return s.any_motion && with_model(s.model.model[i], [](auto model) { return model.SIDESTEPS; });
+}
+
+// What it follows of a twist's two level speeds.
+FN Planar<real> level_within_limit(const Sim& s, i64 i, real v, real lateral) {
+  if (lateral == 0 || !sidesteps(s, i)) return {within(v, s.model.max_speed[i]), 0};
+  return Planar<real>{v, lateral}.limited(s.model.max_speed[i]);
+}
+
+// The delay that avoidance allows for: that of its commands, and that of its controller.
+FN real latency_of(const Sim& s, i64 i) {
+  const real given = s.model.command_latency[i];
+  return s.any_motion ? given + with_model(s.model.model[i], [&](auto model) { return model.lag(s.dt); }) : given;
+}
+
+// How far an agent turns, and rises, in this step before any contact.
+FN real turn_of(const Sim& s, i64 i) {
+  const real held = s.next.omega[i] * s.dt;
+  return is_plain(s, i) ? held : held + wrap(s.next.theta[i] - s.now.theta[i] - held);
+}
+FN real rise_of(const Sim& s, i64 i) { return flies(s, i) ? s.next.motion.z[i] - s.now.motion.z[i] : 0.0; }
+
 // The rest of this file needs Sim::any_motion.
 FN Parameters<real> parameters_of(const Sim& s, i64 i) {
   const Model& m = s.model;
@@ -53,8 +82,14 @@ FN void store(const State& state, i64 i, const Kinematics<real>& k) {
   m.roll_rate[i] = k.roll_rate, m.pitch_rate[i] = k.pitch_rate;
 }
 
-// How far an agent turns in this step, before any contact.
-FN real turn_of(const Sim& s, i64 i) {
-  const real held = s.next.omega[i] * s.dt;
-  return is_plain(s, i) ? held : held + wrap(s.next.theta[i] - s.now.theta[i] - held);
+// Where its raw action would take it in this step.
+RARE_FN Kinematics<real> after_action(const Sim& s, i64 i) {
+  const Orders& orders = s.orders;
+  const Slots<real> action = {orders.command_v[i], orders.command_omega[i], orders.motion.third[i], orders.motion.fourth[i]};
+  const Parameters<real> parameters = parameters_of(s, i);
+  Kinematics<real> k = kinematics_of(s.now, i);
+  with_model(s.model.model[i], [&](auto model) {
+    model.act(k, cos_sin(k.theta), action, parameters, stepping_of<decltype(model)>(s, i));
+  });
+  return k;
 }

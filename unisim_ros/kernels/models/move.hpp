@@ -11,22 +11,18 @@ struct Order {
 FN Order order_of(const Sim& s, i64 i) {
   const Orders& orders = s.orders;
   const i64 driver = s.any_steered ? s.model.driver[i] : i64(COMMAND);
-  const bool live = s.status->age < orders.command_until[i], raw = orders.motion.raw[i];
-  const bool obeyed = live && (driver == COMMAND || (driver == FILTER && s.next.intervention[i] == NO_CAUSE));
-  Order order = {{0, 0, 0, 0}, obeyed && raw};
-  real* slots = order.slots;
-  if (obeyed) {
-    slots[0] = orders.command_v[i], slots[1] = orders.command_omega[i];
-    slots[2] = orders.motion.third[i], slots[3] = orders.motion.fourth[i];
-    if (raw) return order;
+  const bool commanded = s.status->age < orders.command_until[i] && (driver == COMMAND || driver == FILTER);
+  Order order = {{0, 0, 0, 0}, false};
+  if (commanded) {
+    order = {{orders.command_v[i], orders.command_omega[i], orders.motion.third[i], orders.motion.fourth[i]},
+             orders.motion.raw[i] != 0};
+    if (order.raw && (driver == COMMAND || s.next.intervention[i] == NO_CAUSE)) return order;
   }
-  if (s.any_steered && driver != COMMAND) slots[0] = s.scratch.chosen_v[i], slots[1] = s.scratch.chosen_omega[i];
-  const real max_speed = s.model.max_speed[i];
-  const bool sidesteps = with_model(s.model.model[i], [](auto model) { return model.SIDESTEPS; });
-  // Squares of what is larger would overflow.
-  const Planar<real> level = {within(slots[0], 1e100), sidesteps ? within(slots[2], 1e100) : 0.0};
-  const Planar<real> allowed = level.y == 0 ? Planar<real>{within(level.x, max_speed), 0} : level.limited(max_speed);
-  return {{allowed.x, within(slots[1], s.model.max_ang_vel[i]), allowed.y, within(slots[3], max_speed)}, false};
+  const bool chosen = driver != COMMAND;
+  const real v = chosen ? s.scratch.chosen_v[i] : order.slots[0], omega = chosen ? s.scratch.chosen_omega[i] : order.slots[1];
+  const Planar<real> level = level_within_limit(s, i, v, driver == FILTER ? s.scratch.chosen_lateral[i] : order.slots[2]);
+  const real vertical = order.raw ? 0.0 : within(order.slots[3], s.model.max_speed[i]);
+  return {{level.x, within(omega, s.model.max_ang_vel[i]), level.y, vertical}, false};
 }
 
 // For any kernel that moves an agent in place of `integrate`, once it has written the next state.
