@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from unisim_ros.engine import Simulation, StepResult
-from unisim_ros.engine.codes import NEVER
+from unisim_ros.engine.codes import NEVER, NOBODY
 from unisim_ros.engine.codes import WALL as WALL_ID
 from unisim_ros.engine.inputs import Goal, Input, Restore, Spawn
 from unisim_ros.recording.errors import RecordingError
@@ -20,6 +20,7 @@ from unisim_ros.recording.verdict import Outcome, Verdict
 from unisim_ros.recording.worlds import ChosenWorld
 from unisim_ros.scenario.errors import suggestion
 from unisim_ros.scenario.expectations import WALL, Expectation
+from unisim_ros.scenario.triggers import EVENTS
 
 ROUNDING = 1e-9  # s: a deadline that is a whole number of steps includes the last of them
 
@@ -195,11 +196,45 @@ class _Goals(_Check):
         return False, f"{late} had not arrived by then"
 
 
+class _Occurrence(_Check):
+    """Of a kind of event, or of a trigger's firing."""
+
+    def begin(self) -> None:
+        self._time, self._what = math.inf, "it did not happen"
+        self._kind, self._trigger = str(self.expectation.event), None
+        if self._kind not in EVENTS:
+            names = [trigger.name for trigger in self.sim.scenario.triggers]
+            if self._kind not in names:
+                raise RecordingError(f"the run has no trigger or kind of event {self._kind!r}")
+            self._kind, self._trigger = "trigger", names.index(self._kind)
+
+    def stepped(self, result: StepResult) -> None:
+        found: np.ndarray = result.collisions if self._kind == "collision" else result.events
+        if len(found) and self._kind != "collision":
+            found = found[found["kind"] == self._kind]
+            found = found if self._trigger is None else found[found["value"] == self._trigger]
+        if len(found) and len(found := self.involving(found)) and found[0]["time"] < self._time:
+            first = found[0]
+            who = " and ".join(
+                self.sim.agents.name_of(first[n]) for n in "ab" if first[n] != NOBODY
+            )
+            self._time = first["time"]
+            self._what = (
+                f"it happened{who and ' for '}{who} at {self._time:.3f} s (step {first['step']})"
+            )
+
+    def conclude(self) -> tuple[bool, str]:
+        happened = bool(self._time < math.inf and self._time <= self.deadline)
+        return happened == (self.expectation.kind == "happens"), self._what
+
+
 _CHECKS: dict[str, type[_Check]] = {
     "no_collision": _NoCollision,
     "collision": _Collision,
     "clearance": _Clearance,
     "goals": _Goals,
+    "happens": _Occurrence,
+    "never": _Occurrence,
 }
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from unisim_ros.engine.roads.drawing import outlines
 from unisim_ros.recording.errors import RecordingError, writing
 from unisim_ros.recording.selection import Selection
 from unisim_ros.recording.trace import MAX_AGENTS, Frame, Trace
@@ -19,6 +20,12 @@ MAX_LABELS = 12
 _INK, _ALARM = "#30343b", "#d62728"
 # Red is kept for collisions.
 _PALETTE = ("#1f77b4", "#ff7f0e", "#2ca02c", "#9467bd", "#17becf", "#8c564b", "#e377c2", "#bcbd22")
+_ROAD_STYLES: dict[str, dict[str, Any]] = {
+    "edge": {"colors": "#6b717b", "linewidths": 0.8},
+    "divider": {"colors": "#9aa0a8", "linewidths": 0.6, "linestyles": "dashed"},
+    "start": {"colors": _INK, "linewidths": 2.0},
+    "route": {"colors": "#9aa0a8", "linewidths": 0.8, "linestyles": "dotted"},
+}
 _DISC = np.exp(1j * np.linspace(0, math.tau, 25))
 
 
@@ -79,6 +86,7 @@ class Picture:
         self.floor, self.chart = self.figure.subplots(2, gridspec_kw={"height_ratios": [3.5, 1]})
         floor, few = self.floor, len(trace.agents) <= 50
         _draw_walls(floor, trace.scenario)
+        _draw_roads(floor, trace.scenario)
         self.trails = LineCollection(
             [], colors=list(self._colour.values()), linewidths=1.3 if few else 0.4, alpha=0.8
         )
@@ -135,7 +143,7 @@ class Picture:
         self.floor.set_title(title.replace("$", r"\$"), loc="left", size=10)
 
     def _outlines(self, frame: Frame) -> list[np.ndarray]:
-        outlines = []
+        shapes = []
         for agent, (x, y, theta) in zip(frame.ids.tolist(), frame.poses.tolist()):
             spec = self._trace.agents[agent][1]
             if spec.footprint:
@@ -143,8 +151,8 @@ class Picture:
             else:  # the spoke shows its heading
                 shape = np.append(spec.radius * _DISC, 0)
             points = complex(x, y) + shape * complex(math.cos(theta), math.sin(theta))
-            outlines.append(np.column_stack([points.real, points.imag]))
-        return outlines
+            shapes.append(np.column_stack([points.real, points.imag]))
+        return shapes
 
 
 def _draw_walls(floor: Any, scenario: Scenario) -> None:
@@ -175,6 +183,18 @@ def _draw_walls(floor: Any, scenario: Scenario) -> None:
     floor.update_datalim(placed.transform([(0, 0), (columns, 0), (0, rows), (columns, rows)]))
     for wall in scenario.walls:
         floor.update_datalim(wall.points)
+
+
+def _draw_roads(floor: Any, scenario: Scenario) -> None:
+    from matplotlib.collections import LineCollection
+
+    lines: dict[str, list[np.ndarray]] = {}
+    for kind, points, closed in outlines(scenario):
+        lines.setdefault(kind, []).append(np.concatenate([points, points[: int(closed)]]))
+    for kind, drawn in lines.items():
+        # A road may be far longer than the run, so only a track claims room.
+        collection = LineCollection(drawn, gid=kind, zorder=1, **_ROAD_STYLES[kind])
+        floor.add_collection(collection, autolim=scenario.track is not None)
 
 
 def _draw_clearance(chart: Any, trace: Trace) -> Any:

@@ -19,6 +19,8 @@ _KEYS_OF_KIND = {
     "collision": ("by",),
     "clearance": ("at_least",),
     "goals": ("by",),
+    "happens": ("event", "by"),
+    "never": ("event",),
 }
 _KIND = Choice(*_KEYS_OF_KIND)
 
@@ -57,9 +59,15 @@ class Expectation:
     kind: str = key(_KIND, "no_collision", "What is expected.", "required")
     agents: tuple[str, ...] | None = key(_Bodies(), None, "Of whom.", "everyone")
     by: float | None = key(
-        NOT_NEGATIVE, None, "`collision`, `goals`: the deadline, simulated s.", "the run's end"
+        NOT_NEGATIVE,
+        None,
+        "`collision`, `goals`, `happens`: the deadline, simulated s.",
+        "the run's end",
     )
     at_least: float | None = key(NOT_NEGATIVE, None, "`clearance`: the least gap allowed, m.")
+    event: str | None = key(
+        _Title(), None, "`happens`, `never`: a kind of event, or the name of a trigger."
+    )
     name: str | None = key(_Title(), None, "Its name in reports.", "a description")
 
     def to_dict(self) -> dict[str, Any]:
@@ -72,6 +80,9 @@ class Expectation:
         who = ", ".join(self.agents or ())
         if self.kind == "collision":
             text = f"{' and '.join(self.agents or ())} collide"
+        elif self.event:
+            text = f"{self.event} {'never happens' if self.kind == 'never' else 'happens'}"
+            text += who and f" for {who}"
         elif self.kind == "goals":
             text = f"goals of {who} reached" if who else "all goals reached"
         else:
@@ -91,11 +102,13 @@ def read_expectation(value: Any) -> Expectation:
         raise Fault(f'needs a "kind": {", ".join(_KEYS_OF_KIND)}')
     expectation = Expectation(**given)
     kind, agents = expectation.kind, expectation.agents or ()
-    for name in ("by", "at_least"):
+    for name in ("by", "at_least", "event"):
         if given.get(name) is not None and name not in _KEYS_OF_KIND[kind]:
             raise Fault(f"is not for the kind {kind}").under(value, name)
     if kind == "clearance" and expectation.at_least is None:
         raise Fault('needs "at_least", the least gap allowed in metres')
+    if "event" in _KEYS_OF_KIND[kind] and expectation.event is None:
+        raise Fault('needs "event", which is a kind of event or the name of a trigger')
     if kind == "collision" and len(agents) != 2:
         raise Fault(f'needs "agents" with two different names, one of which may be {WALL}')
     if kind in ("clearance", "goals") and WALL in agents:

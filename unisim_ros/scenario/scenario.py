@@ -22,7 +22,7 @@ from .occupancy import OccupancyMap
 from .options import Avoidance, Contacts
 from .roads import MAX_ROADS, Road, Track, check_roads, read_road, read_track
 from .samples import find_scenario
-from .values import Choice, Integer, Number, as_list
+from .values import Choice, FileName, Integer, Number, as_list
 from .world import MAX_WALL_POINTS, Wall, read_map, read_wall
 
 FORMAT_VERSION = 1
@@ -55,6 +55,9 @@ class Scenario:
     agents: tuple[AgentSpec, ...] = key(_LIST, (), "Agents, one by one.")
     crowds: tuple[Crowd, ...] = key(_LIST, (), "Agents, many at a time.")
     triggers: tuple[scripts.Trigger, ...] = key(_LIST, (), "What happens when.")
+    plugin_folder: str | None = key(
+        FileName(), None, "Where the files of plugins are.", "that of the scenario"
+    )
     expectations: tuple[Expectation, ...] = key(_LIST, (), "What a run must do to pass.")
     source: str = field(default="scenario", compare=False)
     # The keys that `defaults` gave, since what they leave out depends on each agent.
@@ -179,6 +182,7 @@ def _read_sections(written: Any, folder: Path, source: str) -> dict[str, Any]:
     given["expectations"] = _read_list(
         written, "expectations", MAX_EXPECTATIONS, lambda _, v: read_expectation(v)
     )
+    given["plugin_folder"] = scripts.plugin_folder(given, folder)
     return given
 
 

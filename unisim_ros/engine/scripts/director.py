@@ -1,26 +1,59 @@
-"""Runs a simulation's triggers and plugins."""
+"""Runs a simulation's triggers and plugins between its steps."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import warnings
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from unisim_ros.engine.results import StepResult
+from unisim_ros.engine.scripts.controller import ScriptWarning
+from unisim_ros.engine.scripts.plugins import Plugins
+from unisim_ros.engine.scripts.triggers import Triggers
 from unisim_ros.engine.world import World
 
 if TYPE_CHECKING:
     from unisim_ros.engine.simulation import Simulation
 
+MAX_FAILURES = 1000  # that are kept and warned of; a trigger may fail at every step
+
 
 class Director:
+    """Making one runs no plugin, so a replay can have one."""
+
     def __init__(self, sim: Simulation, world: World) -> None:
-        self._sim, self._world = sim, world
+        self.failures: list[str] = []
+        self._untold: list[str] = []
+        self._triggers = Triggers(sim, world, self._untold.append)
+        self._plugins = Plugins(sim, world, self._untold.append)
+
+    def prepare(self) -> None:
+        """Refuses now what would fail in a step."""
+        self._triggers.prepare()
+        self._plugins.prepare()
+
+    def add_trigger(self, when: Any, do: Any, keys: Mapping[str, Any]) -> int:
+        return self._triggers.add(when, do, keys)
 
     def steps_to_wait(self) -> int | None:
         """How many steps may be taken before it is called again; None: any number."""
-        return None
+        wait = self._plugins.steps_to_wait()
+        if wait != 1 and self._triggers.scripts and (other := self._triggers.steps_to_wait()):
+            return min(wait or other, other)
+        return wait
 
     def before_steps(self) -> None:
-        """May apply inputs."""
+        if self._triggers.scripts:
+            self._triggers.before_steps()
+        self._plugins.act()
+        if self._untold:  # last, since a filter may turn a warning into an exception
+            told = self._untold[: MAX_FAILURES - len(self.failures)]
+            self.failures += told
+            self._untold.clear()
+            for message in told:
+                warnings.warn(message, ScriptWarning, stacklevel=3)
 
     def after_steps(self, result: StepResult) -> None:
-        """May apply inputs. The simulation's listeners have been told of these steps."""
+        """The simulation's listeners have been told of these steps."""
+        if self._triggers.scripts:
+            self._triggers.after_steps(result)

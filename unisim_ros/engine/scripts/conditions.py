@@ -1,0 +1,72 @@
+"""Who meets the part of a trigger's condition that is about agents."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unisim_ros.engine.arithmetic import Ints
+from unisim_ros.engine.codes import NOBODY
+from unisim_ros.engine.readings import Readings
+from unisim_ros.scenario.triggers import Condition
+
+Mask = NDArray[np.bool_]
+
+
+def fitting(sim: Readings, when: Condition) -> tuple[Ints, Mask]:
+    """The ids that it can be about, and (worlds, ids): whether each is where it asks."""
+    roster, worlds = sim.agents, sim.worlds or 1
+    agent, other = (roster.find(n) if isinstance(n, str) else NOBODY for n in (when.agent, when.of))
+    if agent is None or other is None:
+        return roster.ids[:0], np.zeros((worlds, 0), bool)
+    places: Any = slice(None) if agent == NOBODY else roster.index_of([agent])
+    ids = roster.ids[places]
+    fits = np.ones((worlds, len(ids)), bool)
+    if not when.placed:
+        return ids, fits
+    all_x, all_y = (column.reshape(worlds, len(roster)) for column in (sim.state.x, sim.state.y))
+    x, y = all_x[:, places], all_y[:, places]
+    if when.area:
+        left, bottom, right, top = when.area
+        fits &= (left <= x) & (x <= right) & (bottom <= y) & (y <= top)
+    if when.of is not None:
+        if isinstance(when.of, str):
+            origin = roster.index_of([other])
+            dx, dy = x - all_x[:, origin], y - all_y[:, origin]
+            fits &= ids != other
+        else:
+            dx, dy = x - when.of[0], y - when.of[1]
+        if when.within is not None:
+            fits &= dx * dx + dy * dy <= when.within * when.within
+        if when.beyond is not None:
+            fits &= dx * dx + dy * dy > when.beyond * when.beyond
+    return ids, fits
+
+
+def placed(sim: Readings, when: Condition) -> tuple[Mask, Ints]:
+    """For each world: whether somebody is where it asks, and the lowest id that is."""
+    ids, fits = fitting(sim, when)
+    if not len(ids):
+        return np.zeros(len(fits), bool), np.full(len(fits), NOBODY)
+    return np.asarray(fits.any(axis=1)), ids[fits.argmax(axis=1)]
+
+
+def involved(sim: Readings, when: Condition, records: NDArray[Any]) -> tuple[Ints, Ints]:
+    """The worlds of those of these events that count, and each one's agent that does."""
+    worlds = np.zeros(len(records), np.int64) if sim.worlds is None else records["world"]
+    a, b = records["a"], records["b"]
+    if when.agent is None and not when.placed:
+        return worlds, np.where(a >= 0, a, np.where(b >= 0, b, NOBODY))
+    ids, fits = fitting(sim, when)
+    if not len(ids):
+        return worlds[:0], ids
+
+    def fit(agents: Ints) -> Mask:
+        places = np.minimum(np.searchsorted(ids, agents), len(ids) - 1)
+        return np.asarray((ids[places] == agents) & fits[worlds, places])
+
+    first = fit(a)
+    counting = first | fit(b)
+    return worlds[counting], np.where(first, a, b)[counting]

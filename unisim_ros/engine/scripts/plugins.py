@@ -1,0 +1,165 @@
+"""Calls a scenario's plugins, and turns what they answer into inputs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from unisim_ros.engine import commands
+from unisim_ros.engine.arithmetic import Floats, Ints
+from unisim_ros.engine.models.actions import action_widths
+from unisim_ros.engine.scripts.changes import MOST_STEPS, period_ends
+from unisim_ros.engine.scripts.inputs import PluginFailure, Steer
+from unisim_ros.engine.scripts.loading import PluginError, controller_class, described, failure
+from unisim_ros.engine.scripts.notes import episode_steps, plugin_failures
+from unisim_ros.engine.scripts.view import View
+from unisim_ros.engine.world import World
+from unisim_ros.scenario.scripts import Plugin, plugins_of
+
+if TYPE_CHECKING:
+    from unisim_ros.engine.simulation import Simulation
+
+MOST_NAMED = 5
+
+
+class Plugins:
+    """`complain` gets the text of each failure."""
+
+    def __init__(self, sim: Simulation, world: World, complain: Callable[[str], None]) -> None:
+        self._sim, self._world, self._complain = sim, world, complain
+        self._plugins = plugins_of(sim.scenario)
+        self._controllers: dict[int, Any] = {}
+        self._places: dict[int, Ints] = {}  # of each plugin's agents
+        self._roster: object = None
+        self._batch = world.batch
+
+    def prepare(self) -> None:
+        """Raises `PluginError` for a plugin that cannot be made."""
+        for number in range(len(self._plugins)):
+            self._controller(number)
+
+    def steps_to_wait(self) -> int | None:
+        if not self._groups():
+            return None
+        now, failed = episode_steps(self._world), self._failed()
+        waits = [
+            int((period - now[working] % period).min())
+            for number in self._places
+            if (working := failed[:, number] == 0).any() and (period := self._period(number))
+        ]
+        return min(waits, default=None)
+
+    def act(self) -> None:
+        """All of them see the same state, since their answers only change commands."""
+        world = self._world
+        if not self._groups():
+            return
+        if world.batch is not self._batch:  # it has been reset or restored
+            self._batch, self._controllers = world.batch, {}
+        until, failed = world.read("command_until"), self._failed()
+        for number, places in self._places.items():
+            # An answer lasts until the next is due, unless another command has replaced it.
+            ends = period_ends(world, self._period(number))
+            due = (until[:, places] != ends[:, None]).any(axis=1) & (failed[:, number] == 0)
+            if due.any():
+                self._call(number, np.flatnonzero(due), places)
+
+    def _groups(self) -> dict[int, Ints]:
+        if (roster := self._world.roster) is not self._roster:
+            self._roster, self._places = roster, {}
+            if self._plugins:
+                number = {plugin: k for k, plugin in enumerate(self._plugins)}
+                numbers = np.array(
+                    [
+                        number.get(spec.plugin, -1)
+                        if spec.plugin and spec.driver == "plugin"
+                        else -1
+                        for spec in roster.specs.specs
+                    ],
+                    np.int64,
+                )[roster.spec_rows]
+                used = np.unique(numbers[numbers >= 0]).tolist()
+                self._places = {k: np.flatnonzero(numbers == k) for k in used}
+        return self._places
+
+    def _failed(self) -> Ints:
+        return plugin_failures(self._world, len(self._plugins))
+
+    def _period(self, number: int) -> int:
+        rate = self._plugins[number].rate
+        return 1 if rate is None else min(max(round(1 / rate / self._sim.dt), 1), MOST_STEPS)
+
+    def _controller(self, number: int) -> Any:
+        if number not in self._controllers:
+            plugin = self._plugins[number]
+            made = controller_class(self._sim.scenario, plugin)
+            try:
+                self._controllers[number] = made(**json.loads(plugin.options))
+            except (Exception, SystemExit) as error:
+                raise failure(plugin, f"cannot be made: {described(error)}") from error
+        return self._controllers[number]
+
+    def _call(self, number: int, worlds: Ints, places: Ints) -> None:
+        sim, plugin, period = self._sim, self._plugins[number], self._period(number)
+        ids = sim.agents.ids[places]
+        try:
+            controller = self._controller(number)
+            raw = bool(getattr(controller, "raw", False))
+            view = View(sim, self._world, worlds, places, period * sim.dt)
+            least = int(action_widths(sim.agents)[places].max()) if raw else 2
+            rows = _answer(plugin, controller, view, least)
+        except PluginError as error:
+            self._fail(number, ids, worlds, error)
+            return
+        rows = rows.reshape(len(worlds), len(ids), -1)
+        finite: Any = np.isfinite(rows).all(axis=2)
+        if (sound := finite.all(axis=1)).any():
+            kept = rows[sound].reshape(-1, rows.shape[2])
+            sim.apply(Steer(*_pairs(ids, worlds[sound]), kept, raw, period))
+        if not sound.all():
+            name = sim.agents.name_of(ids[np.nonzero(~finite)[1][0]])
+            cause = failure(plugin, f"returned NaN or infinity for {name}")
+            self._fail(number, ids, worlds[~sound], cause)
+
+    def _fail(self, number: int, ids: Ints, worlds: Ints, error: PluginError) -> None:
+        sim = self._sim
+        who = _listed([sim.agents.name_of(id) for id in ids[:MOST_NAMED].tolist()], len(ids))
+        if sim.worlds is not None:
+            who += f" in world {_listed(list(map(str, worlds[:MOST_NAMED])), len(worlds))}"
+        message = f"at {sim.time:g} s, {error}; stopping {who}"
+        sim.apply(PluginFailure(number, *_pairs(ids, worlds), message))
+        self._complain(message)
+
+
+def _answer(plugin: Plugin, controller: Any, view: View, least: int) -> Floats:
+    """A copy, of `least` to four columns."""
+    try:
+        answer = controller.act(view)
+    except (Exception, SystemExit) as error:
+        raise failure(plugin, f"raised {described(error)}") from error
+    widths = f"{least} to {len(commands.SLOTS)}" if least < len(commands.SLOTS) else least
+    wanted = f"and not numbers of the shape ({len(view)}, {widths})"
+    try:
+        rows = np.asarray(answer)
+    except Exception:  # ragged rows, or an array library's own refusal
+        rows = np.asarray(None)
+    if rows.dtype.kind not in "fiub":
+        raise failure(plugin, f"returned a {type(answer).__name__}, {wanted}")
+    if (
+        rows.ndim != 2
+        or len(rows) != len(view)
+        or not least <= rows.shape[1] <= len(commands.SLOTS)
+    ):
+        raise failure(plugin, f"returned the shape {rows.shape}, {wanted}")
+    return rows.astype(np.float64)
+
+
+def _pairs(ids: Ints, worlds: Ints) -> tuple[Ints, Ints]:
+    return np.tile(ids, len(worlds)), np.repeat(worlds, len(ids))
+
+
+def _listed(first: list[str], count: int) -> str:
+    return ", ".join(first) + (f" and {count - len(first):,} more" if count > len(first) else "")

@@ -1,0 +1,224 @@
+"""Cues and fires triggers. All that they remember is in the world's notes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from unisim_ros.engine.arithmetic import Ints
+from unisim_ros.engine.codes import NEVER, NOBODY
+from unisim_ros.engine.inputs import InputError
+from unisim_ros.engine.results import StepResult
+from unisim_ros.engine.scripts import conditions
+from unisim_ros.engine.scripts.actions import FOR_ONE_WORLD, input_for
+from unisim_ros.engine.scripts.changes import MOST_STEPS
+from unisim_ros.engine.scripts.conditions import Mask
+from unisim_ros.engine.scripts.inputs import Cue, Fire, Rearm, Tally
+from unisim_ros.engine.scripts.notes import TriggerNotes, episode_steps, trigger_notes
+from unisim_ros.engine.world import World
+from unisim_ros.scenario.errors import reading
+from unisim_ros.scenario.scenario import MAX_TRIGGERS
+from unisim_ros.scenario.triggers import Cast, Trigger, check_trigger, read_trigger, spawned_by
+
+if TYPE_CHECKING:
+    from unisim_ros.engine.simulation import Simulation
+
+_TIMING = np.dtype(
+    [
+        ("start", "i8"),  # the first step at which it takes a cue
+        ("times", "i8"),
+        ("after", "i8"),  # the number of the trigger that it follows, or -1
+        ("echoes", "?"),  # it fires once for each time that one has
+        ("watches", "?"),  # it looks at the state before each step
+        ("listens", "?"),  # it looks at the events after each step
+    ]
+)
+
+
+@dataclass(frozen=True)
+class _Script:
+    trigger: Trigger
+    test: Callable[[Simulation], Any] | None = None
+    call: Callable[[Simulation, int | None], object] | None = None
+
+
+class Triggers:
+    """`complain` gets the text of each action that is refused."""
+
+    def __init__(self, sim: Simulation, world: World, complain: Callable[[str], None]) -> None:
+        self._sim, self._world, self._complain = sim, world, complain
+        self.scripts: list[_Script] = []
+        self._numbers: dict[str, int] = {}
+        self._timing = np.array([self._enlist(_Script(t)) for t in sim.scenario.triggers], _TIMING)
+
+    def prepare(self) -> None:
+        """Raises `InputError` for what a batch cannot do."""
+        for number, script in enumerate(self.scripts):
+            self._check_batch(script.trigger, number)
+        if self.scripts:
+            self._notes()
+
+    def add(self, when: Any, do: Any, keys: Mapping[str, Any]) -> int:
+        scenario, number = self._sim.scenario, len(self.scripts)
+        if number >= MAX_TRIGGERS:
+            raise InputError(f"a simulation has at most {MAX_TRIGGERS:,} triggers")
+        written = {**keys, **{n: v for n, v in (("when", when), ("do", do)) if not callable(v)}}
+        with reading("trigger"):
+            trigger = read_trigger(written, scenario._given_defaults, coded=callable(when))
+            spawned = spawned_by([trigger, *(script.trigger for script in self.scripts)])
+            cast = Cast(scenario, [*spawned, *self._sim.agents.spawned.values()])
+            check_trigger(trigger, written, scenario, cast, set(self._numbers))
+        self._check_batch(trigger, number)
+        trigger_notes(self._world, number + 1)
+        script = _Script(trigger, when if callable(when) else None, do if callable(do) else None)
+        self._timing = np.append(self._timing, np.array([self._enlist(script)], _TIMING))
+        return number
+
+    def steps_to_wait(self) -> int | None:
+        notes, timing, now = self._notes(), self._timing, episode_steps(self._world)[:, None]
+        ready = np.where(notes.ready == NEVER, 0, notes.ready)  # it watches for a lapse
+        waits = np.where(self._waiting(notes), np.maximum(timing["start"], ready), NEVER)
+        waits = np.where(notes.due > 0, notes.due - 1, waits)
+        # An event counts if its step ends at that time, and the run must hold no earlier ones.
+        least = int((waits - timing["listens"] - now)[waits < NEVER].min(initial=NEVER))
+        return None if least == NEVER else max(least, 1)
+
+    def before_steps(self) -> None:
+        """One pass in order, so that a trigger can follow an earlier one at once."""
+        done = 0
+        while len(busy := np.flatnonzero(self._busy()[done:])):
+            for number in (done + busy).tolist():
+                done = number + 1
+                if not self._timing["listens"][number]:
+                    self._look(number)
+                if self._fire(number):
+                    break  # which may have made others busy
+
+    def after_steps(self, result: StepResult) -> None:
+        if not self._timing["listens"].any() or not (len(result.events) or len(result.collisions)):
+            return
+        # A world at step 0 has been reset since these events, by a listener.
+        taking = self._open(self._notes()) & (episode_steps(self._world) > 0)[:, None]
+        for number in np.flatnonzero(taking.any(axis=0) & self._timing["listens"]).tolist():
+            when, events = self.scripts[number].trigger.when, result.events
+            records = (
+                result.collisions
+                if when.event == "collision"
+                else events[events["kind"] == when.event]
+            )
+            if not len(records):
+                continue
+            worlds, who = conditions.involved(self._sim, when, records)
+            worlds, who = worlds[taking[worlds, number]], who[taking[worlds, number]]
+            order = np.argsort(worlds, kind="stable")
+            worlds, first, counts = np.unique(worlds[order], return_index=True, return_counts=True)
+            lacking = np.maximum(when.count - self._notes().seen[worlds, number], 1)
+            if (short := counts < lacking).any():
+                self._sim.apply(Tally(number, worlds[short], counts[short]))
+            self._cue(number, worlds[~short], who[order][(first + lacking - 1)[~short]])
+
+    def _enlist(self, script: _Script) -> tuple[Any, ...]:
+        trigger, when = script.trigger, script.trigger.when
+        if trigger.name:
+            self._numbers[trigger.name] = len(self.scripts)
+        self.scripts.append(script)
+        watches = not when.event and (when.placed or script.test is not None)
+        echoes = not (watches or when.event or trigger.every)
+        after = self._numbers[when.after] if when.after else -1
+        return (
+            self._steps(when.time or 0.0),
+            trigger.times,
+            after,
+            echoes,
+            watches,
+            bool(when.event),
+        )
+
+    def _check_batch(self, trigger: Trigger, number: int) -> None:
+        for action in trigger.do:
+            if action.action in FOR_ONE_WORLD and not self._world.batch.single:
+                raise InputError(
+                    f"{self._sim.scenario.source}: {trigger.title(number)} has the action "
+                    f"{action.action}, which a batch cannot take, "
+                    "since all its worlds have the same agents"
+                )
+
+    def _steps(self, seconds: float) -> int:
+        return min(self._sim.scenario.steps_in(seconds), MOST_STEPS)
+
+    def _notes(self) -> TriggerNotes:
+        return trigger_notes(self._world, len(self.scripts))
+
+    def _waiting(self, notes: TriggerNotes, some: Any = slice(None)) -> Mask:
+        """(worlds, triggers): those that may yet be cued, and that wait for no other."""
+        timing, fired = self._timing[some], notes.fired[:, some]
+        followed = notes.fired[:, timing["after"]] > fired * timing["echoes"]
+        unspent = (fired < timing["times"]) & (notes.due[:, some] == 0)
+        return np.asarray(unspent & ((timing["after"] < 0) | followed))
+
+    def _open(self, notes: TriggerNotes, some: Any = slice(None)) -> Mask:
+        """Those of them whose time has come."""
+        now, ready = episode_steps(self._world)[:, None], notes.ready[:, some]
+        timely = (now >= self._timing["start"][some]) & ((now >= ready) | (ready == NEVER))
+        return np.asarray(self._waiting(notes, some) & timely)
+
+    def _busy(self) -> Mask:
+        notes, now = self._notes(), episode_steps(self._world)[:, None]
+        due = (notes.due > 0) & (notes.due <= now + 1)
+        return np.asarray((due | (self._open(notes) & ~self._timing["listens"])).any(axis=0))
+
+    def _look(self, number: int) -> None:
+        script, notes = self.scripts[number], self._notes()
+        if not (looking := self._open(notes, [number])[:, 0]).any():
+            return
+        holds, who = np.ones_like(looking), np.full(len(looking), NOBODY)
+        if script.test:
+            answer = np.asarray(script.test(self._sim))
+            if answer.dtype != bool or answer.shape not in ((), looking.shape):
+                raise InputError(
+                    f"the condition of {script.trigger.title(number)} must give True or False, "
+                    f"or one for each world, got {answer.dtype} of shape {answer.shape}"
+                )
+            holds &= answer
+        elif script.trigger.when.placed or script.trigger.when.agent:
+            holds, who = conditions.placed(self._sim, script.trigger.when)
+        held = notes.ready[:, number] == NEVER
+        if (lapsed := looking & held & ~holds).any():
+            self._sim.apply(Rearm(number, np.flatnonzero(lapsed)))
+        worlds = np.flatnonzero(looking & holds & ~held)
+        self._cue(number, worlds, who[worlds])
+
+    def _cue(self, number: int, worlds: Ints, who: Ints) -> None:
+        if len(worlds):
+            trigger = self.scripts[number].trigger
+            pause = None if self._timing["watches"][number] else 1
+            pause = self._steps(trigger.every) if trigger.every else pause
+            self._sim.apply(Cue(number, worlds, who, self._steps(trigger.delay), pause))
+
+    def _fire(self, number: int) -> bool:
+        sim, script, notes = self._sim, self.scripts[number], self._notes()
+        due = notes.due[:, number]
+        worlds = np.flatnonzero((due > 0) & (due <= episode_steps(self._world) + 1))
+        if not len(worlds):
+            return False
+        sim.apply(Fire(number, worlds))
+        cued = list(zip(notes.who[worlds, number].tolist(), worlds.tolist()))
+        for action in script.trigger.do:
+            refusals = []
+            for who, place in cued:
+                try:
+                    sim.apply(input_for(action, self._world, who, place))
+                except ValueError as error:
+                    refusals.append(error)
+            if refusals:
+                title = script.trigger.title(number)
+                self._complain(
+                    f"at {sim.time:g} s, {action.action} of {title} is refused: {refusals[0]}"
+                )
+        for place in worlds.tolist() if script.call else ():
+            assert script.call
+            script.call(sim, None if sim.worlds is None else place)
+        return True

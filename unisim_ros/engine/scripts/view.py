@@ -1,0 +1,131 @@
+"""What a plugin sees when it is called."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from unisim_ros.engine import checks
+from unisim_ros.engine.arithmetic import Floats, Ints, Purpose, sincos, uniform
+from unisim_ros.engine.codes import NOBODY
+from unisim_ros.engine.results import State
+from unisim_ros.engine.scripts.notes import episode_steps
+from unisim_ros.engine.world import World
+
+if TYPE_CHECKING:
+    from unisim_ros.engine.readings import Readings
+
+PAIRS_AT_ONCE = 1_000_000
+
+_STATE = frozenset(field.name for field in dataclasses.fields(State))
+
+
+class Neighbors(NamedTuple):
+    """Each is (rows, count), nearest first, in the body frame of the row's agent.
+
+    Velocities are over the ground. A place that nobody fills has the id -2, an infinite
+    `distance`, and zeros.
+    """
+
+    id: Ints
+    distance: Floats  # between centres
+    x: Floats
+    y: Floats
+    z: Floats
+    vx: Floats
+    vy: Floats
+    radius: Floats
+
+
+class View:
+    """Arrays have a row for each agent of the plugin, in each world that is due.
+
+    It also has every field of `State`, such as `view.x`. It holds only during the call.
+    """
+
+    def __init__(self, sim: Readings, world: World, worlds: Ints, places: Ints, dt: float) -> None:
+        self._sim, self._world, self._draws = sim, world, 0
+        self._rows = np.repeat(worlds, len(places)), np.tile(places, len(worlds))
+        self.world: Ints = self._rows[0].copy()
+        self.id: Ints = world.roster.ids[self._rows[1]]
+        self.time = episode_steps(world)[self.world] * sim.dt  # since the episode began
+        self.dt = dt  # between calls
+        self.scenario = sim.scenario
+
+    def __len__(self) -> int:
+        return len(self._rows[0])
+
+    def __getattr__(self, name: str) -> Floats:
+        if name not in _STATE:
+            raise AttributeError(f"a View has no {name!r}")
+        return self._own(getattr(self._sim.state, name))
+
+    def parameter(self, key: str) -> Floats:
+        """Such as `max_speed`, as it has been drawn or set."""
+        return self._own(self._sim.parameter(key))
+
+    @property
+    def action_bounds(self) -> tuple[Floats, Floats]:
+        low, high = self._sim.action_bounds
+        return self._own(low), self._own(high)
+
+    def neighbors(self, count: int = 4) -> Neighbors:
+        """The nearest agents. It takes time in proportion to the rows times a world's agents."""
+        (worlds, places), ids = self._rows, self._world.roster.ids
+        count = checks.whole(count, "count", 1, 1000)
+        x, y, z, theta, v, lateral = (
+            self._by_world(getattr(self._sim.state, name))
+            for name in ("x", "y", "z", "theta", "v", "lateral")
+        )
+        nearest = np.repeat(places[:, None], count, axis=1)  # itself stands for nobody
+        known, stride = min(count, len(ids) - 1), PAIRS_AT_ONCE // len(ids) + 1
+        for start in range(0, len(self), stride):
+            some, own = worlds[start : start + stride], places[start : start + stride]
+            dx, dy = x[some] - x[some, own, None], y[some] - y[some, own, None]
+            squares = dx * dx + dy * dy
+            squares[np.arange(len(own)), own] = math.inf
+            order = np.argsort(squares, axis=1, kind="stable")
+            nearest[start : start + stride, :known] = order[:, :known]
+        me, them = (worlds[:, None], places[:, None]), (worlds[:, None], nearest)
+        there, dx, dy = nearest != me[1], x[them] - x[me], y[them] - y[me]
+        (sin, cos), (turn_sin, turn_cos) = sincos(theta[me]), sincos(theta[them] - theta[me])
+        return Neighbors(
+            id=np.where(there, ids[nearest], NOBODY),
+            distance=np.where(there, np.sqrt(dx * dx + dy * dy), math.inf),
+            x=cos * dx + sin * dy,
+            y=cos * dy - sin * dx,
+            z=z[them] - z[me],
+            vx=there * (turn_cos * v[them] - turn_sin * lateral[them]),
+            vy=there * (turn_sin * v[them] + turn_cos * lateral[them]),
+            radius=there * self._world.read("radius")[them],
+        )
+
+    def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> Floats:
+        """A number for each row, from the seed, world, episode, agent, step and draw alone."""
+        world, (worlds, places) = self._world, self._rows
+        share = uniform(
+            self.scenario.seed,
+            Purpose.PLUGIN,
+            world.roster.ids[places],
+            self._draws,
+            world.batch.ids[worlds],
+            world.batch.columns["episode"][worlds],
+            episode_steps(world)[worlds],
+        )
+        self._draws += 1
+        return np.asarray(np.add(low, share * np.subtract(high, low)))
+
+    def normal(self, mean: ArrayLike = 0.0, deviation: ArrayLike = 1.0) -> Floats:
+        size = np.sqrt(-2 * np.log(1 - self.uniform()))
+        standard = size * sincos(self.uniform(0, math.tau))[0]
+        return np.asarray(np.add(mean, np.multiply(deviation, standard)))
+
+    def _by_world(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values[None] if self._world.batch.single else values
+
+    def _own(self, values: NDArray[Any]) -> NDArray[Any]:
+        return self._by_world(values)[self._rows]
