@@ -6,19 +6,22 @@ from pkgutil import extend_path
 __path__ = extend_path(__path__, __name__)
 __version__ = "0.1.0"
 
-from unisim_ros.engine import Simulation, Snapshot, StepRefused
+from unisim_ros.engine import Controller, ScriptWarning, Simulation, Snapshot, StepRefused, View
 from unisim_ros.engine.queries import find_first_collision, predict_candidates, predict_live
 from unisim_ros.engine.velocity_obstacles import VelocityObstacleSim, VOResult
 from unisim_ros.scenario import Scenario, ScenarioError
 
 __all__ = [
+    "Controller",
     "Scenario",
     "ScenarioError",
+    "ScriptWarning",
     "Simulation",
     "Snapshot",
     "StepRefused",
     "VOResult",
     "VelocityObstacleSim",
+    "View",
     "find_first_collision",
     "predict_candidates",
     "predict_live",

@@ -3,15 +3,20 @@
 from unisim_ros.engine.arithmetic import ARITHMETIC_VERSION
 from unisim_ros.engine.inputs import InputError
 from unisim_ros.engine.results import State, StepRefused, StepResult
+from unisim_ros.engine.scripts.controller import Controller, ScriptWarning
+from unisim_ros.engine.scripts.view import View
 from unisim_ros.engine.simulation import Simulation
 from unisim_ros.engine.snapshot import Snapshot
 
 __all__ = [
     "ARITHMETIC_VERSION",
+    "Controller",
     "InputError",
+    "ScriptWarning",
     "Simulation",
     "Snapshot",
     "State",
     "StepRefused",
     "StepResult",
+    "View",
 ]

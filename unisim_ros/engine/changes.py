@@ -20,7 +20,7 @@ from unisim_ros.engine.roster import Roster
 from unisim_ros.engine.snapshot import batch_of, checked, restore
 from unisim_ros.engine.specs import driver_code
 from unisim_ros.engine.world import Report, World, check_size
-from unisim_ros.scenario import AgentSpec, ScenarioError, lanes
+from unisim_ros.scenario import AgentSpec, ScenarioError, lanes, scripts
 from unisim_ros.scenario.agents import DRIVERS, read_agent
 from unisim_ros.scenario.errors import reading
 
@@ -80,6 +80,7 @@ def _spawn(change: inputs.Spawn, world: World) -> int:
     with reading("agent"):  # as a recording will read it back
         spec = read_agent(spec.to_dict(), {})
         lanes.check_agent(world.scene.scenario, spec, None)
+        scripts.check_spawn(world.scene.scenario, spec)
         spec = posed(world.scene.scenario, spec)
     check_size(batch, len(old) + 1, old.next_id + 1)
     roster, slots = old.with_agent(spec), batch.slots()

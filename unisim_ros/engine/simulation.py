@@ -57,6 +57,7 @@ class Simulation(Readings):
         world.begin(batch)
         changes.apply(inputs.SetTimeout(command_timeout), world)
         self._begin(world)
+        self._director.prepare()
 
     @classmethod
     def from_snapshot(
@@ -158,6 +159,15 @@ class Simulation(Readings):
     def set_parameter(self, key: str, values: ArrayLike, worlds: ArrayLike | None = None) -> None:
         """Values of a key such as `max_speed`, which broadcast to (worlds, agents)."""
         self.apply(inputs.SetParameter(key, values, worlds))
+
+    def add_trigger(self, when: Any, do: Any = (), **keys: Any) -> int:
+        """As in a scenario, but `when` and `do` may also be functions. Returns its number."""
+        return self._director.add_trigger(when, do, keys)
+
+    @property
+    def script_failures(self) -> list[str]:
+        """What each failed plugin and each refused action of a trigger has said."""
+        return list(self._director.failures)
 
     def spawn(self, agent: AgentSpec | Mapping[str, Any] | str) -> int:
         """One more agent, with the keys that it would have in the scenario. Returns its id."""
