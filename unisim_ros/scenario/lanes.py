@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -43,7 +44,9 @@ class Lane:
     )
     offset: float = key(ANY_NUMBER, 0.0, "With `at`: this far left of the lane's middle, m.")
     start_speed: float = key(NOT_NEGATIVE, 0.0, "Its speed at the start, m/s.")
-    speed: float = key(Limit(0), math.inf, "Its speed on a free road, m/s.", "its `max_speed`")
+    speed: float = key(
+        Limit(0), math.inf, "Its speed on a free road, m/s.", "a given `max_speed`; a car: 25"
+    )
     reaction_time: float = key(Number(0, 60), 0.5, "Of the safe gap, s.")
     friction: float = key(Number(0.01, 10), 0.8, "Of the safe gap: its hardest braking, in g.")
     min_gap: float = key(Number(0.01, 1000), 2.0, "The gap at which it stands, m.")
@@ -82,14 +85,29 @@ class _RouteKeys(Section):
 ROUTE = _RouteKeys(Route)
 
 _CAR_OUTLINE = ((2.25, 0.9), (-2.25, 0.9), (-2.25, -0.9), (2.25, -0.9))
+_CAR_CRUISE, _CAR_TOP_SPEED, _CAR_BRAKING = 25.0, 50.0, 10.0
 
 
 def complete_agent(given: dict[str, Any], written: Any) -> None:
     """Fills in the keys of one agent that depend on others, and checks them together."""
-    if given.get("driver") == "lane":
-        given["lane"] = given.get("lane") or Lane()
-        if "radius" not in given and "footprint" not in given:
-            given.update(footprint=_CAR_OUTLINE, radius=cover(_CAR_OUTLINE))
+    route = given.get("route")
+    if route and route.mode != "once" and len(set(route.waypoints)) == 1:
+        raise Fault(f"needs two different waypoints for {route.mode}").under(written, "route")
+    if given.get("driver") != "lane":
+        return
+    lane = given["lane"] = given.get("lane") or Lane()
+    drawn = {each.key: each.high for each in given.get("randomize", ())}
+    round_ = "radius" in drawn or ("radius" in given and not given.get("footprint"))
+    if given.get("model", "unicycle" if round_ else "bicycle") != "bicycle":
+        return
+    if not round_ and "footprint" not in given:
+        given.update(footprint=_CAR_OUTLINE, radius=cover(_CAR_OUTLINE))
+    if "max_speed" not in given and "max_speed" not in drawn:
+        if lane.speed == math.inf:
+            lane = given["lane"] = dataclasses.replace(lane, speed=_CAR_CRUISE)
+        given["max_speed"] = max(_CAR_TOP_SPEED, lane.speed, drawn.get("lane.speed", 0))
+    given["model"] = "bicycle"
+    given.setdefault("max_accel", _CAR_BRAKING)
 
 
 def check_agent(scenario: Scenario, agent: AgentSpec, written: Any) -> None:

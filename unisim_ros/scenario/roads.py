@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import os
 from collections.abc import Sequence
@@ -38,6 +39,7 @@ MAX_ROAD_STATIONS = 2_000_000
 STATIONS_PER_WIDTH = 4
 
 _WIDTH = Number(0.01, 10_000)
+_WIDEST_LANE = 6.0  # m
 _SAME_POINT = 1e-6  # m
 _WAYPOINTS = Rows(POINT, 2, MAX_POINTS)
 
@@ -109,7 +111,7 @@ class Road:
     lanes: int | tuple[tuple[Row, ...], ...] = key(
         _Lanes(), 1, "How many lie along the centre line, or the waypoints of each."
     )
-    lane_width: float = key(_WIDTH, 3.5, "Width of a lane, m.")
+    lane_width: float = key(_WIDTH, 3.5, "Width of a lane, m.", "3.5, or as listed lanes lie")
     closed: bool = key(Flag(), False, "It is a loop.", "`true` if it ends where it starts")
     speed_limit: float = key(Limit(0, above=True), math.inf, "For `lane` drivers, m/s.", "none")
 
@@ -168,7 +170,24 @@ def read_road(value: Any, folder: Path) -> Road:
         closed = given.setdefault("closed", all(_same(line[0], line[-1]) for line in lines))
         lines = tuple(_distinct(line, closed) for line in lines)
     given["lanes" if listed else "center"] = lines if listed else lines[0]
+    if listed and len(lines) > 1:
+        given.setdefault("lane_width", _apart(lines, closed))
     return Road(**given)
+
+
+def _apart(lanes: Sequence[Sequence[Row]], closed: bool) -> float:
+    """How far the lanes lie from each other, to two digits, but no more than a very wide lane."""
+    lines = []
+    for points in lanes:
+        size = float(np.ptp(points, axis=0).max()) / 1000
+        lines.append(Line.through([(x, y, size, size) for x, y in points], closed, size, size))
+    offsets = []
+    for one, other in (*itertools.pairwise(lines), *itertools.pairwise(lines[::-1])):
+        some = one.at((np.arange(32) + 0.5) / 32 * one.length)
+        along, offset = other.locate(some.x, some.y)
+        offsets += np.abs(offset[(along >= 0) & (along <= other.length)]).tolist()
+    width = float(f"{np.median(offsets):.2g}") if offsets else 0.0
+    return width if _WIDTH.low <= width <= _WIDEST_LANE else Road.lane_width
 
 
 def check_roads(roads: Sequence[Road], written: Any) -> None:

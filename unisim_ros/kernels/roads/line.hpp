@@ -77,15 +77,3 @@ FN Place project(const Station* stations, const Line& line, Vec p, real hint) {
   return {wrapped(line, (real(k) + share) * line.spacing + beyond), cross(spot.tangent, p - spot.point), spot.tangent};
 }
 FN Place project(const Sim& s, const Line& line, Vec p, real hint) { return project(s.road.stations + line.first, line, p, hint); }
-
-// Keeps each agent's place on its line, once the step has settled where it is.
-struct follow_lines : OneByOne<follow_lines> {
-  static constexpr int COST = 20;
-  static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
-  static FN void one(const Sim& s, i64, i64 i) {
-    const i64 line = s.now.road.line[i];
-    if (line == NO_LINE) return;
-    const Place place = project(s, s.road.lines[line], position(s.next, i), s.now.road.along[i]);
-    s.next.road.along[i] = place.along, s.next.road.offset[i] = place.offset;
-  }
-};
