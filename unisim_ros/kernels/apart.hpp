@@ -22,32 +22,42 @@ FN real closing_along(const Mover& a, const Mover& b, Vec axis) {
 FN Vec heading_of(const Mover& mover) { return mover.is_disc() ? Vec{1, 0} : direction(mover.theta); }
 FN Vec in_frame(Vec a, Vec heading) { return {dot(heading, a), cross(heading, a)}; }
 
-// The gap stays above this for the whole step. It is the best of a few separating axes.
-RARE_FN real gap_bound(const Mover& a, const Mover& b) {
-  const real spare = 1e-6 + 1e-12 * (fabs(a.start.x) + fabs(a.start.y));  // for rounding
+// For rounding.
+FN real spare_of(const Mover& a) { return 1e-6 + 1e-12 * (fabs(a.start.x) + fabs(a.start.y)); }
+FN real swing_of(const Mover& mover) { return mover.is_disc() ? 0.0 : fabs(mover.turn) * mover.radius; }
+
+// The next two give a value that the gap stays above for the whole step.
+RARE_FN real bound_toward_wall(const Mover& a, const Mover& wall) {
+  const Segment side = wall.segment();
+  const Vec way = way_to(side, a.start), axis = unit_or(way, length(way), {1, 0});
+  const real room = least(dot(side.a - a.start, axis), dot(side.b - a.start, axis));
+  return room - reach_along(a, in_frame(axis, heading_of(a))) - closing_along(a, wall, axis) - swing_of(a) - spare_of(a);
+}
+
+// It tries separating axes, the cheapest first, until it has `enough`.
+RARE_FN real bound_between(const Mover& a, const Mover& b, real enough) {
+  const real spare = spare_of(a);
   real bound = -INF;
-  if (layered(a, b)) {
-    const real travel = fabs(a.rise) + fabs(b.rise);
-    bound = headroom(a.span.z, a.span.tall, b.span.z, b.span.tall).size - travel - spare;
-  }
-  if (a.is_disc() && b.corner_count <= 2) return bound;
-  const real swing = (a.is_disc() ? 0.0 : fabs(a.turn) * a.radius) + (b.is_disc() ? 0.0 : fabs(b.turn) * b.radius);
-  const Vec heading_a = heading_of(a);
-  if (b.is_wall()) {
-    const Vec way = way_to(b.segment(), a.start), axis = unit_or(way, length(way), {1, 0});
-    const real ends = least(dot(b.segment().a - a.start, axis), dot(b.segment().b - a.start, axis));
-    return ends - reach_along(a, in_frame(axis, heading_a)) - closing_along(a, b, axis) - swing - spare;
-  }
-  const Vec heading_b = heading_of(b), apart = b.start - a.start;
+  if (layered(a, b)) bound = headroom_at(a, b, 0).size - fabs(a.rise) - fabs(b.rise) - spare;
+  if (bound > enough) return bound;
+  const Vec apart = b.start - a.start;
+  const real distance = length(apart);
+  bound = most(bound, distance - a.radius - b.radius - closing_along(a, b, unit_or(apart, distance, {1, 0})) - spare);
+  if (bound > enough || (a.is_disc() && b.is_disc())) return bound;
+  const Vec heading_a = heading_of(a), heading_b = heading_of(b);
+  const real slack = swing_of(a) + swing_of(b) + spare;
   Vec axis = a.is_disc() ? heading_b : heading_a;
-  for (int side = 0; side < 2; ++side, axis = left_of(axis)) {
-    if (dot(axis, apart) < 0) axis = -axis;
+  for (int side = 0; side < 2 && bound <= enough; ++side) {
+    axis = left_of(axis) * (dot(left_of(axis), apart) < 0 ? -1.0 : 1.0);
     const real reach = reach_along(a, in_frame(axis, heading_a)) + reach_along(b, in_frame(-axis, heading_b));
-    bound = most(bound, dot(axis, apart) - reach - closing_along(a, b, axis) - swing - spare);
+    bound = most(bound, dot(axis, apart) - reach - closing_along(a, b, axis) - slack);
   }
   return bound;
 }
 
-// For two discs at one height, the exact test is as quick.
-FN bool has_bound(const Mover& a, const Mover& b) { return a.corner_count > 2 || b.corner_count > 2 || layered(a, b); }
-FN bool stay_apart(const Mover& a, const Mover& b, real gap) { return has_bound(a, b) && gap_bound(a, b) > gap; }
+// For a disc and a wall, or two discs with no heights, the exact test is as quick.
+FN real gap_bound(const Mover& a, const Mover& b, real enough) {
+  if (b.is_wall()) return a.is_disc() ? -INF : bound_toward_wall(a, b);
+  return a.is_disc() && b.is_disc() && !layered(a, b) ? -INF : bound_between(a, b, enough);
+}
+FN bool stay_apart(const Mover& a, const Mover& b, real gap) { return gap_bound(a, b, gap) > gap; }

@@ -174,7 +174,7 @@ struct meet_agents {
 
   static RARE_FN u64 meet_movers(const Sim& s, i64 a, i64 b, Closest& closest) {
     const Mover first = mover_of(s, a), second = mover_of(s, b);
-    const real bound = has_bound(first, second) ? gap_bound(first, second) : -INF;
+    const real bound = gap_bound(first, second, most(uneventful_gap(s), s.status->min_clearance));
     const bool uneventful = bound > uneventful_gap(s);
     const real end = uneventful && bound > s.status->min_clearance ? INF : gap_at(first, second, 1).size;
     closest.add(separation2_of(position(s.next, b) - position(s.next, a), first, second, 1), end);
