@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
-
-import numpy as np
-from numpy.typing import ArrayLike
 
 from .errors import Fault
 from .footprint import Footprint, Points, cover
@@ -17,6 +15,7 @@ from .keys import key, keys_of, read_keys, write_keys
 from .values import NOT_NEGATIVE, POINT, POSITIVE, Choice, Integer, Number, Rows
 
 if TYPE_CHECKING:
+    from .roads import Track
     from .scenario import Scenario
 
 FULL_SIZE_FROM = 7.0  # m of width; a narrower track is taken for a model of one that is
@@ -33,8 +32,10 @@ Keys = TypeVar("Keys", "Racer", "Dynamics")
 class Racer:
     """An entrant's habits. Only the `racer` driver acts on them."""
 
-    aggression: float = key(_SHARE, 0.5, "How near its limits it drives, and how readily it passes.")
-    variation: float = key(Number(0, 0.3), 0.06, "How much its effort varies at random; 0: never.")
+    aggression: float = key(
+        _SHARE, 0.5, "How near its limits it drives, and how readily it passes."
+    )
+    variation: float = key(Number(0, 0.3), 0.08, "How much its effort varies at random; 0: never.")
     reaction_time: float = key(Number(0, 10), 0.3, "Part of the safe gap, s.")
     gate: float = key(Number(0, 100), 1.5, "Gating time below which it looks for a way past, s.")
     repulsion: float | None = key(NOT_NEGATIVE, None, "Strength k for each kg, m^4/s^2.", _BY_SIZE)
@@ -55,7 +56,9 @@ class Dynamics:
     power: float | None = key(POSITIVE, None, "Most power at the wheels, W.", _BY_SIZE)
     grip: float = key(Number(0.01, 10), 1.1, "Friction coefficient of its tyres, mu.")
     rolling_friction: float = key(Number(0, 10), 0.015, "Rolling resistance over weight.")
-    drag_area: float | None = key(NOT_NEGATIVE, None, "C_d A, m^2, in air of 1.225 kg/m^3.", _BY_SIZE)
+    drag_area: float | None = key(
+        NOT_NEGATIVE, None, "C_d A, m^2, in air of 1.225 kg/m^3.", _BY_SIZE
+    )
     linear_drag: float = key(NOT_NEGATIVE, 0.0, "c_v, N s/m.")
     recovery: float = key(_SHARE, 0.3, "Share of the work of braking that it gets back.")
     tyres: str = key(Choice("coulomb", "pacejka"), "coulomb", "`pacejka` is for a bicycle.")
@@ -99,17 +102,13 @@ def read_terrain(value: Any) -> Terrain:
     return zone
 
 
-def scale_for(widths: ArrayLike) -> float:
-    """The size of the cars that suit a track of these widths."""
-    width = float(np.median(np.asarray(widths)))
-    return 1.0 if width >= FULL_SIZE_FROM else max(round(width / MODELLED_WIDTH, 3), 0.001)
-
-
-def fit_defaults(defaults: Mapping[str, Any], widths: ArrayLike | None) -> dict[str, Any]:
-    """The scenario's `defaults`, with the `scale` of its track if it has one."""
-    if widths is None or defaults.get("scale"):
+def fit_defaults(defaults: Mapping[str, Any], track: Track | None) -> dict[str, Any]:
+    """The scenario's `defaults`, with the `scale` that suits its track if it has one."""
+    if track is None or defaults.get("scale"):
         return dict(defaults)
-    return {**defaults, "scale": scale_for(widths)}
+    width = statistics.median(right + left for _, _, right, left in track.points)
+    scale = 1.0 if width >= FULL_SIZE_FROM else max(round(width / MODELLED_WIDTH, 3), 0.001)
+    return {**defaults, "scale": scale}
 
 
 def complete_agent(given: dict[str, Any], written: Any) -> None:
@@ -119,10 +118,12 @@ def complete_agent(given: dict[str, Any], written: Any) -> None:
         given["racer"] = given.get("racer") or Racer()
     if given.get("racer"):
         _equip(given, scale or 1.0)
-        reach = 1.2 * _size(given)
+        size = _size(given)
         given["racer"] = _filled(
-            given["racer"], repulsion=0.5 * reach * reach * reach, repulsion_range=reach
+            given["racer"], repulsion=0.5 * size * size * size, repulsion_range=3 * size
         )
+        if driver == "lane":
+            raise Fault("cannot be in a race with driver: lane").under(written, "racer")
     if dynamics := given.get("dynamics"):
         model = given.get("model", "unicycle")
         if model == "drone":
@@ -160,16 +161,16 @@ def _equip(given: dict[str, Any], scale: float) -> None:
         if "radius" not in given and "footprint" not in given:
             x, y = 0.5 * _CAR_LENGTH * scale, _CAR_SIZE * scale
             given["footprint"] = Footprint().read([[x, y], [-x, y], [-x, -y], [x, -y]])
-            given["radius"] = given["goal_tolerance"] = cover(given["footprint"])
+            given["radius"] = cover(given["footprint"])
         axle = 0.55 * given.get("radius", 0.25)
         vehicle = {"l_f": axle, "l_r": axle, "max_steer": 0.7, "max_accel": 12.0}
-        vehicle |= {"max_speed": 60.0 * root, "max_ang_vel": 3.0 / root}
+        vehicle |= {"max_speed": 60.0 * root, "max_ang_vel": 3.0 / root, "height": 1.3 * scale}
         given.setdefault("dynamics", Dynamics())
     elif model == "drone":
-        vehicle = {"max_speed": 25.0 * root, "z": 2.0 * scale}
+        vehicle = {"radius": 0.5 * scale, "max_speed": 25.0 * root, "z": 2.0 * scale}
     else:
         vehicle = {"radius": 0.5 * scale, "max_speed": 15.0 * root, "max_accel": 5.0}
-        vehicle["max_ang_vel"] = 3.0 / root
+        vehicle |= {"max_ang_vel": 3.0 / root, "height": 1.3 * scale}
     for name, value in vehicle.items():
         given.setdefault(name, value)
 
@@ -186,13 +187,13 @@ def _filled(section: Keys, **values: float) -> Keys:
 
 def check_scenario(scenario: Scenario, written: Any) -> None:
     """Checks what spans several of the scenario's keys."""
-    if getattr(scenario, "track", None) is not None:
+    if scenario.track and scenario.track.closed:
         return
     if scenario.race is not None:
-        raise Fault('needs a "track" to be run on').under(written, "race")
+        raise Fault('needs a closed "track" to be run on').under(written, "race")
     fleets = {"agents": scenario.agents, "crowds": [crowd.agent for crowd in scenario.crowds]}
     for name, specs in fleets.items():
         for index, spec in enumerate(specs):
             if spec.racer is not None:
-                fault = Fault('is a racer, so the scenario needs a "track"')
+                fault = Fault('is a racer, so the scenario needs a closed "track"')
                 raise fault.under(written[name], index).under(written, name)

@@ -142,7 +142,8 @@ def _read_sections(written: Any, folder: Path, source: str) -> dict[str, Any]:
     if given.get("track") is not None:
         with inside(written, "track"):
             given["track"] = read_track(given["track"], folder)
-    defaults = given["_given_defaults"] = given.get("defaults", {})
+    defaults = racing.fit_defaults(given.get("defaults", {}), given.get("track"))
+    given["_given_defaults"] = defaults
     with inside(written, "defaults"):
         given["defaults"] = combine({}, defaults, written.get("defaults"))
     if given.get("map") is not None:

@@ -1,0 +1,22 @@
+"""What the host knows of a vehicle's limits. kernels/racing/surface.hpp has the same constants."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from unisim_ros.engine.arithmetic import Floats
+
+if TYPE_CHECKING:
+    from unisim_ros.engine.world import World
+
+GRAVITY = 9.81
+AIR_DENSITY = 1.225
+RAIN_GRIP_LOSS = 0.4
+
+
+def traction(world: World) -> Floats:
+    """(worlds, agents): the acceleration that each one's tyres can give on plain ground, m/s^2."""
+    rain = np.clip(world.batch.columns["rain"], 0, 1)[:, None]
+    return np.asarray(world.read("race.grip") * GRAVITY * (1.0 - RAIN_GRIP_LOSS * rain))

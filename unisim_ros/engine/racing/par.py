@@ -1,0 +1,68 @@
+"""Par: the time in which a vehicle, alone and driven as usual, gets to each place of the track.
+
+Speed swings widely round a lap. Progress in seconds of par grows evenly, so gaps and forecasts
+are worked out in that.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+
+from unisim_ros.engine.arithmetic import Floats, Ints
+from unisim_ros.engine.racing import forces
+from unisim_ros.engine.racing.course import Course
+from unisim_ros.engine.world import World
+
+# What a racer of middling aggression uses of its limits.
+CORNERING, BRAKING, PULLING, TOP_SPEED, RAIN_CAUTION = 0.70, 0.45, 0.6, 0.96, 0.15
+SECTORS = 1024
+MOST_KINDS = 64  # beyond it, all are measured against the median vehicle
+
+
+class Par:
+    def __init__(self, world: World, places: Ints) -> None:
+        course = world.scene.shared(Course)
+        traction, rain = forces.traction(world), world.batch.columns["rain"][:, None]
+        power = world.read("race.power") / np.maximum(world.read("race.mass"), 1e-9)
+        limits = (
+            traction,
+            np.minimum(traction, world.read("max_accel")),
+            np.where(world.read("race.tyres") > 0, power, 1e9),
+            np.maximum(world.read("max_speed") * (1 - RAIN_CAUTION * np.clip(rain, 0, 1)), 1e-6),
+        )
+        vehicles = np.stack([column[:, places].reshape(-1) for column in limits], axis=-1)
+        kinds, which = vehicles[:1], np.zeros(len(vehicles), np.int64)
+        if (vehicles != kinds).any():
+            kinds, which = np.unique(vehicles, axis=0, return_inverse=True)
+        if len(kinds) > MOST_KINDS:
+            kinds, which = np.median(vehicles, axis=0)[None], np.zeros_like(which)
+        self.kinds: Ints = which.reshape(-1, len(places))  # (worlds, entrants)
+        self._length = course.line.length
+        self._seconds = np.array([_lap(course, *kind) for kind in kinds.tolist()])
+
+    def seconds_to(self, progress: Floats) -> Floats:
+        """(worlds, entrants): from the start line, at racing speed."""
+        laps, share = np.divmod(progress / self._length, 1.0)
+        k = np.minimum((share * SECTORS).astype(np.int64), SECTORS - 1)
+        before, after, lap = (self._seconds[self.kinds, at] for at in (k, k + 1, -1))
+        return np.asarray(laps * lap + before + (after - before) * (share * SECTORS - k))
+
+
+@lru_cache(2 * MOST_KINDS)
+def _lap(course: Course, traction: float, braking: float, power: float, top: float) -> Floats:
+    """The seconds to the end of each sector, after a 0."""
+    stretches = course.stretches[:-1]
+    corner = CORNERING * traction * stretches["grip"] * np.abs(stretches["radius"])
+    squares = np.tile(np.minimum(corner, (TOP_SPEED * top) ** 2), 3)  # the middle lap is flying
+    metres = np.cumsum(np.tile(stretches["metres"], 3))
+    shed, gained, powered = (
+        k * metres for k in (2 * BRAKING * braking, 2 * PULLING * braking, 2.2 * power)
+    )
+    squares = np.minimum.accumulate((squares + shed)[::-1])[::-1] - shed
+    squares = np.maximum(np.minimum.accumulate(squares - gained) + gained, 1e-12)
+    cubes = np.minimum.accumulate(squares**1.5 - powered) + powered
+    speeds = np.cbrt(np.maximum(cubes, 1e-18))[len(stretches) : 2 * len(stretches)]
+    seconds = np.concatenate(([0.0], np.cumsum(stretches["metres"] / speeds)))
+    return np.interp(np.linspace(0, len(stretches), SECTORS + 1), np.arange(len(seconds)), seconds)

@@ -1,0 +1,61 @@
+"""The field that pushes a racer away from other bodies. kernels/racing/tactics.hpp does the same."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unisim_ros.engine import checks
+from unisim_ros.engine.arithmetic import Floats, sincos
+from unisim_ros.engine.inputs import InputError
+from unisim_ros.engine.racing.forces import GRAVITY
+from unisim_ros.engine.world import World
+
+if TYPE_CHECKING:
+    from unisim_ros.engine.readings import Readings
+
+
+def _sizes(world: World, slot: int) -> tuple[Floats, Floats]:
+    """Half of each body's length and width."""
+    outlined, radius = world.read("corner_count")[slot] > 0, world.read("radius")[slot]
+    length, width = (world.read(f"race.half_{side}")[slot] for side in ("length", "width"))
+    return np.where(outlined, length, radius), np.where(outlined, width, radius)
+
+
+def reach(sim: Readings, id: int, world: int = 0) -> float:
+    """How far from another body's side its centre is pushed, m. 0 unless it is in a race."""
+    own = sim._world
+    (place,), (slot,) = own.places_of(id, 0), own.batch.slots(checks.whole(world, "world"))
+    if own.roster.spec(id).racer is None:
+        return 0.0
+    return float(own.read("race.repulsion_range")[slot, place] + _sizes(own, slot)[1][place])
+
+
+def field(sim: Readings, id: int, points: ArrayLike, world: int = 0) -> Floats:
+    """(n, 2): the acceleration that it would feel with its centre at each of (n, 2) points, m/s^2."""
+    own, where = sim._world, checks.floats(points, "points")
+    if where.ndim != 2 or where.shape[1] != 2 or not np.isfinite(where).all():
+        raise InputError(f"points must be rows of finite (x, y), got shape {where.shape}")
+    total, extent = np.zeros_like(where), reach(sim, id, world)
+    if extent == 0 or not len(where):
+        return total
+    names = ("x", "y", "theta", "race.repulsion", "race.repulsion_range", "motion.z", "race.lift")
+    x, y, theta, strengths, ranges, z, lift = (own.read(name)[world] for name in names)
+    (length, width), (place,) = _sizes(own, world), own.places_of(id, 0)
+    centres, height = np.column_stack((x, y)), own.read("motion.height")[world]
+    above = (z - lift) - (z - lift)[place]
+    level = (above < height[place] + width[place]) & (-above < height + width[place])
+    outside = np.maximum(where.min(axis=0) - centres, centres - where.max(axis=0)).max(axis=1)
+    near = (outside <= extent + length + width) & (level | (height * height[place] == 0))
+    near[place] = False
+    for other in np.flatnonzero(near):
+        heading, way = np.array(sincos(theta[other])[::-1]), where - centres[other]
+        spine = max(length[other] - width[other], 0.0)
+        away = way - np.clip(way @ heading, -spine, spine)[:, None] * heading
+        distance = np.sqrt(np.square(away).sum(axis=1))
+        gap = np.clip(distance - width[other] - width[place], 0.1 * ranges[place], ranges[place])
+        size = np.minimum(strengths[place] * (1 / gap - 1 / ranges[place]) / (gap * gap), GRAVITY)
+        total += away * (size / np.maximum(distance, 1e-150))[:, None]
+    return total

@@ -1,0 +1,81 @@
+"""The track as each agent sees it, for plugins and learning."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from unisim_ros.engine import checks
+from unisim_ros.engine.arithmetic import Floats, Ints, atan2, wrap
+from unisim_ros.engine.inputs import InputError
+from unisim_ros.engine.racing import forces
+from unisim_ros.engine.racing.course import Course
+from unisim_ros.engine.racing.feature import rules
+from unisim_ros.engine.racing.terrain import grip_at
+from unisim_ros.engine.world import World
+
+AHEAD = (0.0, 0.5, 1.0, 2.0, 4.0, 7.0, 11.0, 16.0)  # widths of the track
+MAX_AHEAD = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class TrackView:
+    """Arrays are (agents,) in id order, and from `x` on (agents, len(ahead)).
+
+    In a batch they have the world as their first axis. Only entrants have laps and progress.
+    """
+
+    length: float  # of a lap, m
+    ahead: Floats  # the distances along the centre line at which it looks, m
+    along: Floats  # from the start line, within the lap, m
+    progress: Floats  # over all laps, m; below 0 on the grid, and standing still off the track
+    offset: Floats  # to the left of the centre line, m
+    heading_error: Floats  # its heading less the track's, rad
+    on_track: NDArray[np.bool_]
+    laps: Ints
+    finished: NDArray[np.bool_]
+    grip: Floats  # the acceleration that its tyres can give here and now, m/s^2
+    energy: Floats  # J
+    x: Floats
+    y: Floats
+    heading: Floats
+    curvature: Floats  # above 0 in a left bend, 1/m
+    left: Floats  # from the centre line to the edge, m
+    right: Floats
+
+
+def track_view(world: World, ahead: ArrayLike | None = None) -> TrackView:
+    roster, scenario = world.roster, world.scene.scenario
+    if not (roster.has("race") and scenario.track and scenario.track.closed):
+        raise InputError("there is no race: that needs a closed track and a racer")
+    course = world.scene.shared(Course)
+    distances = np.array(AHEAD) * course.width if ahead is None else checks.floats(ahead, "ahead")
+    if (
+        distances.ndim != 1
+        or len(distances) > MAX_AHEAD
+        or not (abs(distances) <= checks.LARGEST).all()
+    ):
+        raise InputError(f"ahead must be a list of at most {MAX_AHEAD:,} finite distances")
+    x, y, along, offset = map(world.read, ("x", "y", "road.along", "road.offset"))
+    spots = course.line.at(along[..., None] + np.append(distances, 0.0))
+    headings, laps = atan2(spots.tangent_y, spots.tangent_x), world.read("race.laps")
+    seen = {
+        name: getattr(spots, name)[..., :-1] for name in ("x", "y", "curvature", "left", "right")
+    }
+    columns = {
+        "along": along,
+        "progress": world.read("race.progress") * world.read("race.entrant"),
+        "offset": offset,
+        "heading_error": wrap(world.read("theta") - headings[..., -1]),
+        "on_track": course.holds(along, offset),
+        "laps": laps,
+        "finished": laps >= rules(scenario).laps,
+        "grip": forces.traction(world) * grip_at(scenario.terrain, x, y),
+        "energy": world.read("race.energy"),
+        "heading": headings[..., :-1],
+        **seen,
+    }
+    shown = {name: world.batch.shown(column) for name, column in columns.items()}
+    return TrackView(course.line.length, distances, **shown)

@@ -1,0 +1,242 @@
+// A racer's decision: how fast to go, and on which line. Lines are offsets from the guide.
+#pragma once
+#include "index.hpp"
+#include "racing/timing.hpp"
+
+FN real half_length(const Sim& s, i64 i) { return s.model.corner_count[i] ? s.model.race.half_length[i] : s.model.radius[i]; }
+FN real half_width(const Sim& s, i64 i) { return s.model.corner_count[i] ? s.model.race.half_width[i] : s.model.radius[i]; }
+FN real braking_of(const Sim& s, i64 i) { return least(traction_of(s, i), s.model.max_accel[i]); }
+
+// A body as it lies on the track.
+struct Rival {
+  real along, offset, aim;
+  real speed;            // along the track
+  real span, breadth;    // half of its extent, along and across
+  real nose;             // the offset of its front
+  Vec heading, tangent;
+
+  FN Rival(const Sim& s, i64 i, Place place, Vec its_heading)
+      : along(place.along), offset(place.offset), heading(its_heading), tangent(place.tangent) {
+    const Vec facing = {dot(tangent, heading), cross(tangent, heading)};
+    const Vec velocity = rotate({s.now.v[i], s.now.lateral[i]}, facing);
+    const real length = half_length(s, i), width = half_width(s, i);
+    const bool round = s.model.corner_count[i] == 0;
+    // A straight body sticks out of a bend.
+    const real radius = s.race.stretches[segment_at(track_of(s), along)].radius;
+    const real bulge = 0.5 * length * length / most(fabs(radius - offset), 2.0 * length);
+    speed = velocity.x, nose = round ? offset : offset + length * facing.y;
+    span = round ? length : length * fabs(facing.x) + width * fabs(facing.y);
+    breadth = round ? width : width * fabs(facing.x) + length * fabs(facing.y) + bulge;
+    aim = is_racing(s, i) && s.now.race.pace[i] >= 0 ? s.now.race.aim[i] : offset + 0.5 * velocity.y;
+  }
+};
+
+struct Decision {
+  real pace, aim, push, effort;
+};
+
+struct Tactics {
+  static constexpr int LINES = 7;              // that it chooses among, and then the one that it is on
+  static constexpr real STINT_SECONDS = 4.0;   // for which a random mood lasts
+  static constexpr real RAIN_CAUTION = 0.15;   // the share of its top speed that the heaviest rain costs
+  static constexpr real EDGE_MARGIN = 0.7;     // half widths
+  static constexpr real SIDE_MARGIN = 0.9;     // half widths
+  static constexpr real FIXED_POINT = 0x1p30;  // integer sums do not depend on their order
+  const Sim& s;
+  const i64 i;
+  const Rival own;
+  const Vec p;
+  const real v, length, width, traction, crawl;
+  real effort, boldness, taste;
+  real cornering, braking, delay;
+  real limit, right, left;    // what the course permits
+  real following = INF;       // the speed that the bodies in its way permit
+  real lowest, highest;       // the lines that it can reach without cutting anybody off
+  real lines[LINES + 1], hindrance[LINES + 1] = {};
+  i64 repelled_along = 0, repelled_across = 0;
+
+  FN Tactics(const Sim& sim, i64 row, Place place, Vec heading)
+      : s(sim), i(row), own(sim, row, place, heading), p(position(sim.now, row)), v(most(sim.now.v[row], 0.0)),
+        length(half_length(sim, row)), width(half_width(sim, row)), traction(traction_of(sim, row)),
+        crawl(2.0 * sqrt(width)), lowest(-INF), highest(INF) {
+    draw_mood();
+    read_course();
+    for (int k = 0; k < LINES; ++k) lines[k] = right + (left - right) * (real(k) / (LINES - 1));
+    lines[LINES] = clamp(own.aim, right, left);
+    look_around();
+  }
+
+  // Its form lasts for the race. Its mood changes at times of its own.
+  FN void draw_mood() {
+    const RaceConstants& c = s.model.race;
+    const Random form = random_for(s, RACER_STREAM, i, -1);
+    const i64 stint = floor_to_int(real(age_of(s, i)) * s.dt / STINT_SECONDS + form.uniform(1));
+    const Random mood = random_for(s, RACER_STREAM, i, stint);
+    const real aggression = c.aggression[i], chance = c.variation[i] > 0 ? 1.0 : 0.0;
+    effort = 1.0 - c.variation[i] * (form.uniform(0) + mood.uniform(0));
+    boldness = (0.5 + aggression) * (1.0 + chance * 1.4 * (mood.uniform(1) - 0.5));
+    taste = chance * (form.uniform(2) + 0.5 * mood.uniform(2) - 0.75);
+    cornering = (0.66 + 0.18 * aggression) * effort * (s.model.model[i] == HOLONOMIC ? braking_of(s, i) : traction);
+    braking = (0.42 + 0.12 * aggression) * effort * braking_of(s, i);
+    delay = real(s.race.decision_steps) * s.dt;
+  }
+
+  // The speed from which it can brake for every bend ahead, and the width that it has for a while.
+  FN void read_course() {
+    const Line& track = track_of(s);
+    const real top = s.model.max_speed[i] * (0.5 + 0.5 * effort) * (1.0 - RAIN_CAUTION * rain_on(s, i));
+    const real lag = v * (delay + 1.0 / s.model.race.speed_p[i]), soon = 1.5 * v + 2.0 * length;
+    const real turning = 0.8 * s.model.max_ang_vel[i], edge = (1.0 + EDGE_MARGIN) * width;
+    const real needed = square(v + crawl);
+    real speed2 = top * top, gone = 0, shed = 0;  // the last is the square of speed that braking takes off
+    right = -INF, left = INF;
+    i64 k = segment_at(track, own.along);
+    for (i64 n = 0; n < track.segments && (shed < needed || gone < soon); ++n) {
+      const Stretch& stretch = s.race.stretches[k];
+      const real side = stretch.radius > 0 ? 1.0 : -1.0, bend = fabs(stretch.radius);
+      const real radius = most(bend - most(side * own.offset, side * own.aim), 0.3 * bend);
+      speed2 = least(speed2, least(cornering * stretch.grip * radius, square(turning * radius)) + shed);
+      if (gone < soon) {
+        const real inside = most(least(0.5 * bend, bend - 3.0 * length), 0.0);
+        left = least(left, least(s.race.guide[k].left - edge, side > 0 ? inside : INF));
+        right = most(right, -least(s.race.guide[k].right - edge, side < 0 ? inside : INF));
+      }
+      const real metres = radius < 0.9 * bend ? stretch.metres * radius / bend : stretch.metres;
+      shed += 2.0 * braking * stretch.grip * clamp(gone + metres - lag, 0.0, metres);
+      gone += metres;
+      k = k + 1 < track.segments ? k + 1 : 0;
+    }
+    limit = sqrt(speed2);
+    if (right > left) right = left = 0.5 * (right + left);
+  }
+
+  // Gipps' speed: after `reaction` at it, it still stops behind a leader who brakes now.
+  static FN real safe_speed(real gap, real leader_run, real braking, real reaction) {
+    const real slack = braking * reaction;
+    return sqrt(slack * slack + 2.0 * braking * most(gap + leader_run, 0.0)) - slack;
+  }
+
+  FN void look_around() {
+    const Line& track = track_of(s);
+    const RaceConstants& c = s.model.race;
+    const real reaction = c.reaction_time[i] + delay, wished = least(limit, 1.05 * v + crawl);
+    const real ahead = wished * wished / (2.0 * braking) + (reaction + c.gate[i]) * wished + 6.0 * length;
+    const real behind = (square(s.model.max_speed[i]) - v * v) / (1.6 * braking_of(s, i));
+    const real reach = least(most(ahead, behind), most(300.0 * length, v * v / braking));
+    visit_agents(s, s.model.world[i], p, reach, [&](i64 j) {
+      const Vec way = position(s.now, j) - p;
+      const real apart2 = length2(way), size = s.model.radius[j];
+      if (j == i || apart2 > square(reach + size)) return;
+      const bool followed = s.now.road.line[j] == TRACK_LINE;
+      const real hint = followed ? s.now.road.along[j] : own.along + dot(way, own.tangent);
+      const real lead = ahead_on(track, own.along, hint), speed = fabs(s.now.v[j]);
+      // Most bodies are too far away for their speed to matter.
+      const real fast = lead > 0 ? wished : speed, slow = lead > 0 ? (s.model.race.entrant[j] ? least(speed, wished) : 0.0) : v;
+      const real run = (fast * fast - 0.8 * slow * slow) / (2.0 * braking) + 2.0 * reaction * fast + c.gate[i] * (fast - slow);
+      const real near = 6.0 * length + 3.0 * size + c.repulsion_range[i];
+      if (most(apart2, square(0.5 * lead)) > square(most(run, 0.0) + near) || !level_with(j)) return;
+      const Place place = project(s.race.guide, track, position(s.now, j), hint);
+      const Rival other(s, j, place, direction(s.now.theta[j]));
+      repel(j, other, way);
+      consider(j, other, apart2, wished, reaction);
+    });
+  }
+
+  // As if the track had no bridges. A body without a height is at every level.
+  FN bool level_with(i64 j) const {
+    const real *height = s.model.motion.height, *z = s.now.motion.z, *lift = s.now.race.lift;
+    const real above = (z[j] - lift[j]) - (z[i] - lift[i]);
+    return height[i] == 0 || height[j] == 0 || (above < height[i] + width && -above < height[j] + width);
+  }
+
+  // The gap is from its side to the other's capsule. engine/racing/repulsion.py does the same.
+  FN void repel(i64 j, const Rival& other, Vec way) {
+    const real range = s.model.race.repulsion_range[i], spine = most(half_length(s, j) - half_width(s, j), 0.0);
+    const Vec away = other.heading * within(dot(way, other.heading), spine) - way;
+    const real distance = ::length(away), gap = most(distance - half_width(s, j) - width, 0.1 * range);
+    if (gap >= range) return;
+    const real size = least(s.model.race.repulsion[i] * (1.0 / gap - 1.0 / range) / (gap * gap), GRAVITY);
+    const Vec force = unit_or(away, distance, {0, 0}) * (size * FIXED_POINT);
+    repelled_along += i64(dot(force, own.tangent)), repelled_across += i64(cross(own.tangent, force));
+  }
+
+  FN void consider(i64 j, const Rival& other, real apart2, real wished, real reaction) {
+    const real lead = ahead_on(track_of(s), own.along, other.along), across = other.offset - own.offset;
+    const real distance = most(sqrt(most(apart2 - across * across, 0.0)), fabs(lead) - s.race.width);
+    const real gap = distance - own.span - other.span, margin = SIDE_MARGIN * width;
+    const real clear = width + other.breadth + margin, speed = most(other.speed, 0.0);
+    const real from = least(other.offset, other.aim), to = most(other.offset, other.aim);
+    const bool in_front = lead > 0 || (lead == 0 && s.model.id[j] < s.model.id[i]);
+    const bool alongside = gap < 0.5 * length, apart = fabs(across) > clear - margin;
+    bool conflict = alongside;
+    if (in_front) {
+      const real strength = s.model.race.entrant[j] ? most(braking_of(s, j) / braking_of(s, i), 1.0) : 2.0;
+      const real run = (speed * speed / strength - square(least(other.speed, 0.0))) / (2.0 * braking);
+      const real safe = safe_speed(gap - 0.7 * length, run, braking, reaction);
+      conflict |= safe < 0.9 * v;
+      follow(j, other, gap, safe, run, reaction);
+      weigh(gap, speed, wished, from - clear, to + clear);
+    } else {
+      const real theirs = s.model.race.entrant[j] ? 0.6 * braking_of(s, j) : braking;
+      conflict |= safe_speed(gap - 0.5 * length, v * v / (2.0 * theirs), theirs, 0.7 * reaction) < speed;
+    }
+    if (!conflict || !(alongside || apart)) return;
+    // It comes no nearer, and gives a body at its side half of the room that they lack.
+    const real shared = alongside && gap < 0 ? most(0.5 * (own.breadth + other.breadth + margin - fabs(across)), 0.0) : 0.0;
+    if (across > 0 || (across == 0 && in_front)) highest = least(highest, most(from - clear, own.offset - shared));
+    else lowest = most(lowest, least(to + clear, own.offset + shared));
+  }
+
+  // It keeps behind a body that is in its way, and far enough from a standing one to steer round.
+  FN void follow(i64 j, const Rival& other, real gap, real safe, real run, real reaction) {
+    const real clear = width + other.breadth + 0.4 * SIDE_MARGIN * width, aim = lines[LINES];
+    const bool standing = other.speed < 0.5 * crawl, aims_past = fabs(aim - other.offset) > clear;
+    const real low = least(own.nose, aim), high = most(own.nose, aim);
+    if (least(other.offset, other.nose) - clear > high || most(other.offset, other.nose) + clear < low) return;
+    if (standing) {
+      const real room = s.model.race.entrant[j] && s.now.race.pit[j] <= 0 && is_racing(s, j) ? 2.0 * length : length + 2.5 * clear;
+      safe = safe_speed(gap - room, run, braking, reaction);
+      if (aims_past) safe = most(safe, least(crawl, safe_speed(gap - 0.1 * length, run, braking, reaction)));
+    }
+    following = least(following, safe);
+  }
+
+  // A body that fails the gate on time to collision hinders the lines that it is on.
+  FN void weigh(real gap, real speed, real wished, real from, real to) {
+    const RaceConstants& c = s.model.race;
+    const real closing = most(v, wished) - speed, safe_gap = v * c.reaction_time[i] + v * v / (2.0 * traction);
+    if (closing <= 0 || (gap - 5.0 * length - safe_gap) / (closing + 1e-3) >= c.gate[i]) return;
+    const real urgency = closing / (most(gap, 0.0) + 4.0 * length) * (speed < 0.3 * wished ? 10.0 : 1.0);
+    for (int k = 0; k <= LINES; ++k)
+      if (lines[k] > from + 0.2 * width && lines[k] < to - 0.2 * width) hindrance[k] = most(hindrance[k], urgency);
+  }
+
+  FN real best_line(real favourite) const {
+    real best = lines[LINES], cheapest = INF;
+    for (int k = LINES; k >= 0; --k) {
+      if (k < LINES && (lines[k] < lowest || lines[k] > highest)) continue;
+      const real moved = fabs(lines[k] - lines[LINES]) / width, off = fabs(lines[k] - favourite) / width;
+      const real cost = boldness * hindrance[k] + 0.003 * moved + 0.005 * off;
+      if (cost < cheapest) cheapest = cost, best = lines[k];
+    }
+    return best;
+  }
+
+  FN real reachable_line(real line) const {
+    return clamp(lowest > highest ? 0.5 * (lowest + highest) : clamp(line, lowest, highest), right, left);
+  }
+
+  FN Decision decide() const {
+    const bool in_pit = s.now.race.pit[i] > 0;
+    const real middle = 0.5 * (right + left), verge = own.aim > middle ? left : right;
+    const real aim = reachable_line(best_line(in_pit ? verge : middle + 0.5 * taste * (left - right)));
+    const real gain = s.model.race.speed_p[i];
+    real pace = least(limit, following) + least(real(repelled_along) / FIXED_POINT, 0.0) * least(1.0 / gain, 0.1 * v / GRAVITY);
+    if (in_pit) pace = least(pace, v - 0.7 * braking / gain);
+    const bool astray = dot(own.heading, own.tangent) < 0.5 || own.offset > left + 0.5 * s.race.width ||
+                        own.offset < right - 0.5 * s.race.width;
+    if (astray) pace = least(pace, 2.0 * crawl);
+    const real push = within(real(repelled_across) / FIXED_POINT * (width / GRAVITY) * 2.0, 0.5 * width);
+    return {most(pace, 0.0), aim, reachable_line(aim + push) - aim, effort};
+  }
+};
