@@ -13,7 +13,7 @@ FN real magic_formula(real slip, real b, real c, real e) {
 }
 
 // One vehicle through one step. Forces are for each kg.
-struct Vehicle {
+struct Chassis {
   static constexpr real WIDEST_DRIFT = 0.2;  // rad, at which sliding tyres stop it from yawing further
   static constexpr real DRIFT_TIME = 0.3;    // s
   static constexpr real MOST_PARTS = 20;     // of a substep, for Pacejka's tyres
@@ -25,7 +25,7 @@ struct Vehicle {
   real omega, steer, turned = 0, energy = 0;
   real traction = 0, resistance = 0;
 
-  FN Vehicle(const Sim& sim, i64 row, Order given, Vec its_heading, real substep)
+  FN Chassis(const Sim& sim, i64 row, Order given, Vec its_heading, real substep)
       : s(sim), i(row), order(given), h(substep), p(position(sim.now, row)), heading(its_heading),
         velocity{sim.now.v[row], sim.now.lateral[row]}, omega(sim.now.omega[row]), steer(sim.now.motion.steer[row]) {}
 
@@ -161,7 +161,7 @@ struct move_vehicles : OneByOne<move_vehicles> {
     const bool in_pit = s.now.race.pit[i] > 0;
     const Order order = in_pit ? Order{{s.scratch.chosen_v[i], s.scratch.chosen_omega[i], 0, 0}, false} : order_of(s, i);
     const Stepping step = stepping_of<Grounded>(s, i);
-    Vehicle vehicle(s, i, order, direction(s.now.theta[i]), step.h);
+    Chassis vehicle(s, i, order, direction(s.now.theta[i]), step.h);
     for (i64 n = 0; n < step.substeps; ++n) vehicle.substep();
     const State& next = s.next;
     next.x[i] = vehicle.p.x, next.y[i] = vehicle.p.y, next.theta[i] = wrap(s.now.theta[i] + vehicle.turned);
