@@ -23,6 +23,7 @@ from unisim_ros.engine.world import Report, World, check_size
 from unisim_ros.scenario import AgentSpec, ScenarioError, lanes, scripts
 from unisim_ros.scenario.agents import DRIVERS, read_agent
 from unisim_ros.scenario.errors import reading
+from unisim_ros.scenario.keys import write_keys
 
 _SPATIAL = ("lateral", "vz", "roll", "pitch", "roll_rate", "pitch_rate")
 
@@ -243,7 +244,7 @@ def _reset_worlds(change: inputs.ResetWorlds, world: World) -> None:
 
 def _restore(change: inputs.Restore, world: World) -> None:
     own, theirs = world.scene.scenario, checked(change.snapshot).scenario
-    if theirs is not own and theirs.to_dict() != own.to_dict():
+    if theirs is not own and write_keys(theirs) != write_keys(own):
         raise InputError("the snapshot is of another scenario")
     batch = batch_of(change.snapshot)
     if (batch.count, batch.single) != (world.batch.count, world.batch.single):

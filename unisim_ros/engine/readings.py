@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from unisim_ros.backends import layout
 from unisim_ros.engine import checks, commands, parameters, starts
@@ -17,6 +17,7 @@ from unisim_ros.engine.inputs import InputError
 from unisim_ros.engine.lidar import Lidars
 from unisim_ros.engine.models.actions import action_bounds
 from unisim_ros.engine.models.state import spatial_state
+from unisim_ros.engine.racing import forecast, standings, telemetry, view
 from unisim_ros.engine.results import State, StepRefused, StepResult
 from unisim_ros.engine.roster import Roster
 from unisim_ros.engine.snapshot import Snapshot, capture, regrouped
@@ -108,7 +109,7 @@ class Readings:
     def _least(self) -> tuple[float, float]:
         return self._unless_crushed(self._world.stepper.least_so_far)
 
-    def _unless_crushed(self, measure: Callable[..., Any], *arguments: float) -> Any:
+    def _unless_crushed(self, measure: Callable[..., Any], *arguments: Any) -> Any:
         try:
             return measure(*arguments)
         except TooManyContacts as error:
@@ -223,6 +224,31 @@ class Readings:
             drifted = np.stack([world.read(f"odom_{name}") for name in _POSE], axis=-1)
             poses[world.batch.shown(drifts)] = drifted[drifts]
         return poses
+
+    def telemetry(self) -> np.recarray:
+        """Each agent's id, speed, acceleration, slip_angle, energy and time_to_collision."""
+        return self._unless_crushed(telemetry.telemetry, self._world)
+
+    @property
+    def rain(self) -> Any:
+        """Its intensity, from 0 to 1; in a batch, for each world."""
+        return self._world.batch.shown(self._world.batch.columns["rain"].copy())
+
+    def leaderboard(self) -> np.recarray:
+        """Leader first: id, position, laps, progress, gap, last_lap, best_lap, finish_time."""
+        return standings.leaderboard(self._world)
+
+    def forecast(self, samples: int = 1000) -> np.recarray:
+        """Favourite first: id, win_probability, expected_position, expected_finish_time."""
+        return forecast.forecast(self._world, samples)
+
+    def race_over(self) -> Any:
+        """Whether every entrant has finished or retired; in a batch, for each world."""
+        return self._world.batch.shown(standings.race_over(self._world))
+
+    def track_view(self, ahead: ArrayLike | None = None) -> view.TrackView:
+        """The track as each agent sees it, at these distances ahead, m."""
+        return view.track_view(self._world, ahead)
 
     def checksum(self, world: int | None = None) -> str:
         """Of the step, and every agent's id and state. With `world`, of that world alone."""
