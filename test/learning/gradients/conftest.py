@@ -1,0 +1,1 @@
+from test.backends.devices import backend  # noqa: F401
