@@ -179,3 +179,16 @@ def test_a_doubt_is_never_guessed_away(unisim, tmp_path, options, cause):
     status, _, err = unisim("drive", "bag", *options)
     assert status == 2
     assert cause in err
+
+
+def test_each_model_follows_what_it_can_of_a_twist(unisim, tmp_path, scenario_file):
+    topic, kind, _, _ = twist("/cmd_vel", 0, 0)
+    data = b"\0\1\0\0" + struct.pack("<6d", 0, 0.5, 0.1, 0, 0, 0)
+    write_bag(tmp_path / "bag", [(topic, kind, EPOCH + t * 10**9, data) for t in (0, 2)])
+    _, plain, err = unisim("drive", "bag")
+    assert "sideways velocities, which a unicycle agent" in err
+    scenario = scenario_file({"agents": [{"name": "slider", "model": "holonomic"}]})
+    _, sliding, err = unisim("drive", "bag", "--scenario", scenario)
+    assert ("sideways" in err, "vertical velocities, which a holonomic" in err) == (False, True)
+    ends = [end_of(result["driven"][0]) for result in (plain, sliding)]
+    assert ends == [(0, 0, 0), pytest.approx((0, 1, 0))]

@@ -120,7 +120,7 @@ def _report_ignored(commands: Series, model: str) -> None:
     for slot, way, able in ((2, "sideways", ("holonomic", "drone")), (3, "vertical", ("drone",))):
         if model not in able and commands.values[:, slot].any():
             warnings.warn(
-                f"{commands.topic}: has {way} velocities, which a {model} ignores; "
+                f"{commands.topic}: has {way} velocities, which a {model} agent ignores; "
                 f'use a scenario with "model: {able[0]}"',
                 stacklevel=2,
             )

@@ -5,12 +5,14 @@ from __future__ import annotations
 import csv
 import struct
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
 
+from unisim_ros.engine import StepRefused
 from unisim_ros.engine.codes import NOBODY
+from unisim_ros.engine.racing.telemetry import TELEMETRY
 from unisim_ros.recording.codec import SPATIAL_COLUMNS
 from unisim_ros.recording.errors import writing
 from unisim_ros.recording.selection import Selection
@@ -26,6 +28,7 @@ _TYPES = {
 }
 TABLES = {
     "states": ("tick", "step", "time", *STATE_COLUMNS),
+    "telemetry": ("tick", "step", "time", *(TELEMETRY.names or ())),
     "agents": ("id", "name", "model", "radius"),
     "collisions": ("tick", "step", "time", "a", "b", "x", "y", "nx", "ny", "speed"),
     "events": ("tick", "step", "time", "kind", "a", "b", "x", "y", "value", "cause"),
@@ -41,7 +44,7 @@ class _Table:
     ) -> None:
         self.dtype = np.dtype([(name, _TYPES.get(name, "<f8")) for name in columns])
         self.rows = 0
-        self.named = {"name": "id"} if stem.name == "states" else {}
+        self.named = {"name": "id"} if stem.name in ("states", "telemetry") else {}
         self.named |= {"name_a": "a", "name_b": "b"} if "a" in columns else {}
         self._csv = self._npy = None
         if "csv" in formats:
@@ -77,7 +80,10 @@ class _Table:
 def export(
     selection: Selection, folder: Path, formats: Sequence[str] = FORMATS, every: int = 1
 ) -> dict[str, int]:
-    """Writes each of `TABLES` into `folder`, and returns its length. `every` thins the states."""
+    """Writes each of `TABLES` into `folder`, and returns its length.
+
+    `every` thins the states and the telemetry.
+    """
     sim = selection.sim
     spatial = SPATIAL_COLUMNS if selection.replay.recording.spatial else ()
     layout = {**TABLES, "states": (*TABLES["states"], *spatial)}
@@ -99,6 +105,10 @@ def export(
             if index % every == 0:
                 columns = {name: selection.column(name) for name in (*STATE_COLUMNS, *spatial)}
                 tables["states"].add(len(ids), {**when, **columns}, names)
+                with suppress(StepRefused):  # it cannot be measured beyond `max_contacts`
+                    read = selection.chosen(sim.telemetry())
+                    columns = {name: read[name] for name in TELEMETRY.names or ()}
+                    tables["telemetry"].add(len(ids), {**when, **columns}, names)
             for kind in ("collisions", "events") if result is not None else ():
                 records = selection.involving(getattr(result, kind))
                 if len(records):

@@ -54,7 +54,7 @@ class Action:
     offset: float | None = key(ANY_NUMBER, None, "Left of the track's centre line, m.", "0")
     radius: float | None = key(POSITIVE, None, "m.", "1, less on a model track")
     intensity: float | None = key(Number(0, 1), None, "Of rain; 0 ends it.")
-    seconds: float | None = key(NOT_NEGATIVE, None, "Length of the stop, s.")
+    seconds: float | None = key(POSITIVE, None, "Length of the stop, s.")
 
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in write_keys(self).items() if value is not None}

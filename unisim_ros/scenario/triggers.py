@@ -227,7 +227,10 @@ def check_trigger(
                 lanes.check_agent(scenario, action.agent, value["agent"])
         if action.takes_agent and isinstance(name := action.agent or when.agent, str):
             with inside(value, "agent"):
-                driver = cast.find(name).driver
+                spec = cast.find(name)
+            if action.action == "pit_stop" and spec.racer is None:
+                raise Fault(f"needs an entrant of a race for pit_stop, and {name} is none")
+            driver = spec.driver
             if driver not in (drivers := _DRIVERS.get(action.action, (driver,))):
                 raise Fault(
                     f"needs the driver {' or '.join(drivers)} for {action.action}, "

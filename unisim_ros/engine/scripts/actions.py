@@ -5,9 +5,11 @@ from __future__ import annotations
 from unisim_ros.engine import inputs
 from unisim_ros.engine.codes import NOBODY
 from unisim_ros.engine.inputs import Input, InputError
+from unisim_ros.engine.racing.inputs import Obstacle, PitStop, Rain
+from unisim_ros.engine.roads.inputs import Brake, ChangeLane, SetSpeed
 from unisim_ros.engine.scripts.inputs import Steer
 from unisim_ros.engine.world import World
-from unisim_ros.scenario import AgentSpec
+from unisim_ros.scenario import AgentSpec, Scenario
 from unisim_ros.scenario.actions import Action
 
 # These change who is there, and the worlds of a batch all have the same agents.
@@ -21,16 +23,38 @@ def input_for(action: Action, world: World, who: int, place: int) -> Input:
     speed = action.speed or 0.0
     if isinstance(action.agent, AgentSpec):
         return inputs.Spawn(action.agent)
+    if action.action == "rain":
+        return Rain(action.intensity or 0.0, where)
+    if action.action == "obstacle":
+        return _obstacle(action, world.scene.scenario)
     id = who if action.agent is None else world.roster.id_of(action.agent)
     if id == NOBODY:
         raise InputError("the condition was met by no agent")
     match action.action:
+        case "change_lane":
+            return ChangeLane(
+                id, 1 if action.direction == "left" else -1, bool(action.force), where
+            )
+        case "set_speed":
+            return SetSpeed(id, speed, where)
+        case "brake":
+            return Brake(id, action.deceleration or 0.0, speed, where)
         case "command":
             return Steer([id], [place], [(speed, action.omega or 0.0)])
         case "goal":
             return inputs.Goal(id, x, y, where)
         case "teleport":
             return inputs.Teleport(id, x, y, action.theta or 0.0, speed, world=where)
-        case "delete":
+        case "pit_stop":
+            return PitStop(id, action.seconds or 0.0, where)
+        case _:
             return inputs.Delete(id)
-    raise InputError(f"this fleet cannot {action.action}")
+
+
+def _obstacle(action: Action, scenario: Scenario) -> Obstacle:
+    radius = action.radius or scenario.defaults.scale or 1.0
+    if action.at or not scenario.track:
+        return Obstacle(*(action.at or (0.0, 0.0)), radius)
+    line = scenario.track.line
+    x, y = line.at([(action.lap_share or 0.0) * line.length]).beside(action.offset or 0.0)
+    return Obstacle(x.item(), y.item(), radius)

@@ -45,12 +45,18 @@ def fitting(sim: Readings, when: Condition) -> tuple[Ints, Mask]:
     return ids, fits
 
 
-def placed(sim: Readings, when: Condition) -> tuple[Mask, Ints]:
-    """For each world: whether somebody is where it asks, and the lowest id that is."""
+def placed(sim: Readings, when: Condition, earlier: Ints) -> tuple[Ints, Mask]:
+    """For each world: the lowest id that is where it asks, and whether `earlier` still is."""
     ids, fits = fitting(sim, when)
     if not len(ids):
-        return np.zeros(len(fits), bool), np.full(len(fits), NOBODY)
-    return np.asarray(fits.any(axis=1)), ids[fits.argmax(axis=1)]
+        return np.full(len(fits), NOBODY), np.zeros(len(fits), bool)
+    who = np.where(fits.any(axis=1), ids[fits.argmax(axis=1)], NOBODY)
+    return who, _among(ids, fits, np.arange(len(fits)), earlier)
+
+
+def _among(ids: Ints, fits: Mask, worlds: Ints, agents: Ints) -> Mask:
+    places = np.minimum(np.searchsorted(ids, agents), len(ids) - 1)
+    return np.asarray((ids[places] == agents) & fits[worlds, places])
 
 
 def involved(sim: Readings, when: Condition, records: NDArray[Any]) -> tuple[Ints, Ints]:
@@ -62,11 +68,6 @@ def involved(sim: Readings, when: Condition, records: NDArray[Any]) -> tuple[Int
     ids, fits = fitting(sim, when)
     if not len(ids):
         return worlds[:0], ids
-
-    def fit(agents: Ints) -> Mask:
-        places = np.minimum(np.searchsorted(ids, agents), len(ids) - 1)
-        return np.asarray((ids[places] == agents) & fits[worlds, places])
-
-    first = fit(a)
-    counting = first | fit(b)
+    first = _among(ids, fits, worlds, a)
+    counting = first | _among(ids, fits, worlds, b)
     return worlds[counting], np.where(first, a, b)[counting]

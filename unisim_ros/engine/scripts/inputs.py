@@ -37,7 +37,7 @@ class Cue(FeatureInput):
 
 @dataclass(frozen=True, eq=False)
 class Rearm(FeatureInput):
-    """A trigger's condition has ceased to hold."""
+    """Who met a trigger's condition no longer does."""
 
     trigger: int
     worlds: ArrayLike

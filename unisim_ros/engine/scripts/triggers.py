@@ -183,12 +183,14 @@ class Triggers:
                     f"or one for each world, got {answer.dtype} of shape {answer.shape}"
                 )
             holds &= answer
-        elif script.trigger.when.placed or script.trigger.when.agent:
-            holds, who = conditions.placed(self._sim, script.trigger.when)
+        still = holds
+        if script.trigger.when.placed or script.trigger.when.agent:
+            who, still = conditions.placed(self._sim, script.trigger.when, notes.who[:, number])
+            holds = who != NOBODY
         held = notes.ready[:, number] == NEVER
-        if (lapsed := looking & held & ~holds).any():
+        if (lapsed := looking & held & ~still).any():
             self._sim.apply(Rearm(number, np.flatnonzero(lapsed)))
-        worlds = np.flatnonzero(looking & holds & ~held)
+        worlds = np.flatnonzero(looking & holds & ~(held & still))
         self._cue(number, worlds, who[worlds])
 
     def _cue(self, number: int, worlds: Ints, who: Ints) -> None:

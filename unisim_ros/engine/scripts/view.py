@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from unisim_ros.engine import checks
 from unisim_ros.engine.arithmetic import Floats, Ints, Purpose, sincos, uniform
 from unisim_ros.engine.codes import NOBODY
+from unisim_ros.engine.racing.view import TrackView
 from unisim_ros.engine.results import State
 from unisim_ros.engine.scripts.notes import episode_steps
 from unisim_ros.engine.world import World
@@ -39,6 +40,8 @@ class Neighbors(NamedTuple):
     vx: Floats
     vy: Floats
     radius: Floats
+    along: Floats  # in a race: how far ahead it is on the centre line, within half a lap
+    offset: Floats  # and how far to the left of that line
 
 
 class View:
@@ -73,6 +76,12 @@ class View:
         low, high = self._sim.action_bounds
         return self._own(low), self._own(high)
 
+    def track(self, ahead: ArrayLike | None = None) -> TrackView:
+        """`Simulation.track_view`, for these rows."""
+        whole = self._sim.track_view(ahead)
+        own = {n: self._own(v) for n, v in vars(whole).items() if n not in ("length", "ahead")}
+        return TrackView(whole.length, whole.ahead, **own)
+
     def neighbors(self, count: int = 4) -> Neighbors:
         """The nearest agents. It takes time in proportion to the rows times a world's agents."""
         (worlds, places), ids = self._rows, self._world.roster.ids
@@ -93,6 +102,11 @@ class View:
         me, them = (worlds[:, None], places[:, None]), (worlds[:, None], nearest)
         there, dx, dy = nearest != me[1], x[them] - x[me], y[them] - y[me]
         (sin, cos), (turn_sin, turn_cos) = sincos(theta[me]), sincos(theta[them] - theta[me])
+        along = offset = np.zeros(nearest.shape)
+        if (track := self.scenario.track) and self._world.roster.has("race"):
+            arc, length = self._world.read("road.along"), track.line.length
+            along = (arc[them] - arc[me] + 0.5 * length) % length - 0.5 * length
+            offset = self._world.read("road.offset")[them]
         return Neighbors(
             id=np.where(there, ids[nearest], NOBODY),
             distance=np.where(there, np.sqrt(dx * dx + dy * dy), math.inf),
@@ -102,6 +116,8 @@ class View:
             vx=there * (turn_cos * v[them] - turn_sin * lateral[them]),
             vy=there * (turn_sin * v[them] + turn_cos * lateral[them]),
             radius=there * self._world.read("radius")[them],
+            along=there * along,
+            offset=there * offset,
         )
 
     def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> Floats:
