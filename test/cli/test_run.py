@@ -49,6 +49,7 @@ def test_a_run_reports_what_the_python_api_gives(run):
         "goals_reached": 0,
         "min_separation": pytest.approx(5 - 2 * 2.3),
         "events": {},
+        "leaderboard": [],
         "backend": "cpu",
         "checksum": simulation.checksum(),
     }

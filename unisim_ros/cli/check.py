@@ -5,12 +5,20 @@ from __future__ import annotations
 import argparse
 
 from unisim_ros.cli.output import progress
-from unisim_ros.cli.runs import add_junit, add_recording, conclude, open_replay, open_report
+from unisim_ros.cli.runs import (
+    add_junit,
+    add_recording,
+    add_world,
+    conclude,
+    open_replay,
+    open_report,
+)
 from unisim_ros.scenario import Scenario
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_recording(parser, start=False)
+    add_world(parser)
     parser.add_argument(
         "--expect", metavar="SCENARIO", help="use this scenario's expectations in their place"
     )
@@ -35,7 +43,7 @@ def execute(arguments: argparse.Namespace) -> int:
             f"{arguments.expect or recording.path}: has no expectations, so there is nothing to "
             "check; name a scenario that has some with --expect"
         )
-    judge = Judge(replay.sim, expectations)
+    judge = Judge(replay.sim, expectations, world=arguments.world)
     with progress(replay.steps_left) as count:
         for _ in replay:
             count(1)

@@ -1,4 +1,4 @@
-"""Write a recording's states, agents, collisions and events as CSV and NumPy files."""
+"""Write a recording's states, telemetry, agents, collisions and events as CSV and NumPy files."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=checked(Integer(1, 10**15)),
         default=1,
         metavar="N",
-        help="keep the states of every Nth step; collisions and events are all kept",
+        help="keep states and telemetry of every Nth step; collisions and events are all kept",
     )
 
 

@@ -35,11 +35,11 @@ def show(result: Mapping[str, Any], *, as_json: bool) -> None:
         print(f"{name.replace('_', ' '):{width}}  {_readable(value)}")
 
 
-def show_rows(rows: Sequence[Mapping[str, Any]]) -> None:
+def show_rows(rows: Sequence[Mapping[str, Any]], decimals: int | None = None) -> None:
     """Prints rows that have the same keys, under those keys. Numbers are aligned to the right."""
     columns = []
     for name in rows[0]:
-        cells = [name, *(_readable(_finite(row[name])) for row in rows)]
+        cells = [name, *(_readable(_finite(row[name]), decimals) for row in rows)]
         pad = str.ljust if any(isinstance(row[name], str) for row in rows) else str.rjust
         width = max(map(len, cells))
         columns.append([pad(cell, width) for cell in cells])
@@ -56,18 +56,18 @@ def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _readable(value: Any) -> str:
+def _readable(value: Any, decimals: int | None = None) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:.6g}"
+        return f"{value:.6g}" if decimals is None else f"{value:.{decimals}f}"
     if isinstance(value, Mapping):
         return ", ".join(f"{name} {_readable(item)}" for name, item in value.items()) or "-"
     return "-" if value is None else str(value)
 
 
 @contextmanager
-def progress(total: int, unit: str = "step") -> Iterator[Callable[[int], object]]:
+def progress(total: int | None, unit: str = "step") -> Iterator[Callable[[int], object]]:
     """Gives a function that counts work done, for a bar that only a terminal gets."""
     if not sys.stderr.isatty():
         yield lambda _: None

@@ -54,8 +54,18 @@ def open_replay(arguments: argparse.Namespace) -> Replay:
     return replay
 
 
+def add_world(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--world",
+        type=checked(Integer(0, 10**9)),
+        metavar="K",
+        help="which world, counted from 0, if a batch was recorded",
+    )
+
+
 def add_selection(parser: argparse.ArgumentParser) -> None:
     add_recording(parser)
+    add_world(parser)
     parser.add_argument(
         "--end",
         type=checked(NOT_NEGATIVE),
@@ -74,7 +84,7 @@ def selected(arguments: argparse.Namespace) -> Iterator[Selection]:
 
     replay = open_replay(arguments)
     names = list(dict.fromkeys(arguments.agents.replace(",", " ").split()))
-    selection = Selection(replay, names, arguments.end)
+    selection = Selection(replay, names, arguments.end, world=arguments.world)
     with progress(selection.steps) as selection.count:
         yield selection
     if replay.difference:

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 DEFAULT_SEEDS = 20
 LINE_PERIOD = 10.0  # s between lines of progress, where there is no terminal for a bar
 
-_SUMMARY = ("runs", "collided", "collision_rate", "failed", "goals_reached", "min_separation")
+_SUMMARY = ("runs", "failed", "errors", "collided", "collision_rate", "goals_reached")
+_RANKING = ("rank", "entrant", "driver", "cars", "position", "wins", "win_rate", "finish_rate")
+_TITLES = {"position": "mean position", "win_rate": "wins per car", "finish_rate": "finished"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -105,8 +107,8 @@ def execute(arguments: argparse.Namespace) -> int:
         raise
     if errors := [run for run in report.runs if run.error]:
         warn(
-            f"{len(errors):,} of {len(report.runs):,} runs did not reach their end; the first, "
-            f"seed {errors[0].seed}, {errors[0].failure}"
+            f"{len(errors):,} of {len(report.runs):,} runs had an error, as with seed "
+            f"{errors[0].seed}: {errors[0].failure}"
         )
     _show(report, list(grid), as_json=arguments.json)
     return SUCCESS if report.passed else FAILURE
@@ -164,11 +166,15 @@ def _show(report: Report, keys: Sequence[str], *, as_json: bool) -> None:
         "folder": str(report.folder),
     }
     if as_json:
-        more = {"resumed": report.resumed, "passed": report.passed, "table": report.table}
-        show({**totals, **more}, as_json=True)
+        more = {"resumed": report.resumed, "passed": report.passed}
+        show({**totals, **more, "table": report.table, "ranking": report.ranking}, as_json=True)
         return
-    show_rows([_readable(row, keys, _SUMMARY) for row in report.table])
-    print()
+    idle = [name for name in ("errors", "goals_reached") if not any(r[name] for r in report.table)]
+    summary = [name for name in _SUMMARY if name not in idle]
+    for rows, names in ((report.table, summary), (report.ranking, _RANKING)):
+        if rows:
+            show_rows([_readable(row, keys, names) for row in rows])
+            print()
     show(totals, as_json=False)
 
 
@@ -178,12 +184,10 @@ def _readable(row: Mapping[str, Any], keys: Sequence[str], names: Sequence[str])
 
     cells = {key: label(row[key]) for key in keys}
     for name in names:
-        cell = row[name]
-        if f"{name}_low" in row and cell is not None:
-            form = "{:.1%}" if name.endswith("_rate") else "{:.2f}"
-            low, high = row[f"{name}_low"], row[f"{name}_high"]
-            cell = form.format(cell) + (
-                "" if low is None else f" ({form} to {form})".format(low, high)
-            )
-        cells[name.replace("_", " ")] = cell
+        cell, form = row[name], "{:.1%}" if name.endswith("_rate") else "{:.2f}"
+        if isinstance(cell, float):
+            cell = form.format(cell)
+            if row.get(f"{name}_low") is not None:
+                cell += f" ({form} to {form})".format(row[f"{name}_low"], row[f"{name}_high"])
+        cells[_TITLES.get(name, name.replace("_", " "))] = cell
     return cells

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -13,39 +13,63 @@ from unisim_ros.engine.simulation import Simulation
 from unisim_ros.scenario import Scenario
 
 DEFAULT_STEPS = 1000
+LONGEST_RACE = 86_400.0  # s, where no length is given
+# Simulated seconds between looks at whether a race is over. They are fixed, so its last step is.
+RACE_LOOK_PERIOD = 1.0
 # Real seconds in one call of the engine, during which neither a bar nor Ctrl-C is served.
 _BATCH_SECONDS = 0.1
 
 
+class Tally:
+    """A run's events by kind: how many there were, and the first."""
+
+    def __init__(self) -> None:
+        self._counts: dict[str, int] = {}
+        self.first: dict[str, Any] = {}
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return dict(sorted(self._counts.items()))
+
+    def add(self, result: StepResult) -> None:
+        if len(events := result.events):
+            kinds, rows, counts = np.unique(events["kind"], return_index=True, return_counts=True)
+            for kind, row, count in zip(kinds.tolist(), rows, counts.tolist()):
+                self._counts[kind] = self._counts.get(kind, 0) + count
+                self.first.setdefault(kind, events[row].copy())
+
+
+def is_race(scenario: Scenario) -> bool:
+    specs = (*scenario.agents, *(crowd.agent for crowd in scenario.crowds if crowd.count))
+    return any(spec.racer is not None for spec in specs)
+
+
 def run_length(scenario: Scenario, steps: int | None, duration: float | None) -> int:
     """The most steps that a run takes, given at most one of the two."""
+    if steps is not None:
+        return steps
     if duration is not None:
         return scenario.steps_in(duration)
-    return DEFAULT_STEPS if steps is None else steps
+    return scenario.steps_in(LONGEST_RACE) if is_race(scenario) else DEFAULT_STEPS
 
 
 def run_through(
-    sim: Simulation,
-    steps: int,
-    events: Counter[str],
-    count: Callable[[int], object] = lambda _: None,
+    sim: Simulation, steps: int, tally: Tally, count: Callable[[int], object] = lambda _: None
 ) -> None:
-    """Takes the steps, telling `count` of them. `events` counts by kind, also up to a refusal."""
-    batch = 1
-    while steps:
-        batch, started = min(batch, steps), time.monotonic()
+    """Takes the steps, or fewer if a race is over, and tells `count` of them as it goes."""
+    racing = is_race(sim.scenario)
+    period = sim.scenario.steps_in(RACE_LOOK_PERIOD) if racing else steps
+    batch, taken = 1, 0
+    while taken < steps:
+        size, started = min(batch, steps - taken, period - taken % period), time.monotonic()
         try:
-            _tally(sim.step(batch), events)
+            tally.add(sim.step(size))
         except StepRefused as refusal:
-            _tally(refusal.result, events)
+            tally.add(refusal.result)
             raise
-        steps -= batch
-        count(batch)
+        taken += size
+        count(size)
         quick = time.monotonic() - started < _BATCH_SECONDS
-        batch = 2 * batch if quick else max(batch // 2, 1)
-
-
-def _tally(result: StepResult, events: Counter[str]) -> None:
-    if len(result.events):
-        kinds, counts = np.unique(result.events["kind"], return_counts=True)
-        events.update(dict(zip(kinds.tolist(), counts.tolist())))
+        batch = max(batch, 2 * size) if quick else max(size // 2, 1)
+        if racing and taken % period == 0 and sim.race_over():
+            return

@@ -2,24 +2,54 @@
 
 from __future__ import annotations
 
+import hashlib
 import socket
 from collections.abc import Mapping
+from weakref import WeakKeyDictionary
 
 from unisim_ros import __version__
 from unisim_ros.engine import ARITHMETIC_VERSION
+from unisim_ros.engine.scripts.loading import PluginError, controller_class, source_file
 from unisim_ros.learning.sweep.errors import SweepError
 from unisim_ros.scenario import Scenario
+from unisim_ros.scenario.scripts import Plugin, plugins_of
+
+# By class, since a worker that has imported a module keeps it, whatever becomes of its file.
+_DIGESTS: WeakKeyDictionary[type, str] = WeakKeyDictionary()
 
 
 def code_of(scenario: Scenario) -> dict[str, str]:
-    """The version of each part, by its name."""
-    return {"unisim_ros": f"{__version__} with arithmetic {ARITHMETIC_VERSION}"}
+    """The version of each part, by its name. Raises `PluginError` for one that is missing."""
+    return {
+        "unisim_ros": f"{__version__} with arithmetic {ARITHMETIC_VERSION}",
+        **{f"plugin {each.controller}": _digest(scenario, each) for each in plugins_of(scenario)},
+    }
 
 
-def require_same_code(wanted: Mapping[str, str], found: Mapping[str, str]) -> None:
+def require_same_code(wanted: Mapping[str, str], scenario: Scenario) -> None:
+    """Where a run is about to take place. `wanted` is from where the sweep was made."""
+    worker = f"a worker on {socket.gethostname()}"
+    try:
+        found = code_of(scenario)
+    except PluginError as error:
+        raise SweepError(
+            f"for {worker}, {error}; install the plugin on every worker, or put its file at the "
+            "same path there"
+        ) from None
     for name, version in wanted.items():
         if found.get(name) != version:
             raise SweepError(
-                f"a worker on {socket.gethostname()} has another {name}: {found.get(name)} in "
-                f"place of {version}; give every worker the same, and start them again"
+                f"{worker} has another {name} than the sweep began with ({found.get(name)}, not "
+                f"{version}); give every worker the same, start them again, and edit no plugin "
+                "during a sweep"
             )
+
+
+def _digest(scenario: Scenario, plugin: Plugin) -> str:
+    """Of the file that defines its class."""
+    found = controller_class(scenario, plugin)
+    if found not in _DIGESTS:
+        file = source_file(scenario, plugin)
+        source = file.read_bytes() if file and file.is_file() else b""
+        _DIGESTS[found] = hashlib.sha256(source).hexdigest()[:16]
+    return _DIGESTS[found]

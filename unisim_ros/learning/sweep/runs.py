@@ -6,22 +6,29 @@ import dataclasses
 import json
 import math
 import tempfile
+import threading
+import warnings
 import zlib
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from unisim_ros.backends import Backend
-from unisim_ros.engine import Simulation, StepRefused
-from unisim_ros.engine.running import run_through
+from unisim_ros.engine import ScriptWarning, Simulation, StepRefused
+from unisim_ros.engine.inputs import Input
+from unisim_ros.engine.models.feature import DivergenceWarning, divergence_message
+from unisim_ros.engine.running import DEFAULT_STEPS, Tally, is_race, run_through
 from unisim_ros.engine.selection import select_backend
-from unisim_ros.learning.sweep.code import code_of, require_same_code
+from unisim_ros.learning.sweep.code import require_same_code
+from unisim_ros.learning.sweep.ranking import Placings, placings
 from unisim_ros.recording import Judge, Recorder
 from unisim_ros.scenario import Scenario, ScenarioError
 
 Files = dict[str, bytes]  # a recording's, by name
+Inputs = list[tuple[int, Input]]  # each with the steps taken before it
+
+_QUIET, _QUIET_LOCK, _quiet_runs = ExitStack(), threading.Lock(), 0
 
 
 @dataclass(frozen=True)
@@ -48,9 +55,10 @@ class Run:
     goals_reached: int = 0
     min_separation: float | None = None
     events: dict[str, int] = field(default_factory=dict)
+    placings: Placings = field(default_factory=dict)  # in a race
     passed: bool | None = None  # None if nothing was expected
     failure: str = ""  # why it counts as failed, if it does
-    error: bool = False  # it could not start, or could not go on to its end
+    error: bool = False  # it did not start or reach its end, a script failed, or a model diverged
     checksum: str = ""  # empty if it did not start
 
 
@@ -66,35 +74,36 @@ def _unpack(packed: bytes) -> Scenario:
 
 def perform(job: Job) -> tuple[Run, Files]:
     scenario = dataclasses.replace(_unpack(job.scenario), seed=job.seed)
-    require_same_code(job.code, code_of(scenario))
-    backend = select_backend(job.backend, job.threads, work=scenario.agent_count * job.steps)
-    # Recording slows a run several times over, so only one that has failed is run again for it.
-    run = _simulate(job, scenario, backend, None)
-    if not (job.record and run.failure and run.checksum):
-        return run, {}
-    with tempfile.TemporaryDirectory(prefix="unisim_sweep_") as scratch:
-        folder = Path(scratch, job.name)
-        run = _simulate(job, scenario, backend, folder)
-        return run, {path.name: path.read_bytes() for path in folder.iterdir()}
-
-
-def _simulate(job: Job, scenario: Scenario, backend: Backend, folder: Path | None) -> Run:
+    require_same_code(job.code, scenario)
+    backend = select_backend(job.backend, job.threads, work=_work(scenario, job.steps))
     try:
         sim = Simulation(scenario, backend)
     except ScenarioError as error:  # such as a crowd that finds no room with this seed
-        return Run(job.point, job.seed, failure=f"could not start: {error}", error=True)
-    judge = Judge(sim)
-    recorder = None if folder is None else Recorder(sim, folder)
-    events: Counter[str] = Counter()
+        return Run(job.point, job.seed, failure=f"could not start: {error}", error=True), {}
+    inputs: Inputs = []
+    if job.record:
+        sim.input_listeners.append(lambda change: inputs.append((sim.ticks, change)))
+    with _unwarned():
+        run = _judged(job, sim)
+        if not (job.record and run.failure):
+            return run, {}
+        return run, _recording(job.name, Simulation(scenario, backend), inputs, run)
+
+
+def _work(scenario: Scenario, steps: int) -> int:
+    """A race ends long before its limit, and would not repay a GPU for its length alone."""
+    return scenario.agent_count * (min(steps, DEFAULT_STEPS) if is_race(scenario) else steps)
+
+
+def _judged(job: Job, sim: Simulation) -> Run:
+    judge, tally = Judge(sim), Tally()
     stopped, separation = "", math.inf
     try:
-        run_through(sim, job.steps, events)
+        run_through(sim, job.steps, tally)
         separation = sim.min_separation
     except StepRefused as refusal:
         stopped = f"stopped after {sim.steps:,} steps: {refusal}"
-    finally:
-        if recorder:
-            recorder.close(("the run reaches its end", stopped) if stopped else None)
+    error = stopped or _mishap(sim, tally)
     outcomes = judge.verdict().outcomes
     unmet = [f"expected {o.name}: {o.message}" for o in outcomes if not o.passed]
     count = sim.collision_count
@@ -106,9 +115,60 @@ def _simulate(job: Job, scenario: Scenario, backend: Backend, folder: Path | Non
         collisions=count,
         goals_reached=sim.goals_reached,
         min_separation=separation if separation < math.inf else None,
-        events=dict(sorted(events.items())),
-        passed=not (unmet or stopped) if outcomes else None,
-        failure=stopped or "; ".join(unmet) or collided,
-        error=bool(stopped),
+        events=tally.counts,
+        placings={} if stopped else placings(sim),
+        passed=not (unmet or error) if outcomes else None,
+        failure=error or "; ".join(unmet) or collided,
+        error=bool(error),
         checksum=sim.checksum(),
     )
+
+
+def _mishap(sim: Simulation, tally: Tally) -> str:
+    """What the engine warned of, by which the run is not the one that its scenario describes."""
+    if failures := sim.script_failures:
+        return failures[0]
+    if (event := tally.first.get("diverged")) is not None:
+        who = f"at {event['time']:g} s, the agent with id {event['a']}"
+        return divergence_message(who, int(event["value"]), sim.dt)
+    return ""
+
+
+def _recording(name: str, sim: Simulation, inputs: Inputs, run: Run) -> Files:
+    """Recording is slow, so only a run that has failed is taken again for it.
+
+    It gets the first run's inputs, since a plugin need not answer the same twice.
+    """
+    sim.scripted = False
+    with tempfile.TemporaryDirectory(prefix="unisim_sweep_") as scratch:
+        recorder = Recorder(sim, Path(scratch, name))
+        try:
+            for tick, change in inputs:
+                sim.step(tick - sim.ticks)
+                sim.apply(change)
+            sim.step(run.steps - sim.steps)
+        finally:
+            recorder.close(("the run has no error", run.failure) if run.error else None)
+        return {path.name: path.read_bytes() for path in recorder.folder.iterdir()}
+
+
+@contextmanager
+def _unwarned() -> Iterator[None]:
+    """Hides the warnings that a `Run` reports itself.
+
+    A worker's threads share the filters, so the first to come sets them and the last resets them.
+    """
+    global _quiet_runs
+    with _QUIET_LOCK:
+        if not _quiet_runs:
+            _QUIET.enter_context(warnings.catch_warnings())
+            for category in (ScriptWarning, DivergenceWarning):
+                warnings.simplefilter("ignore", category)
+        _quiet_runs += 1
+    try:
+        yield
+    finally:
+        with _QUIET_LOCK:
+            _quiet_runs -= 1
+            if not _quiet_runs:
+                _QUIET.close()

@@ -20,6 +20,7 @@ from unisim_ros.learning.sweep import grid as grids
 from unisim_ros.learning.sweep.code import code_of
 from unisim_ros.learning.sweep.errors import SweepError
 from unisim_ros.learning.sweep.folder import Folder, opened
+from unisim_ros.learning.sweep.ranking import ranking_rows
 from unisim_ros.learning.sweep.runs import Job, Run, pack, perform
 from unisim_ros.learning.sweep.tables import Row
 from unisim_ros.recording.errors import user_path
@@ -32,23 +33,27 @@ from unisim_ros.scenario.values import NOT_NEGATIVE, Choice, Integer, Kind
 
 MAX_RUNS = 1_000_000
 MAX_WORKERS = 1024
-TABLE, RUNS = "table.csv", "runs.csv"
+TABLE, RUNS, RANKING = "table.csv", "runs.csv", "ranking.csv"
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Scenario
 
 
 @dataclass(frozen=True)
 class Report:
-    """`table` has a row for each point of the grid, and `runs` an entry for each seed of each."""
+    """`table` has a row for each point of the grid, and `runs` an entry for each seed of each.
+
+    For a race, `ranking` has a row for each entrant at each point, the best first.
+    """
 
     folder: Path
     table: list[Row]
+    ranking: list[Row]
     runs: list[Run]
     resumed: int  # runs that the folder already held
 
     @property
     def passed(self) -> bool:
-        """Every run reached its end and met its expectations. A collision alone is no bar."""
+        """No run had an error or missed an expectation. A collision alone is no bar."""
         return not any(run.error or run.passed is False for run in self.runs)
 
 
@@ -92,7 +97,7 @@ class Sweep:
                 self.source = loaded.source.removesuffix(_with(point))
                 most = MAX_RUNS // sum(1 for _ in grids.points_of(self._grid))
                 self.seeds = _checked_seeds(seeds, loaded.seed, most)
-            data = {**loaded.to_dict(), "seed": None}
+            data = {**loaded.to_dict(), "seed": None, "plugin_folder": None}
             length = run_length(loaded, steps, duration)
             values = grids.plain(point)
             self._variants.append(
@@ -186,18 +191,25 @@ class Sweep:
     def _report(self, store: Folder, resumed: int) -> Report:
         runs = [store.runs[key] for key in self._keys()]
         kinds = sorted({kind for run in runs for kind in run.events})
-        table, listed, unvaried = [], [], 0
+        table, ranking, listed, unvaried = [], [], [], 0
         for point, variant in enumerate(self._variants):
             own = runs[point * len(self.seeds) : (point + 1) * len(self.seeds)]
             lead = {"point": point, **variant.values} if self._grid else {}
             table.append({**lead, **tables.summary_row(own)})
+            ranking += [{**lead, **row} for row in ranking_rows([run.placings for run in own])]
             for run in own:
                 recording = store.recording(self._name(point, run.seed)) if run.failure else ""
                 listed.append({**lead, **tables.run_row(run, kinds, recording)})
             unvaried += len(own) > 1 and {run.checksum for run in own} == {own[0].checksum or None}
-        for name, rows in ((TABLE, table), (RUNS, listed)):
+        for name, rows in ((TABLE, table), (RUNS, listed), (RANKING, ranking)):
             labelled = [{**row, **{k: grids.label(row[k]) for k in self._grid}} for row in rows]
-            store.write(name, tables.as_csv(labelled))
+            if labelled:
+                store.write(name, tables.as_csv(labelled))
+        if ranking and not any(row["finish_rate"] for row in ranking):
+            warnings.warn(
+                "nobody finished a race, so the ranking is by progress at the end of each run",
+                stacklevel=3,
+            )
         if unvaried:
             where = f" at {unvaried:,} of the grid's points" if self._grid else ""
             warnings.warn(
@@ -205,7 +217,7 @@ class Sweep:
                 'scenario something random, such as a random crowd or an agent\'s "randomize"',
                 stacklevel=3,
             )
-        return Report(store.path, table, runs, resumed)
+        return Report(store.path, table, ranking, runs, resumed)
 
 
 def _scenarios(given: Source, grid: grids.Grid) -> Iterator[tuple[grids.Point, Scenario]]:
