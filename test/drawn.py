@@ -1,0 +1,139 @@
+"""Whole scenarios, and things to do to them, drawn from a seed across all features."""
+
+import contextlib
+import math
+
+import numpy as np
+
+from unisim_ros import Controller
+from unisim_ros.engine import InputError, inputs
+from unisim_ros.engine.racing.inputs import Obstacle, PitStop, Rain
+from unisim_ros.engine.roads.inputs import Brake, ChangeLane, SetSpeed
+
+BOX = [[0.3, 0.2], [-0.3, 0.2], [-0.3, -0.2], [0.3, -0.2]]
+BODIES = [
+    {},
+    {"control": "acceleration"},
+    {"max_accel": 2, "odometry": {"linear_drift": 0.05}},
+    {"model": "holonomic"},
+    {"model": "holonomic", "control": "acceleration", "height": 0.5, "substeps": 2},
+    {"model": "bicycle"},
+    {"model": "bicycle", "dynamics": {"tyres": "pacejka"}},
+    {"dynamics": True},
+    {"model": "drone", "z": 0.3},
+]
+RANGES = [{}, {}, {"max_speed": [0.5, 2]}, {"max_ang_vel": [1, 3], "goal_tolerance": [0.1, 0.4]}]
+
+
+class Weaver(Controller):
+    """A plugin with no memory of its own, which a snapshot could not hold."""
+
+    def act(self, view):
+        return np.stack([np.ones_like(view.x), np.sign(view.x - view.y)], axis=-1)
+
+
+def pick(random, choices):
+    return choices[random.integers(len(choices))]
+
+
+def oval(radius, count=24):
+    angles = [math.tau * k / count for k in range(count)]
+    return [[round(1.5 * radius * math.cos(a), 3), round(radius * math.sin(a), 3)] for a in angles]
+
+
+def walker(random):
+    keys = {**pick(random, BODIES), "randomize": pick(random, RANGES)}
+    keys["driver"] = pick(random, ["command", "filter", "suggestion", "route", "plugin"])
+    if keys["driver"] == "route":
+        keys["route"] = {"waypoints": [[-1, -1], [1, 1.5]], "mode": "back_and_forth"}
+    if keys["driver"] == "plugin":
+        keys["plugin"] = "test.drawn:Weaver"
+    if random.random() < 0.4:
+        keys["footprint"] = BOX
+    return keys
+
+
+def room(random):
+    agents = [{**walker(random), "x": x, "y": -2, "goal": [-x, 2]} for x in (-1.5, 0.1, 1.5)]
+    agents[0]["lidar"] = {"beams": 12, "noise": 0.01}
+    crowds = [{**walker(random), "count": 3, "area": [-2.5, -1, 2.5, 2.5]} for _ in range(2)]
+    walls = {"walls": [[[-3, -3], [3, -3], [3, 3], [-3, 3], [-3, -3]]]}
+    return {"agents": agents, "crowds": crowds, **pick(random, [{}, walls])}
+
+
+def warehouse(random):
+    crowds = [{**walker(random), "count": 3} for _ in range(3)]
+    return {"map": "maps/warehouse.yaml", "crowds": crowds}
+
+
+def highway(random):
+    car = {"driver": "lane", "lane": {"start_speed": 10}, "randomize": {"lane.speed": [5, 25]}}
+    return {
+        "roads": [{"center": oval(40), "lanes": 2, "closed": True}],
+        "agents": [{**pick(random, BODIES), "lane": {"at": 30}}],
+        "crowds": [{**car, "count": 7, **pick(random, [{}, {"dynamics": True}])}],
+    }
+
+
+def race(random):
+    models = random.choice(["bicycle", "drone", "unicycle", "holonomic"], 2).tolist()
+    racer = {"driver": "racer", "count": 3, "randomize": {"racer.aggression": [0, 1]}}
+    return {
+        "track": {"points": oval(20), "width": 10},
+        "terrain": [{"centre": [30, 5], "radius": 8, "grip": 0.5}],
+        "agents": [{"racer": True}],
+        "crowds": [{**racer, "model": model} for model in models],
+    }
+
+
+PLACES = (room, highway, room, race, warehouse)
+
+
+def scenario(seed):
+    """Its keys, and its number of worlds."""
+    random = np.random.default_rng(seed)
+    keys = {
+        "seed": seed,
+        "dt": pick(random, [0.05, 0.1]),
+        "integrator": pick(random, ["euler", "semi_implicit", "rk2", "rk4", "exact"]),
+        "avoidance": {"method": pick(random, ["orca", "orca", "vo", "none"])},
+        "contacts": {
+            "continuous": pick(random, [True, False]),
+            "response": pick(random, ["pass", "stop", "slide"]),
+        },
+        "triggers": pick(random, [[], [{"when": {"time": 2.5}, "do": {"action": "rain", "intensity": 0.7}}]]),
+        **PLACES[seed % len(PLACES)](random),
+    }
+    return keys, pick(random, [None, None, 3])
+
+
+def meddle(sim, random):
+    """Commands, and one more input. It may be one that this fleet refuses."""
+    count, worlds = len(sim.agents), () if sim.worlds is None else (sim.worlds,)
+    if random.random() < 0.5:
+        sim.drive(random.uniform(-1, 2, (*worlds, count, 4)))
+    else:
+        low, high = np.clip(sim.action_bounds, -10, 10)
+        sim.command(low + (high - low) * random.uniform(0.3, 0.7, low.shape))
+    id, world = int(pick(random, sim.agents.ids)), int(random.integers(sim.worlds or 1))
+    x, y = (
+        float(np.ravel(column)[0] + random.uniform(-1, 1)) for column in (sim.state.x, sim.state.y)
+    )
+    body, driver = pick(random, BODIES), pick(random, ["command", "filter", "suggestion"])
+    change = pick(
+        random,
+        [
+            inputs.Spawn(sim.scenario.parse_agent({**body, "x": x, "y": y, "command": [1, 0.2]})),
+            inputs.Delete(id),
+            inputs.Teleport(id, x, y, 1.0, world=world),
+            inputs.Goal(id, x, y, world),
+            inputs.SetDriver(id, driver),
+            inputs.SetParameter("max_speed", random.uniform(0.5, 20, count), [world]),
+            inputs.ResetWorlds([world]),
+            inputs.Reset(spawned=False),
+            pick(random, [ChangeLane(id, 1), SetSpeed(id, 3.0), Brake(id, 5.0)]),
+            pick(random, [Rain(0.5, world), Obstacle(x + 3, y, 0.3), PitStop(id, 1.0)]),
+        ],
+    )
+    with contextlib.suppress(InputError):
+        sim.apply(change)
