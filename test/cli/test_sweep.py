@@ -36,8 +36,8 @@ def test_the_table_shows_each_point_with_its_interval(sweep):
     status, out, _ = sweep("--serial", *GRID)
     header, alone, *_ = (" ".join(line.split()) for line in out.splitlines())
     assert status == 0
-    assert header.startswith("crowds.cart.count runs collided collision rate")
-    assert alone.startswith("1 3 0 0.0% (0.0% to 56.1%)")
+    assert header.startswith("crowds.cart.count runs failed collided collision rate")
+    assert alone.startswith("1 3 0 0 0.0% (0.0% to 56.1%)")
     status, out, errors = sweep("--serial", "--json", *GRID)
     assert [row["crowds.cart.count"] for row in json.loads(out)["table"]] == [1, 5]
     assert "already holds 6 of the 6 runs" in errors
