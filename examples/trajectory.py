@@ -19,9 +19,10 @@ from unisim_ros.learning.gradients import Rollout
 STEPS = 40
 MARGIN = 0.4  # m
 # Soft bodies first, which may pass through each other to the better side.
-CLEARANCE_WEIGHTS = (0.0, 0.003, 0.1)
+CLEARANCE_WEIGHTS = (0.01, 0.1)
 EFFORT_WEIGHT = 0.02
-PILLAR = [[0.3, -0.1], [0.7, 0.3], [0.3, 0.7], [-0.1, 0.3]]
+PILLAR = [[-0.5, 0.3], [-0.3, 0.5], [-0.5, 0.7], [-0.7, 0.5]]
+TURNING_UNITS = {"bicycle": 0.3, "unicycle": 0.3, "holonomic": 1.0}
 KINDS: list[dict[str, Any]] = [
     {"model": "bicycle", "footprint": [[0.4, 0.2], [-0.4, 0.2], [-0.4, -0.2], [0.4, -0.2]]},
     {"model": "unicycle", "control": "acceleration"},
@@ -47,7 +48,9 @@ def crossing() -> Scenario:
     )
 
 
-def loss_and_gradient(sim: Simulation, actions: np.ndarray, weight: float) -> tuple[float, np.ndarray]:
+def loss_and_gradient(
+    sim: Simulation, actions: np.ndarray, weight: float
+) -> tuple[float, np.ndarray]:
     """It is least for standing at the goals in the end, with room to spare and little effort."""
     run = Rollout(sim, actions)
     clearance = run.clearance(MARGIN, weight)
@@ -65,17 +68,19 @@ def loss_and_gradient(sim: Simulation, actions: np.ndarray, weight: float) -> tu
 def plan(sim: Simulation) -> np.ndarray:
     """(STEPS, agents, width), within the action bounds."""
     shape = STEPS, len(sim.agents), sim.action_width
-    low, high = (np.broadcast_to(bound, shape).ravel() for bound in sim.action_bounds)
+    # The way depends far more on steering than on acceleration, so its variables are finer.
+    unit = np.array([[1, TURNING_UNITS[spec.model]] for spec in sim.scenario.agents])
+    low, high = (np.broadcast_to(bound / unit, shape).ravel() for bound in sim.action_bounds)
 
     def objective(flat: np.ndarray, weight: float) -> tuple[float, np.ndarray]:
-        loss, gradient = loss_and_gradient(sim, flat.reshape(shape), weight)
-        return loss, gradient.ravel()
+        loss, gradient = loss_and_gradient(sim, flat.reshape(shape) * unit, weight)
+        return loss, (gradient * unit).ravel()
 
     options = {"jac": True, "bounds": np.column_stack([low, high]), "options": {"maxiter": 70}}
     flat = np.zeros(low.size)
     for weight in CLEARANCE_WEIGHTS:
         flat = minimize(objective, flat, (weight,), "L-BFGS-B", **options).x
-    return flat.reshape(shape)
+    return flat.reshape(shape) * unit
 
 
 def draw(sim: Simulation, actions: np.ndarray, path: str) -> None:

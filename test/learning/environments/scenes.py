@@ -1,9 +1,19 @@
 """Scenarios and policies that the environments' tests share."""
 
+import warnings
+
 import numpy as np
+from gymnasium.utils.env_checker import check_env
 
 MODELS = ["unicycle", "holonomic", "bicycle", "drone"]
 ROOM = [[[-5, -5], [5, -5], [5, 5], [-5, 5], [-5, -5]], [[0, 1.5], [0, 5]]]
+
+
+def check(env):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        warnings.filterwarnings("ignore", ".*symmetric and normalized")  # the bounds are physical
+        check_env(env.unwrapped)
 
 
 def room(**keys):

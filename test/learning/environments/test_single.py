@@ -1,26 +1,16 @@
 import math
 import subprocess
 import sys
-import warnings
 
 import numpy as np
 import pytest
 
 gymnasium = pytest.importorskip("gymnasium")
 
-from gymnasium.utils.env_checker import check_env  # noqa: E402
-
-from test.learning.environments.scenes import MODELS, room  # noqa: E402
+from test.learning.environments.scenes import MODELS, check, room  # noqa: E402
 from unisim_ros.learning.environments import AgentEnv, ReachGoal  # noqa: E402
 
 STRAIGHT = {"dt": 0.5, "agents": [{"name": "robot", "goal": [2, 0]}]}
-
-
-def check(env):
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        warnings.filterwarnings("ignore", ".*symmetric and normalized")  # the bounds are physical
-        check_env(env.unwrapped)
 
 
 @pytest.mark.parametrize("actions", ["raw", "twist"])
@@ -148,7 +138,7 @@ class Misshapen(ReachGoal):
         ({"agent": 7}, "no agent with id 7"),
         ({"scenario": {"agents": []}}, "no agent to learn"),
         ({"scenario": 3}, "a scenario is a mapping"),
-        ({"task": ReachGoal}, "task must be an instance"),
+        ({"task": ReachGoal}, "task must be goal, race or an instance"),
         ({"task": ReachGoal(time_limit=0)}, "time_limit must be above 0"),
         ({"task": Misshapen()}, r"observe must return \(worlds, learners"),
         ({"actions": "thrust"}, "actions must be one of raw, twist"),

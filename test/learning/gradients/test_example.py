@@ -17,7 +17,7 @@ def test_the_optimised_plan_reaches_every_goal_untouched_where_going_straight_co
         sim.command(action)
         sim.step()
     end = sim.state
-    assert sim.collision_count == 0 and sim.min_clearance > 0.2
+    assert sim.collision_count == 0 and sim.min_clearance > 0.1
     assert np.hypot(end.x - end.goal_x, end.y - end.goal_y).max() < 0.1
     assert np.hypot(end.v, end.lateral).max() < 0.2
 

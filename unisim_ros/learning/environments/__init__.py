@@ -7,16 +7,21 @@ except ImportError:
 
 from unisim_ros.learning.environments.arena import Arena
 from unisim_ros.learning.environments.goals import ReachGoal
+from unisim_ros.learning.environments.racing import Race
 from unisim_ros.learning.environments.single import AgentEnv
 from unisim_ros.learning.environments.task import Task, Transition
 from unisim_ros.learning.environments.vector import AgentVectorEnv
 
-__all__ = ["AgentEnv", "AgentVectorEnv", "Arena", "ReachGoal", "Task", "Transition"]
+__all__ = ["AgentEnv", "AgentVectorEnv", "Arena", "Race", "ReachGoal", "Task", "Transition"]
 
-for _name, _scenario in (("Goal", "sample"), ("Race", "race")):
+_DEFAULTS = {
+    "unisim_ros/Goal-v0": {"scenario": "sample", "task": "goal"},
+    "unisim_ros/Race-v0": {"scenario": "race", "task": "race", "steps_per_action": 5},
+}
+for _id, _options in _DEFAULTS.items():
     gymnasium.register(
-        f"unisim_ros/{_name}-v0",
+        _id,
         entry_point=f"{__name__}:AgentEnv",
         vector_entry_point=f"{__name__}:AgentVectorEnv",
-        kwargs={"scenario": _scenario},
+        kwargs=_options,
     )

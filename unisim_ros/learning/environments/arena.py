@@ -48,8 +48,6 @@ class Arena:
         threads: int | None = None,
     ) -> None:
         """`agents` are the learners, or which of those that the task chooses."""
-        if not isinstance(task, Task):
-            raise InputError(f"task must be an instance of Task, such as ReachGoal(), got {task!r}")
         if actions not in FORMS:
             raise InputError(f"actions must be one of {', '.join(FORMS)}, got {actions!r}")
         self.task, self._twists, self._batch = task, actions == "twist", worlds
@@ -136,12 +134,10 @@ class Arena:
         before = self.task.measure(self)
         self._send(actions, acting)
         result = self.sim.step(self._steps)
-        diverging = result.events[result.events["kind"] == "diverged"]
-        collided, diverged = self._named(result.collisions), self._named(diverging)
-        step = Transition(self, actions, before, self.task.measure(self), collided, diverged)
+        step = Transition(self, actions, before, self.task.measure(self), result)
         terminated = self._each(self.task.terminated(step), "terminated").astype(bool)
         late = self.sim.episode_steps[:, None] >= self.step_limit
-        info = {**step.after, "collided": collided, "diverged": diverged}
+        info = {**step.after, "collided": step.collided, "diverged": step.diverged}
         truncated = np.repeat(late, len(self.ids), axis=1)
         return Outcome(self._each(self.task.reward(step), "reward"), terminated, truncated, info)
 
@@ -159,8 +155,8 @@ class Arena:
         else:
             self.sim.apply(inputs.Act(ids, rows))
 
-    def _named(self, events: np.recarray) -> Flags:
-        """The learners that these events concern."""
+    def concerned(self, events: NDArray[Any]) -> Flags:
+        """The learners that these events name."""
         named = np.zeros((self.worlds, len(self.ids)), bool)
         for side in ("a", "b") if len(events) else ():
             rows, learners = np.nonzero(events[side][:, None] == self.ids)

@@ -34,7 +34,7 @@ class FleetEnv(ParallelEnv):
         self,
         scenario: Source,
         agents: Sequence[str | int] | None = None,
-        task: Task | None = None,
+        task: Task | str | None = None,
         render_mode: str | None = None,
         **options: Any,
     ) -> None:

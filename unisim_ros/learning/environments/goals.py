@@ -33,7 +33,7 @@ class ReachGoal(Task):
     def __post_init__(self) -> None:
         for name in ("progress", "arrival", "collision", "time"):
             checks.number(getattr(self, name), name)
-        checks.whole(self.neighbours, "neighbours", 0, 1000)
+        checks.whole(self.neighbours, "neighbours", 0, senses.MAX_NEIGHBOURS)
         checks.positive(self.sight, "sight")
         checks.positive(self.goal_walk, "goal_walk")
 

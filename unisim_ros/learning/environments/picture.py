@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 
 from unisim_ros.engine.arithmetic import Floats
 from unisim_ros.engine.inputs import InputError
+from unisim_ros.engine.roads.drawing import outlines
 from unisim_ros.learning.environments.arena import Arena
 from unisim_ros.learning.environments.senses import turned
 
@@ -46,6 +47,8 @@ def picture(arena: Arena, world: int = 0) -> NDArray[np.uint8]:
     def disc(centre: Floats, radius: float, **style: Any) -> None:
         draw.ellipse(pixels(centre + radius * np.array([[-1, 1], [1, -1]])), **style)
 
+    for line in outlines(sim.scenario):
+        draw.line(pixels(np.concatenate([line.points, line.points[: line.closed]])), _ROAD, 2)
     ends = sim.agents.scene.walls.ends.reshape(-1, 2, 2)
     in_view = (ends.min(axis=1) <= middle + half) & (ends.max(axis=1) >= middle - half)
     for wall in ends[in_view.all(axis=1)]:

@@ -8,6 +8,7 @@ from unisim_ros.engine.arithmetic import Floats, sincos
 from unisim_ros.learning.environments.arena import Arena
 
 MOTION = ("v", "lateral", "vz", "omega", "roll", "pitch", "roll_rate", "pitch_rate", "steer")
+MAX_NEIGHBOURS = 1000
 _PAIRS_AT_ONCE = 1 << 21
 
 

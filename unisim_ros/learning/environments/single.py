@@ -23,7 +23,7 @@ class AgentEnv(gymnasium.Env):
         self,
         scenario: Source,
         agent: str | int | None = None,
-        task: Task | None = None,
+        task: Task | str | None = None,
         render_mode: str | None = None,
         **options: Any,
     ) -> None:

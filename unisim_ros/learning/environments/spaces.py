@@ -14,18 +14,28 @@ from unisim_ros.engine.arithmetic import Floats
 from unisim_ros.engine.inputs import InputError
 from unisim_ros.learning.environments.arena import LARGEST_OBSERVATION, Arena, Source, read_scenario
 from unisim_ros.learning.environments.goals import ReachGoal
+from unisim_ros.learning.environments.racing import Race
 from unisim_ros.learning.environments.task import Measures, Task
+
+TASKS: dict[str, type[Task]] = {"goal": ReachGoal, "race": Race}
 
 
 def make_arena(
     source: Source,
-    task: Task | None,
+    task: Task | str | None,
     agents: Sequence[str | int] | slice,
     worlds: int | None,
     **options: Any,
 ) -> Arena:
     scenario = read_scenario(source)
-    return Arena(scenario, ReachGoal() if task is None else task, agents, worlds, **options)
+    if task is None:
+        specs = (*scenario.agents, *(crowd.agent for crowd in scenario.crowds))
+        task = "race" if any(spec.racer is not None for spec in specs) else "goal"
+    if isinstance(task, str) and task in TASKS:
+        task = TASKS[task]()
+    if not isinstance(task, Task):
+        raise InputError(f"task must be {', '.join(TASKS)} or an instance of Task, got {task!r}")
+    return Arena(scenario, task, agents, worlds, **options)
 
 
 def observation_space(arena: Arena) -> Box:

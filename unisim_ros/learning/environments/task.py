@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from unisim_ros.engine.arithmetic import Floats, Ints
+from unisim_ros.engine.results import StepResult
 
 if TYPE_CHECKING:
     from unisim_ros.learning.environments.arena import Arena
@@ -26,8 +28,21 @@ class Transition:
     actions: Floats
     before: Measures
     after: Measures
-    collided: Flags  # a contact with an agent or a wall began
-    diverged: Flags  # its model needs more substeps
+    result: StepResult
+
+    @cached_property
+    def collided(self) -> Flags:
+        """A contact with an agent or a wall began."""
+        return self.arena.concerned(self.result.collisions)
+
+    @cached_property
+    def diverged(self) -> Flags:
+        return self.happened("diverged")
+
+    def happened(self, kind: str) -> Flags:
+        """There was an event of this kind, such as `near_miss`."""
+        events = self.result.events
+        return self.arena.concerned(events[events["kind"] == kind] if len(events) else events)
 
 
 class Task(ABC):

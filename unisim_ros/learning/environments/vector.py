@@ -29,7 +29,7 @@ class AgentVectorEnv(VectorEnv):
         scenario: Source,
         num_envs: int,
         agent: str | int | None = None,
-        task: Task | None = None,
+        task: Task | str | None = None,
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
