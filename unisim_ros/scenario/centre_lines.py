@@ -17,6 +17,7 @@ MAX_LINE_LENGTH = 1000
 COLUMNS = ("x", "y", "right", "left")
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 _DELIMITERS = ";\t|, "
+_COMMAS = "with decimal commas separate them by semicolons"
 _UNITS = re.compile(r"(?<![a-z])(mm|cm|km|ft|px|deg)(?![a-z])")
 
 Row = tuple[float, ...]
@@ -32,7 +33,8 @@ def read_centre_line(path: Path) -> list[Row]:
             raise Fault("has no rows of numbers; a row is x, y, width to the right, to the left")
         delimiter = _delimiter(lines[start][1])
         width = len(_cells(lines[start][1], delimiter))
-        columns = _named_columns(lines[:start], delimiter) or _plain_columns(width, lines[start][0])
+        named = _named_columns(lines[:start], delimiter, width)
+        columns = named or _plain_columns(width, lines[start][0])
         body = [entry for entry in lines[start:] if not entry[1].lstrip('" ').startswith("#")]
         if len(body) > MAX_POINTS:
             raise Fault(f"has {len(body):,} rows, above the limit of {MAX_POINTS:,}")
@@ -75,7 +77,7 @@ def _delimiter(line: str) -> str:
     return best
 
 
-def _named_columns(above: list[tuple[int, str]], delimiter: str) -> list[int] | None:
+def _named_columns(above: list[tuple[int, str]], delimiter: str, count: int) -> list[int] | None:
     """The places of `COLUMNS` by the last header. With one width, it is there twice."""
     for number, line in reversed(above):
         cells = _cells(line.lower().replace("#", ""), delimiter)
@@ -86,7 +88,7 @@ def _named_columns(above: list[tuple[int, str]], delimiter: str) -> list[int] | 
             next((k for k, words in enumerate(names) if words & wanted), None)
             for wanted in ({"x"}, {"y"}, {"right"}, {"left"}, {"width", "w"})
         )
-        if x is None or y is None or x == y:
+        if x is None or y is None or x == y or len(cells) < count:
             continue
         if right is not None and left is not None:
             places = [x, y, right, left]
@@ -107,7 +109,7 @@ def _plain_columns(width: int, number: int) -> list[int]:
     if width not in (2, len(COLUMNS)):
         raise Fault(
             f"has {width} columns, where it needs x, y, width to the right, width to the left; "
-            "name them in a header, and with decimal commas separate them by semicolons",
+            f"name them in a header, and {_COMMAS}",
             line=number,
         )
     return list(range(width))
@@ -116,6 +118,7 @@ def _plain_columns(width: int, number: int) -> list[int]:
 def _row(cells: list[str], columns: list[int], width: int, number: int) -> Row:
     if not max(columns) < len(cells) <= width:
         cause = f"has {len(cells)} values, where {max(width, max(columns) + 1)} are expected"
+        cause += f"; {_COMMAS}" if len(cells) > width else ""
         raise Fault(cause, line=number)
     row = []
     for name, place in zip(COLUMNS, columns):

@@ -127,7 +127,6 @@ _LAYOUTS_OF_KEY = {
     "columns": ("grid",),
     "cells": ("movingai",),
     "file": ("movingai",),
-    "goals": _FREE_LAYOUTS,
     "goal_offset": _FREE_LAYOUTS,
 }
 _RIVALS = (
@@ -185,6 +184,10 @@ def read_crowd(
         raise Fault('needs a "count"')
     elif layout not in _FREE_LAYOUTS:
         keys.pop("center", None)
+        if agent.goal is None:
+            keys.setdefault("goals", "none")
+        if keys.get("goals", "none") != "none":
+            raise Fault(f"must be none for layout {layout}").under(value, "goals")
         return Crowd(**keys, agent=agent, where=where)
     elif layout == "random":
         _fit_area(keys, value, agent.radius, walled)

@@ -147,6 +147,8 @@ def check_scenario(scenario: Scenario, written: Any) -> None:
         with inside(written, "crowds"), inside(written["crowds"], index):
             keys = written["crowds"][index]
             check_agent(scenario, crowd.agent, keys)
+            if starts_in_lane(crowd.agent):
+                raise Fault("cannot have at, which would put all in one place").under(keys, "lane")
             if crowd.layout == "track" and not scenario.track:
                 raise Fault('track needs the scenario\'s "track"').under(keys, "layout")
             if crowd.layout == "road" and not scenario.roads:

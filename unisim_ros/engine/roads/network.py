@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from unisim_ros.backends import layout
 from unisim_ros.engine.arithmetic import Floats, Ints
 from unisim_ros.scenario import Scenario
+from unisim_ros.scenario.errors import reading
 from unisim_ros.scenario.lanes import Lane
 from unisim_ros.scenario.lines import Line
 from unisim_ros.scenario.roads import MAX_LANES, find_road
@@ -30,7 +31,8 @@ def choice_of(scenario: Scenario, lane: Lane) -> int:
     road, index = lane.road, lane.index
     if lane.at is not None:
         index = index or 0
-    number = find_road(scenario.roads, road) + 1 if road else int(lane.at is not None)
+    with reading("lane.road"):
+        number = find_road(scenario.roads, road) + 1 if road else int(lane.at is not None)
     return number * (MAX_LANES + 1) + (0 if index is None else index + 1)
 
 

@@ -1,5 +1,6 @@
 // How fast a driver may go behind another body, and what both built-in drivers know of their vehicle.
 #pragma once
+#include "heights.hpp"
 #include "motion.hpp"
 #include "roads/line.hpp"
 
@@ -128,7 +129,7 @@ struct Vehicle {
   FN void visit_near(Vec centre, real reach, Visit visit) const {
     visit_agents(s, s.model.world[row], centre, reach, [&](i64 j) {
       const bool near = length2(position(s.now, j) - centre) <= square(reach + s.model.radius[j]);
-      if (near && j != row) visit(j);
+      if (near && j != row && !pass_over(s, row, j, 0.0, CROSSING_TIME)) visit(j);
     });
   }
 };
