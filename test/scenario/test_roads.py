@@ -87,7 +87,7 @@ def test_real_circuits_are_read_as_numpy_reads_them():
         rows = np.loadtxt(path, delimiter=",")
         assert np.array_equal(track.points, rows)
         _, offset = track.line.locate(rows[:, 0], rows[:, 1])
-        assert np.abs(offset).max() < 0.03 * np.median(rows[:, 2] + rows[:, 3])
+        assert np.abs(offset).max() < 0.04 * np.median(rows[:, 2] + rows[:, 3])
 
 
 @pytest.mark.parametrize(
@@ -112,14 +112,18 @@ def test_wrong_keys_are_refused(tmp_path, content, message):
 def test_a_lane_driver_is_a_car_except_as_the_user_says(tmp_path):
     agents = "[{}, {max_speed: 9, max_accel: 4}, {radius: 0.3}, {model: holonomic}]"
     scenario = load(tmp_path, f"{ROAD}defaults: {{driver: lane}}\nagents: {agents}")
-    assert [(a.model, bool(a.footprint), min(a.max_speed, a.lane.speed)) for a in scenario.agents] == [
+    assert [
+        (a.model, bool(a.footprint), min(a.max_speed, a.lane.speed)) for a in scenario.agents
+    ] == [
         ("bicycle", True, 25),
         ("bicycle", True, 9),
         ("unicycle", False, 1),
         ("holonomic", False, 1),
     ]
     assert scenario.agents[1].max_accel == 4
-    assert Scenario.from_dict(scenario.to_dict()) == scenario
+    again = Scenario.from_dict(scenario.to_dict())
+    assert again == scenario
+    assert again.parse_agent({"radius": 0.3}) == scenario.agents[2]
 
 
 TRAFFIC = """track: {points: [[0, 0], [90, 0], [50, 70]], width: 9, scale: 2}

@@ -88,11 +88,8 @@ class Scenario:
         return scenario
 
     def to_dict(self) -> dict[str, Any]:
-        """JSON data that needs no other file and relies on no default, for `from_dict`."""
-        data = write_keys(self)
-        if "goal_tolerance" not in self._given_defaults:
-            del data["defaults"]["goal_tolerance"]
-        return data
+        """JSON data for `from_dict` that needs no other file, and has every key of each agent."""
+        return {**write_keys(self), "defaults": _write_given(AgentSpec, self._given_defaults)}
 
     @property
     def agent_count(self) -> int:
@@ -119,6 +116,17 @@ class Scenario:
     @cached_property
     def _obstacles(self) -> Obstacles:
         return Obstacles(self.map, self.walls)
+
+
+def _write_given(section: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The inverse of `read_keys`."""
+    data: dict[str, Any] = dict.fromkeys(given)
+    for name, value in given.items():
+        if value is not None:
+            kind = keys_of(section)[name].kind
+            nested = kind.section if isinstance(kind, Section) else None
+            data[name] = _write_given(nested, value) if nested else kind.write(value)
+    return data
 
 
 def _read_sections(written: Any, folder: Path, source: str) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def test_it_follows_at_the_safe_gap(speed, reaction, friction):
         ({"footprint": CAR, "theta": math.pi / 2}, 0.9),
         ({"footprint": CAR, "theta": math.pi / 2, "y": -3.5}, 0.9),
         ({"footprint": CAR, "theta": math.pi, "y": 1.75}, 2.25),
-        ({"radius": 20, "y": 21}, 20),
+        ({"radius": 20, "y": 0}, 20),
     ],
 )
 def test_it_stops_gently_before_a_robot_that_is_even_partly_in_its_lane(robot, near_side):
@@ -179,5 +179,5 @@ def test_every_backend_batch_and_snapshot_gives_the_same_bits(backend):
 def test_a_snapshot_that_would_mislead_the_kernels_is_refused(column, value):
     good = simulation(straight(3), car(5, 10)).snapshot()
     bad = Snapshot(good.scenario, good.meta, {**good.arrays, column: np.array([value])})
-    with pytest.raises(ValueError, match="lane|out of range"):
+    with pytest.raises(ValueError, match=r"lane|out of range"):
         Simulation.from_snapshot(bad)

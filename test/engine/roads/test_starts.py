@@ -96,7 +96,8 @@ def test_the_kernels_follow_a_body_over_the_crossing_as_the_host_does(backend):
         sim.step()
         arrays, before = sim.snapshot().arrays, along
         along, offset = line.project(sim.state.x, sim.state.y, before)
-        assert (arrays["road.along"], arrays["road.offset"]) == pytest.approx((along, offset))
+        assert arrays["road.along"] == pytest.approx(along)
+        assert arrays["road.offset"] == pytest.approx(offset)
         assert along - before == pytest.approx(0.2, abs=0.01) and 1.5 < offset < 2.5
 
 

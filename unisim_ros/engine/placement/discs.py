@@ -12,6 +12,7 @@ from unisim_ros.scenario.clearance import Mask
 from unisim_ros.scenario.crowds import TIGHTEST
 
 _MOST_CELLS_ACROSS = 2**30
+_FEW_PAIRS = 8192  # testing them all is quicker than sorting
 
 
 class Discs:
@@ -27,6 +28,10 @@ class Discs:
         return other
 
     def add(self, x: Floats, y: Floats, radius: Floats | float) -> None:
+        if isinstance(radius, float) and len(x):
+            discs = np.array((x, y, np.full(len(x), radius)))
+            self._octaves.setdefault(math.frexp(radius)[1], []).append(discs)
+            return
         discs = np.stack(np.broadcast_arrays(x, y, radius))
         octaves = np.frexp(discs[2])[1]
         for octave in np.unique(octaves).tolist():
@@ -58,6 +63,11 @@ def pairs_within(
     x: Floats, y: Floats, other_x: Floats, other_y: Floats, reach: Floats
 ) -> Iterator[tuple[Ints, Ints]]:
     """In batches, the indices of the points and of the others whose `reach` they are within."""
+    if len(x) * len(other_x) <= _FEW_PAIRS:
+        dx, dy = x[:, None] - other_x, y[:, None] - other_y
+        first, second = np.nonzero(dx * dx + dy * dy < reach * reach)
+        yield first, second
+        return
     most = float(reach.max())
     left, bottom, right, top = x.min() - most, y.min() - most, x.max() + most, y.max() + most
     others = np.flatnonzero(

@@ -117,7 +117,7 @@ struct LaneView {
     const real v = most(car.speed, 1e-3), time = keys.change_time[car.row], width = 2.0 * half_lane;
     const real grip = most(keys.lateral_accel[car.row], 6.0 * width / (time * time));
     const real settling = most(0.3 * car.size(), v * most(least(0.3, time / 8.0), 1.5 * s.dt));  // m, of its heading
-    const real sideways = least(width / (0.6 * time), sqrt(grip * fabs(place.offset)));
+    const real sideways = least(width / (0.8 * time), sqrt(grip * fabs(place.offset)));
     const real slope = within(-place.offset / (3.0 * settling), least(sideways / v, STEEPEST_SLOPE));
     const real step = v * s.dt, bend = spot_at(s, line, place.along + step).curvature;
     // Its centre travels at an angle to its heading, and each integrator moves along a heading of its own.
