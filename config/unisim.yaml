@@ -28,3 +28,7 @@
     replay_live: ""
     replay_react: false
     replay_hold: false
+    web: false
+    web_port: 8080
+    web_host: 127.0.0.1
+    web_control: false

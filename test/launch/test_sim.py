@@ -1,3 +1,6 @@
+import re
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
@@ -71,3 +74,24 @@ def test_rviz_gets_the_layout_and_the_chosen_agents_topics(launch, probe):
     assert rviz["parameters"]["use_sim_time"] is True
     topics = [rviz["topics"][name] for name in ("robot1/goal_pose", "robot1/scan", "/tf", "map")]
     assert topics == ["/lab/walker/goal_pose", "/lab/walker/scan", "/lab/walker/tf", "/lab/map"]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "service", "kind", "fields"),
+    [
+        ("highway", "set_speed", "SetSpeed", "{name: car_0, speed: 10}"),
+        ("race", "set_rain", "SetRain", "{intensity: 0.8}"),
+    ],
+)
+def test_traffic_and_races_start_with_their_dashboard_and_take_requests(
+    launch, ros2, scenario, service, kind, fields
+):
+    pytest.importorskip("viser")
+    launched = launch("sim.launch.py", scenario=scenario, web=True, web_port=0)
+    port = re.search(r"http://127.0.0.1:(\d+)", launched.wait_for_log("The dashboard is at"))[1]
+    with closing(HTTPConnection("127.0.0.1", int(port), timeout=60)) as page:
+        page.request("GET", "/")
+        assert page.getresponse().status == 200
+    words = [f"/unisim/{service}", f"unisim_ros/srv/{kind}", fields]
+    assert "success=True" in ros2(launched, "service", "call", *words)
+    assert launched.stop() == 0

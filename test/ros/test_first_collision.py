@@ -1,12 +1,14 @@
-"""The service unisim/first_collision, over given agents and over the live world."""
+"""The first-collision services, over given agents and over the live world."""
 
 import math
+from itertools import islice
 
+import numpy as np
 import pytest
 
 from test.ros.talking import fleet
 from unisim_ros.msg import Agent, Pair, Plan
-from unisim_ros.srv import FirstCollision
+from unisim_ros.srv import FirstCollision, FirstCollisions
 
 SERVICE = "unisim/first_collision"
 SCENE = {
@@ -124,3 +126,54 @@ def test_a_long_query_neither_stalls_the_steps_nor_delays_the_exit(start):
         assert client.step().state.step == step
     assert not pending.done()
     assert client.simulator.stop() == 0
+
+
+def ask_many(client, table, **fields):
+    """`table` is (candidates, agents, samples, width)."""
+    fields = {"candidates": len(table), "samples": np.ravel(table).tolist(), **fields}
+    return client.call(FirstCollisions, f"{SERVICE}s", **fields)
+
+
+@pytest.mark.parametrize("agents", [[], [disc(0, 0), disc(1, 4, theta=3), disc(2, 2, 2.2)]])
+def test_each_of_many_candidates_gets_the_answer_that_it_would_get_alone(client, agents):
+    table = np.random.default_rng(0).uniform((0, -0.5), (1, 0.5), (12, 2, 45, 2))
+    table[::4] = 0
+    client.step()  # which opens the contact of the pressed pair
+    many = ask_many(client, table, agents=agents, ids=[1, 0], steps=45)
+    assert (many.success, many.message) == (True, "")
+    assert 0 < sum(many.collides) < len(table)
+    pairs = zip(many.a, many.b, strict=True)
+    for k, candidate in enumerate(table):
+        plans = [Plan(id=id, v=[*p[:, 0]], omega=[*p[:, 1]]) for id, p in zip((1, 0), candidate)]
+        one = client.call(FirstCollision, SERVICE, agents=agents, plans=plans, steps=45)
+        assert (many.collides[k], many.step[k], many.time[k]) == (one.collides, one.step, one.time)
+        assert list(islice(pairs, many.pair_count[k])) == [(p.a, p.b) for p in one.pairs]
+        assert many.touching == one.touching
+
+
+def test_candidates_may_be_named_and_held(client):
+    many = ask_many(client, [[[[v, 0.0]]] for v in (1.0, 0.8, 0.5)], names=["robot1"], only=[0])
+    assert list(many.collides) == [True, True, False]
+    assert many.time[:2] == pytest.approx([3.55, 3.55 / 0.8])
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"ids": []}, "either ids or names"),
+        ({"ids": [0, 0]}, "listed twice"),
+        ({"ids": [9]}, "9"),
+        ({"candidates": 0}, "from 1 to 10,000"),
+        ({"candidates": 4_000_000_000}, "from 1 to 10,000"),
+        ({"width": 0}, "width must be 2 or 4"),
+        ({"samples": [1.0] * 5}, "a multiple of 4 numbers"),
+        ({"samples": [1.0, 0.0, math.nan, 0.0]}, "candidates[1] must be finite"),
+        ({"samples": [1.0] * 12}, "has 3 samples"),
+        ({"agents": [disc(0, 0)], "actions": True}, "neither names nor actions"),
+        ({"candidates": 10_000, "samples": [0.0] * 20_000, "steps": 100_000}, "above the limit"),
+    ],
+)
+def test_wrong_candidates_are_refused(client, fields, cause):
+    answer = ask_many(client, np.zeros((2, 1, 1, 2)), **{"ids": [0], **fields})
+    assert (answer.success, len(answer.collides)) == (False, 0)
+    assert cause in answer.message

@@ -91,7 +91,7 @@ def test_diagnostics(nodes):
 
 
 def test_events():
-    listed = {quoted(kind)[0]: set(quoted(who)) for kind, who, _ in rows("`kind`")}
+    listed = {k: set(quoted(who)) for kinds, who, _ in rows("`kind`") for k in quoted(kinds)}
     assert set(listed) == {kind.name.lower() for kind in EventKind} - {"collision"}
     assert {cause.name.lower() for cause in Cause if cause} < listed["intervention"]
 
@@ -103,6 +103,7 @@ def test_limits():
         stepping.MAX_RECORDS,
         queries.MAX_STEPS,
         queries.MAX_AGENT_STEPS,
+        first_collision.MAX_CANDIDATES,
         first_collision.MAX_PAIRS,
         entities.MAX_STATES,
     ]

@@ -13,6 +13,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
 from simulation_interfaces.srv import StepSimulation
+from visualization_msgs.msg import MarkerArray
 
 from test.ros.talking import ROOT, diagnosed, node_after, play, seconds, settle, step_until, twist
 from unisim_ros.msg import FleetCommand, FleetState
@@ -189,3 +190,13 @@ rclpy.publisher.Publisher.publish = refuse"""
     states.first(lambda state: state.step == 3)
     assert {state.step for state in states} == {0, 1, 2, 3}
     client.simulator.wait_for_log("Dropped a message on /unisim/suggested_velocities")
+
+
+def test_a_start_too_crowded_for_suggestions_pauses_with_the_cause(start):
+    client = start({"contacts": {"max_contacts": 10}, "agents": [{"topics": False}] * 200})
+    client.listen(FleetCommand, "unisim/suggested_velocities")
+    client.listen(MarkerArray, "unisim/markers")
+    assert "max_contacts" in client.simulator.wait_for_log("Paused at step 0")
+    answer = client.call(Step, "unisim/step", steps=0, with_suggestions=True)
+    assert (answer.success, "max_contacts" in answer.message) == (False, True)
+    settle(client)

@@ -85,7 +85,7 @@ def test_the_roster_is_latched_and_a_crowd_has_no_topics(client):
     topics = dict(client.node.get_topic_names_and_types())
     assert {t for t in topics if t.startswith(("/high/", "/agent_3/"))} == {
         f"/high/{name}"
-        for name in "cmd_vel desired_vel goal_pose pose odom suggested_vel tf tf_static".split()  # noqa: SIM905
+        for name in "cmd_vel action desired_vel goal_pose pose odom suggested_vel tf tf_static".split()  # noqa: SIM905
     }
 
 

@@ -15,7 +15,8 @@ from unisim_ros.ros.frames import BASE_FOOTPRINT, BASE_LINK, ODOM, frame_name
 from unisim_ros.ros.world import Member, Moment, Part, World
 from unisim_ros.scenario import Lidar
 from unisim_ros.wire import cdr
-from unisim_ros.wire.messages import MAP_FRAME, pose_table
+from unisim_ros.wire.messages import MAP_FRAME
+from unisim_ros.wire.poses import body_twists, poses
 
 # Filters that fuse odometry invert its covariance, so even exact odometry claims a little.
 VARIANCE = 1e-6
@@ -45,8 +46,7 @@ class AgentTopics(Part):
 
     def _publish_poses(self, moment: Moment) -> None:
         if due := self._poses.due(moment):
-            rows, state = [member.row for member, _ in due], moment.sim.state
-            table = pose_table(state.x[rows], state.y[rows], state.z[rows], state.theta[rows])
+            table = poses(moment.sim.state, [member.row for member, _ in due])
             header = moment.opening + _after_stamp(MAP_FRAME)
             for (_, outlet), pose in zip(due, table, strict=True):
                 outlet.publish(header + pose.tobytes())
@@ -65,12 +65,10 @@ class AgentTopics(Part):
     def _publish_odometry(self, moment: Moment) -> None:
         if due := self._odometry.due(moment):
             rows, state = [member.row for member, _ in due], moment.sim.state
-            x, y, theta = moment.odometry[rows].T
             table = np.zeros((len(due), 7 + 36 + 6 + 36), "<f8")
-            table[:, :7] = pose_table(x, y, state.z[rows], theta)
+            table[:, :7] = poses(state, rows, moment.odometry)
             table[:, 7:43] = table[:, 49:] = _COVARIANCE
-            table[:, 43], table[:, 44] = state.v[rows], state.lateral[rows]
-            table[:, 48] = state.omega[rows]
+            table[:, 43:49] = body_twists(state, rows)
             settings = self._world.settings
             for (member, outlet), numbers in zip(due, table, strict=True):
                 frames = _after_stamp(

@@ -1,4 +1,4 @@
-"""Commands, desired velocities and goals: checked, batched, and applied between steps."""
+"""Commands, actions, desired velocities and goals: checked, batched, and applied between steps."""
 
 from __future__ import annotations
 
@@ -6,159 +6,116 @@ import math
 import time
 from functools import partial
 
-import numpy as np
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
-from numpy.typing import NDArray
+from std_msgs.msg import Float64MultiArray
 
-from unisim_ros.engine import Simulation
-from unisim_ros.engine.inputs import Command, Desire, Goal
-from unisim_ros.msg import FleetCommand
+from unisim_ros.engine.inputs import Act, Command, Desire, Goal
+from unisim_ros.msg import FleetAction, FleetCommand
 from unisim_ros.ros.endpoints import Inlet, PerAgent, fleet_depth, reliable
 from unisim_ros.ros.lockstep import Lockstep
+from unisim_ros.ros.orders import Kind, Order, gather, unpack, unpack_actions
 from unisim_ros.ros.world import Member, Part, World
 from unisim_ros.wire import cdr
-from unisim_ros.wire.messages import MAP_FRAME, Floats
+from unisim_ros.wire.messages import MAP_FRAME
 
-Ids = NDArray[np.int64]
-# A suggestion that is fed back may exceed a limit by rounding, which is not worth a warning.
-SLACK = 1.0 + 1e-6
-
-
-def unpack(sim: Simulation, message: FleetCommand) -> tuple[Ids, Floats, Floats, list[str]]:
-    """The usable entries of a FleetCommand as ids, v and omega, and what is wrong with the rest."""
-    ids = np.asarray(message.id, np.int64)
-    lengths = {name: len(getattr(message, name)) for name in ("id", "v", "omega")}
-    lengths |= {name: n for name in ("lateral", "vertical") if (n := len(getattr(message, name)))}
-    if len(set(lengths.values())) > 1:
-        sizes = ", ".join(f"{name} has {length}" for name, length in lengths.items())
-        first = f" (the first is for {_label(sim, int(ids[0]))})" if len(ids) else ""
-        return ids[:0], np.empty(0), np.empty(0), [f"the arrays differ in length: {sizes}{first}"]
-    numbers = np.array([getattr(message, name) for name in lengths if name != "id"], np.float64)
-    known, finite = sim.agents.contains(ids), np.isfinite(numbers).all(axis=0)
-    good = known & finite
-    if good.all():
-        return ids, numbers[0], numbers[1], []
-    faults = []
-    if not known.all():
-        faults.append(f"there is no agent with id {_some(ids[~known].tolist())}")
-    if (spoilt := ids[known & ~finite]).size:
-        names = [sim.agents.name_of(agent) for agent in spoilt[:4].tolist()]
-        faults.append(f"the velocity for {_some(names)} is NaN or infinite")
-    return ids[good], numbers[0, good], numbers[1, good], faults
+TOPICS: dict[Kind, tuple[str, str]] = {  # of each agent, and of the fleet
+    Command: ("cmd_vel", "unisim/commands"),
+    Act: ("action", "unisim/actions"),
+    Desire: ("desired_vel", "unisim/desired_velocities"),
+}
 
 
-def _label(sim: Simulation, agent: int) -> str:
-    return sim.agents.name_of(agent) if sim.agents.contains([agent])[0] else f"id {agent}"
+class _Channel:
+    """Inputs of which the latest counts, from the agents' own topics and from the fleet's."""
 
-
-def _some(items: list[int] | list[str]) -> str:
-    return ", ".join(map(str, items[:3])) + (" and others" if len(items) > 3 else "")
-
-
-def report_clamping(world: World, ids: Ids, v: Floats, omega: Floats) -> None:
-    agents = world.sim.agents
-    rows = agents.index_of(ids)
-    max_speed, max_ang_vel = agents.max_speed[rows], agents.max_ang_vel[rows]
-    beyond = np.flatnonzero((abs(v) > max_speed * SLACK) | (abs(omega) > max_ang_vel * SLACK))
-    for k in beyond[:3]:
-        name = agents.name_of(int(ids[k]))
-        world.warn(
-            "clamped",
-            name,
-            f"Clamped the command for {name}: v {v[k]:g} and omega {omega[k]:g} were asked, and "
-            f"its limits are max_speed {max_speed[k]:g} and max_ang_vel {max_ang_vel[k]:g}.",
-        )
-
-
-class _Velocities:
-    """One kind of velocity input, from the agents' own topics and from the fleet topic."""
-
-    def __init__(
-        self,
-        world: World,
-        kind: type[Command] | type[Desire],
-        agent_topic: str,
-        fleet_topic: str,
-        lockstep: Lockstep | None = None,
-    ) -> None:
-        self._world, self._kind, self._lockstep = world, kind, lockstep
-        self._agent_topic, self._fleet_topic = agent_topic, fleet_topic
+    def __init__(self, world: World, kinds: list[Kind], lockstep: Lockstep | None = None) -> None:
+        self._world, self._lockstep = world, lockstep
         self._stamped = world.settings.stamped_cmd_vel
-        self._pending: dict[int, tuple[float, float]] = {}
-        self.inlets = PerAgent(self._subscribe)
+        self._pending: dict[int, Order] = {}
+        self.inlets = {kind: PerAgent(partial(self._subscribe, kind)) for kind in kinds}
         qos = reliable(max(10, fleet_depth(world)))
-        self._fleet = Inlet(world, FleetCommand, fleet_topic, self._on_fleet, qos)
+        for kind in kinds:
+            message = FleetAction if kind is Act else FleetCommand
+            Inlet(world, message, TOPICS[kind][1], partial(self._on_fleet, kind), qos)
 
-    def _subscribe(self, member: Member) -> Inlet:
-        return Inlet(
-            self._world,
-            TwistStamped if self._stamped else Twist,
-            f"{member.prefix}/{self._agent_topic}",
-            partial(self._on_twist, member.prefix),
-            reliable(10),  # best effort drops commands when hundreds arrive at once
-            raw=True,
-        )
+    def _subscribe(self, kind: Kind, member: Member) -> Inlet:
+        topic = f"{member.prefix}/{TOPICS[kind][0]}"
+        qos = reliable(10)  # best effort drops commands when hundreds arrive at once
+        if kind is Act:
+            on_action = partial(self._on_action, member.prefix)
+            return Inlet(self._world, Float64MultiArray, topic, on_action, qos)
+        twist = TwistStamped if self._stamped else Twist
+        on_twist = partial(self._on_twist, kind, member.prefix)
+        return Inlet(self._world, twist, topic, on_twist, qos, raw=True)
 
-    def _on_twist(self, prefix: str, data: bytes) -> None:
-        self._world.commands_received += self._kind is Command
-        member = self.inlets.by_prefix[prefix][0]
+    def _on_twist(self, kind: Kind, prefix: str, data: bytes) -> None:
+        self._world.commands_received += kind is Command
+        member = self.inlets[kind].by_prefix[prefix][0]
         try:
             stamp, twist = cdr.read_twist(data, self._stamped)
             if not all(map(math.isfinite, twist)):
                 raise ValueError("it holds NaN or infinity")
         except ValueError as error:
-            text = f"Dropped a {self._agent_topic} for {member.name}: {error}."
-            self._world.warn("twist", (member.name, self._agent_topic), text)
+            text = f"Dropped a {TOPICS[kind][0]} for {member.name}: {error}."
+            self._world.warn("twist", (member.name, TOPICS[kind][0]), text)
             return
-        self_driving = self._kind is Command and member.spec.driver == "suggestion"
-        if self_driving and math.isfinite(self._world.sim.state.goal_x[member.row]):
-            self._world.warn(
-                "self-driving",
-                member.name,
-                f"{member.name} drives itself to its goal, so its cmd_vel has no effect. "
-                'Publish on desired_vel, or give it "driver: command".',
-            )
-        if self._lockstep and member.id in self._lockstep.awaited:
-            self._lockstep.answer_by_stamp(member.id, stamp, twist[0], twist[5])
-        else:
-            self._pending[member.id] = (twist[0], twist[5])
+        self._take(member, (kind, (twist[0], twist[5], twist[1], twist[2])), stamp)
 
-    def _on_fleet(self, message: FleetCommand) -> None:
-        self._world.commands_received += self._kind is Command
-        ids, v, omega, faults = unpack(self._world.sim, message)
+    def _on_action(self, prefix: str, message: Float64MultiArray) -> None:
+        self._world.commands_received += 1
+        member = self.inlets[Act].by_prefix[prefix][0]
+        orders, faults = unpack_actions(self._world.sim, [member.id], message.data)
+        if faults:
+            self._world.warn("action", member.name, f"Dropped from {prefix}/action: {faults[0]}.")
+        else:
+            self._take(member, (Act, orders.rows[0].tolist()), None)
+
+    def _take(self, member: Member, order: Order, stamp: int | None) -> None:
+        if order[0] is not Desire and member.spec.driver not in ("command", "filter"):
+            self._report_self_driving(member, TOPICS[order[0]][0])
+        if self._lockstep and member.id in self._lockstep.awaited:
+            self._lockstep.answer_by_stamp(member.id, stamp, order)
+        else:
+            self._pending[member.id] = order
+
+    def _report_self_driving(self, member: Member, topic: str) -> None:
+        if member.spec.driver != "suggestion":
+            cause, remedy = f'has "driver: {member.spec.driver}"', "Give it"
+        elif math.isfinite(self._world.sim.state.goal_x[member.row]):
+            cause, remedy = "drives itself to its goal", "Publish on desired_vel, or give it"
+        else:
+            return
+        text = f'{member.name} {cause}, so its {topic} has no effect. {remedy} "driver: command".'
+        self._world.warn("self-driving", member.name, text)
+
+    def _on_fleet(self, kind: Kind, message: FleetCommand | FleetAction) -> None:
+        self._world.commands_received += kind is not Desire
+        orders, faults = unpack(self._world.sim, message, kind)
         for fault in faults:
-            self._world.warn("fleet", fault, f"Dropped from {self._fleet_topic}: {fault}.")
+            self._world.warn("fleet", fault, f"Dropped from {TOPICS[kind][1]}: {fault}.")
         if self._lockstep:
-            free = self._lockstep.answer_by_step(ids, message.step, v, omega)
-            ids, v, omega = ids[free], v[free], omega[free]
+            orders = self._lockstep.answer_by_step(message.step, orders)
         self.flush()
-        self.apply(ids, v, omega)
+        orders.apply(self._world)
 
     def flush(self) -> None:
         if self._pending:
             pending, self._pending = self._pending, {}
-            v, omega = np.array(list(pending.values())).T
-            self.apply(np.array(list(pending), np.int64), v, omega)
-
-    def apply(self, ids: Ids, v: Floats, omega: Floats) -> None:
-        if not len(ids):
-            return
-        if self._kind is Command:
-            report_clamping(self._world, ids, v, omega)
-        self._world.apply(self._kind(ids, v, omega))
+            for orders in gather(pending):
+                orders.apply(self._world)
 
 
 class Commands(Part):
     def __init__(self, world: World) -> None:
         self._world = world
         self.lockstep = Lockstep(world) if world.settings.lockstep.strip() else None
-        self._commands = _Velocities(world, Command, "cmd_vel", "unisim/commands", self.lockstep)
-        self._desires = _Velocities(world, Desire, "desired_vel", "unisim/desired_velocities")
+        self._commands = _Channel(world, [Command, Act], self.lockstep)
+        self._desires = _Channel(world, [Desire])
         self._goals = PerAgent(self._subscribe_to_goal)
         self._next_type_check = 0.0
 
     def agents_changed(self) -> None:
-        for inlets in (self._commands.inlets, self._desires.inlets, self._goals):
+        for inlets in (*self._commands.inlets.values(), self._desires.inlets[Desire], self._goals):
             inlets.follow(self._world.members)
 
     def flush(self) -> None:
@@ -167,7 +124,8 @@ class Commands(Part):
 
     def before_step(self) -> None:
         if self.lockstep:
-            self._commands.apply(*self.lockstep.take_answers())
+            for orders in self.lockstep.take_answers():
+                orders.apply(self._world)
 
     def _subscribe_to_goal(self, member: Member) -> Inlet:
         topic, callback = f"{member.prefix}/goal_pose", partial(self._on_goal, member.prefix)
@@ -200,8 +158,8 @@ class Commands(Part):
         node, stamped = self._world.node, self._world.settings.stamped_cmd_vel
         ours = "geometry_msgs/msg/TwistStamped" if stamped else "geometry_msgs/msg/Twist"
         mixed = {topic for topic, types in node.get_topic_names_and_types() if len(types) > 1}
-        for velocities in (self._commands, self._desires):
-            for member, inlet in velocities.inlets.by_prefix.values():
+        for inlets in (self._commands.inlets[Command], self._desires.inlets[Desire]):
+            for member, inlet in inlets.by_prefix.values():
                 if inlet.topic not in mixed:
                     continue
                 for other in node.get_publishers_info_by_topic(inlet.topic):

@@ -42,8 +42,8 @@ class Diagnostics(Part):
         elif lost > TOLERANCE * elapsed:
             level = DiagnosticStatus.WARN
             summary = (
-                f"Cannot keep up: the real-time factor is {reached:.3g}, not "
-                f"{world.settings.real_time_factor:g}. Simulated time runs slower; "
+                f"Cannot keep up with a real-time factor of {world.settings.real_time_factor:g}: "
+                f"fell {lost:.2g} s behind in {elapsed:.2g} s. Simulated time runs slower; "
                 "no step is skipped."
             )
             world.warn("slow", None, summary)

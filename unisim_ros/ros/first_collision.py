@@ -1,9 +1,11 @@
-"""The first-collision service, on a node and thread of its own so that it never stalls a step."""
+"""The first-collision services, on a node and thread of their own, where they stall no step."""
 
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import TimeoutError as FutureTimeout
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,18 +13,19 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 
 from unisim_ros.engine import Snapshot
-from unisim_ros.engine.queries import Prediction, predict_among, predict_live
+from unisim_ros.engine.queries import Prediction, predict_among_candidates, predict_candidates
 from unisim_ros.msg import Pair, Plan
 from unisim_ros.ros.pacing import spin_once
 from unisim_ros.ros.world import TICK, Part, World
-from unisim_ros.srv import FirstCollision
+from unisim_ros.srv import FirstCollision, FirstCollisions
 from unisim_ros.wire.messages import Floats
 
 MAX_PAIRS = 100_000  # in one answer
+MAX_CANDIDATES = 10_000
 
 
 def _samples(plans: list[Plan], live: bool) -> dict[Any, Floats]:
-    """(k, 2) velocities by id, or by name where a plan gives one."""
+    """(k, 2) or (k, 4) velocities by id, or by name where a plan gives one."""
     samples: dict[Any, Floats] = {}
     for plan in plans:
         key = plan.name or plan.id
@@ -35,8 +38,54 @@ def _samples(plans: list[Plan], live: bool) -> dict[Any, Floats]:
                 f"the plan for agent {key} has {len(plan.v)} samples of v "
                 f"and {len(plan.omega)} of omega"
             )
-        samples[key] = np.array((plan.v, plan.omega), np.float64).T
+        columns = [plan.v, plan.omega]
+        if live and (plan.lateral or plan.vertical):
+            for name in ("lateral", "vertical"):
+                columns.append(getattr(plan, name) or np.zeros(len(plan.v)))
+                if len(columns[-1]) != len(plan.v):
+                    raise ValueError(
+                        f"the plan for agent {key} has {len(plan.v)} samples of v "
+                        f"and {len(columns[-1])} of {name}"
+                    )
+        samples[key] = np.array(columns, np.float64).T
     return samples
+
+
+def _candidates(request: FirstCollisions.Request) -> dict[Any, Floats]:
+    """(candidates, samples, width) by id or name."""
+    keys, count, width = [*request.ids, *request.names], request.candidates, request.width
+    if request.agents and (request.names or request.actions):
+        raise ValueError("given agents are discs with ids, so they take neither names nor actions")
+    if bool(request.ids) == bool(request.names):
+        raise ValueError("give either ids or names, of the agents that have plans")
+    if len(set(keys)) < len(keys):
+        raise ValueError("an agent is listed twice")
+    if not 1 <= count <= MAX_CANDIDATES:
+        raise ValueError(f"candidates must be from 1 to {MAX_CANDIDATES:,}, got {count:,}")
+    if width not in (2, 4):
+        raise ValueError(f"width must be 2 or 4, got {width}")
+    if not request.samples or len(request.samples) % (count * len(keys) * width):
+        raise ValueError(
+            f"samples must hold a multiple of {count * len(keys) * width} numbers, which is "
+            f"candidates times agents times width, got {len(request.samples)}"
+        )
+    table = np.reshape(request.samples, (count, len(keys), -1, width))
+    return dict(zip(keys, table.swapaxes(0, 1), strict=True))
+
+
+def _respond(fill: Callable[[Any, Any], None], request: Any, response: Any) -> Any:
+    try:
+        fill(request, response)
+        response.success = True
+    except (ValueError, MemoryError) as error:
+        response.message = str(error) or "the query needs more memory than there is"
+    return response
+
+
+def _listed(pairs: list[tuple[int, int]], response: Any) -> list[Pair]:
+    if len(pairs) > MAX_PAIRS:
+        response.message = f"only the first {MAX_PAIRS} pairs are listed"
+    return [Pair(a=a, b=b) for a, b in pairs[:MAX_PAIRS]]
 
 
 class FirstCollisionService(Part):
@@ -52,7 +101,9 @@ class FirstCollisionService(Part):
             enable_rosout=False,
             start_parameter_services=False,
         )
-        self._node.create_service(FirstCollision, "unisim/first_collision", self._answer)
+        serve = self._node.create_service
+        serve(FirstCollision, "unisim/first_collision", partial(_respond, self._answer_one))
+        serve(FirstCollisions, "unisim/first_collisions", partial(_respond, self._answer_many))
         self._thread = threading.Thread(target=self._spin, name=name, daemon=True)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self._node)
@@ -69,26 +120,34 @@ class FirstCollisionService(Part):
         self._executor.shutdown()
         self._node.destroy_node()
 
-    def _answer(
+    def _answer_one(
         self, request: FirstCollision.Request, response: FirstCollision.Response
-    ) -> FirstCollision.Response:
-        try:
-            found = self._predict(request)
-        except (ValueError, MemoryError) as error:
-            response.message = str(error) or "the query needs more memory than there is"
-            return response
-        response.success = True
+    ) -> None:
+        (found,) = self._predict(request, [_samples(request.plans, live=not request.agents)])
         response.collides = bool(found.collides)
         response.step, response.time = int(found.step), float(found.time)
         response.from_step = int(found.from_step)
-        response.pairs = [Pair(a=a, b=b) for a, b in found.pairs[:MAX_PAIRS]]
-        response.touching = [Pair(a=a, b=b) for a, b in found.touching[:MAX_PAIRS]]
-        if max(len(found.pairs), len(found.touching)) > MAX_PAIRS:
-            response.message = f"only the first {MAX_PAIRS} pairs are listed"
-        return response
+        response.pairs = _listed(found.pairs, response)
+        response.touching = _listed(found.touching, response)
 
-    def _predict(self, request: FirstCollision.Request) -> Prediction:
-        plans = _samples(request.plans, live=not request.agents)
+    def _answer_many(
+        self, request: FirstCollisions.Request, response: FirstCollisions.Response
+    ) -> None:
+        answers = self._predict(request, _candidates(request), request.actions)
+        response.collides = [bool(found.collides) for found in answers]
+        response.step = [int(found.step) for found in answers]
+        response.time = [float(found.time) for found in answers]
+        response.from_step = int(answers[0].from_step)
+        response.touching = _listed(answers[0].touching, response)
+        share = MAX_PAIRS // len(answers)
+        for found in answers:
+            if len(found.pairs) > share:
+                response.message = f"only the first {share} pairs of each candidate are listed"
+            response.pair_count.append(len(pairs := found.pairs[:share]))
+            response.a.extend(a for a, _ in pairs)
+            response.b.extend(b for _, b in pairs)
+
+    def _predict(self, request: Any, candidates: Any, actions: bool = False) -> list[Prediction]:
         options: dict[str, Any] = {
             "steps": request.steps,
             "horizon": request.horizon,
@@ -99,14 +158,17 @@ class FirstCollisionService(Part):
             "limit": True,
         }
         if not request.agents:
-            return predict_live(self._snapshot(), plans, dt=request.dt, **options)
+            snapshot = self._snapshot()
+            return predict_candidates(
+                snapshot, candidates, dt=request.dt, actions=actions, **options
+            )
         agents = [
             {"id": a.id, "x": a.x, "y": a.y, "theta": a.theta, "radius": a.radius}
             for a in request.agents
         ]
-        return predict_among(
+        return predict_among_candidates(
             agents,
-            plans,
+            candidates,
             dt=request.dt or self._world.sim.dt,
             integrator=request.integrator or "euler",
             continuous=request.continuous,

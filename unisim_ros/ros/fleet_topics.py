@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from geometry_msgs.msg import PoseArray
 
+from unisim_ros.engine import Simulation
 from unisim_ros.msg import (
+    ActionBounds,
     CollisionArray,
     EventArray,
+    FleetAttitude,
     FleetCommand,
     FleetInfo,
     FleetProximity,
     FleetState,
+    FleetTelemetry,
 )
 from unisim_ros.ros.endpoints import Outlet, fleet_depth, latched, reliable
 from unisim_ros.ros.world import Moment, Part, World
@@ -46,36 +52,62 @@ class EventTopics(Part):
                 )
 
 
+class _RosterTopic:
+    """A latched message about who is there.
+
+    It takes Python per agent, so it waits for a reader. That reader must not find an older message
+    latched, so from the first one on it is always kept up to date.
+    """
+
+    def __init__(
+        self, world: World, kind: type, topic: str, pack: Callable[[Simulation], bytes]
+    ) -> None:
+        self._sim, self._pack = world.sim, pack
+        self._outlet = Outlet(world, kind, topic, latched())
+        self._sent: object = None
+
+    def refresh(self) -> None:
+        if self._sent is not self._sim.agents and (
+            self._sent is not None or self._outlet.readers()
+        ):
+            self._outlet.publish(self._pack(self._sim))
+            self._sent = self._sim.agents
+
+
 class FleetTopics(Part):
     """Who is there, and one message per step for each view of them."""
 
     def __init__(self, world: World) -> None:
         self._world = world
         qos = reliable(fleet_depth(world))
-        self._info = Outlet(world, FleetInfo, "unisim/agents", latched())
-        self._poses = Outlet(world, PoseArray, "unisim/poses", qos)
-        self._proximity = Outlet(world, FleetProximity, "unisim/proximity", qos)
+        self._rosters = [
+            _RosterTopic(world, FleetInfo, "unisim/agents", messages.fleet_info),
+            _RosterTopic(world, ActionBounds, "unisim/action_bounds", messages.action_bounds),
+        ]
+        self._views = [
+            (Outlet(world, kind, f"unisim/{topic}", qos), pack)
+            for kind, topic, pack in (
+                (PoseArray, "poses", messages.pose_array),
+                (FleetAttitude, "attitudes", messages.fleet_attitude),
+                (FleetProximity, "proximity", messages.fleet_proximity),
+                (FleetTelemetry, "telemetry", messages.fleet_telemetry),
+            )
+        ]
         self._suggestions = Outlet(world, FleetCommand, "unisim/suggested_velocities", qos)
         self._state = Outlet(world, FleetState, "unisim/state", qos)
-        self._info_is_stale, self._info_was_sent = True, False
 
     def agents_changed(self) -> None:
-        self._info_is_stale = True
         self.tick(0.0)
 
     def tick(self, now: float) -> None:
-        # It takes Python per agent, so it waits for a reader. That reader must not find an
-        # older message latched, so from the first one on it is always kept up to date.
-        if self._info_is_stale and (self._info_was_sent or self._info.readers()):
-            self._info.publish(messages.fleet_info(self._world.sim))
-            self._info_is_stale, self._info_was_sent = False, True
+        for topic in self._rosters:
+            topic.refresh()
 
     def publish(self, moment: Moment) -> None:
         sim = moment.sim
-        if self._poses.due(moment):
-            self._poses.publish(messages.pose_array(sim))
-        if self._proximity.due(moment):
-            self._proximity.publish(messages.fleet_proximity(sim))
+        for outlet, pack in self._views:
+            if outlet.due(moment):
+                outlet.publish(pack(sim))
         if self._suggestions.due(moment):
             self._suggestions.publish(messages.fleet_command(sim, moment.suggestions))
         if self._state.due(moment):

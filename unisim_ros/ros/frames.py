@@ -11,7 +11,8 @@ from unisim_ros.ros.endpoints import AGENT_DEPTH, AgentOutlets, Outlet, latched,
 from unisim_ros.ros.parameters import Settings
 from unisim_ros.ros.world import Member, Moment, Part, World
 from unisim_ros.wire import cdr
-from unisim_ros.wire.messages import MAP_FRAME, pose_table
+from unisim_ros.wire.messages import MAP_FRAME
+from unisim_ros.wire.poses import pose_table, poses
 
 ODOM = "odom"
 BASE_FOOTPRINT = "base_footprint"
@@ -95,7 +96,7 @@ class Frames(Part):
         settings, state = self._world.settings, moment.sim.state
         rows = [member.row for member in members]
         x, y, theta = moment.odometry[rows].T
-        bases = pose_table(x, y, state.z[rows], theta)
+        bases = poses(state, rows, moment.odometry)
         # Where odom must lie for the drifted pose in it to be the true pose in map.
         turn = state.theta[rows] - theta
         sin, cos = np.sin(turn), np.cos(turn)

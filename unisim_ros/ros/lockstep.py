@@ -5,11 +5,11 @@ from __future__ import annotations
 import time
 
 import numpy as np
-from numpy.typing import NDArray
 
+from unisim_ros.engine.inputs import Act
+from unisim_ros.ros.orders import Order, Orders, gather
 from unisim_ros.ros.parameters import ParameterError, split_names
 from unisim_ros.ros.world import Part, World
-from unisim_ros.wire.messages import Floats
 
 PATIENCE = 2.0  # s of real time before a silent planner is named
 _BEYOND_ALL = 2**63 - 1
@@ -28,7 +28,7 @@ class Lockstep(Part):
             )
         self.awaited: dict[int, str] = {}
         self._awaited_ids = np.empty(0, np.int64)
-        self._answers: dict[int, tuple[float, float]] = {}
+        self._answers: dict[int, Order] = {}
         self._since = time.monotonic()
 
     def agents_changed(self) -> None:
@@ -41,33 +41,34 @@ class Lockstep(Part):
         self._answers = {}
         self._since = time.monotonic()
 
-    def answer_by_stamp(self, agent: int, stamp: int | None, v: float, omega: float) -> None:
+    def answer_by_stamp(self, agent: int, stamp: int | None, order: Order) -> None:
         if stamp == self._world.sim.time_ns:
-            self._answers.setdefault(agent, (v, omega))
+            self._answers.setdefault(agent, order)
         elif stamp is None:
+            what, remedy = "a cmd_vel", "stamped_cmd_vel:=true or unisim/commands"
+            if order[0] is Act:
+                what, remedy = "an action", "unisim/actions"
             self._world.warn(
                 "lockstep",
                 agent,
-                f"Dropped a cmd_vel for {self.awaited[agent]}: in lockstep a command must say "
-                "which state it answers. Use stamped_cmd_vel:=true or unisim/commands.",
+                f"Dropped {what} for {self.awaited[agent]}: in lockstep a command must say "
+                f"which state it answers. Use {remedy}.",
             )
 
-    def answer_by_step(
-        self, ids: NDArray[np.int64], step: int, v: Floats, omega: Floats
-    ) -> NDArray[np.bool_]:
-        """Take the entries that are for awaited agents, and return a mask of the others."""
+    def answer_by_step(self, step: int, orders: Orders) -> Orders:
+        """Take the entries that are for awaited agents, and return the others."""
+        ids = orders.ids
         ours = self._awaited_ids[self._awaited_ids.searchsorted(ids)] == ids  # np.isin is slow
         if step == self._world.sim.steps:
-            velocities = zip(v[ours].tolist(), omega[ours].tolist(), strict=True)
-            self._answers = dict(zip(ids[ours].tolist(), velocities, strict=True)) | self._answers
-        return ~ours
+            rows = zip(ids[ours].tolist(), orders.rows[ours].tolist(), strict=True)
+            self._answers = {agent: (orders.kind, row) for agent, row in rows} | self._answers
+        return orders.where(~ours)
 
-    def take_answers(self) -> tuple[NDArray[np.int64], Floats, Floats]:
-        """Ids, v and omega in id order. The wait for the next answers begins."""
-        ids = sorted(self._answers)
-        v, omega = np.array([self._answers[agent] for agent in ids]).reshape(-1, 2).T
+    def take_answers(self) -> list[Orders]:
+        """In id order. The wait for the next answers begins."""
+        answers = gather({agent: self._answers[agent] for agent in sorted(self._answers)})
         self.was_reset()
-        return np.array(ids, np.int64), v, omega
+        return answers
 
     def holds_time(self) -> bool:
         return len(self._answers) < len(self.awaited)

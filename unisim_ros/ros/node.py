@@ -15,12 +15,16 @@ from unisim_ros.ros.agent_topics import AgentTopics, ScanTopics
 from unisim_ros.ros.clock import ClockTopic
 from unisim_ros.ros.commands import Commands
 from unisim_ros.ros.diagnostics import Diagnostics
+from unisim_ros.ros.drawing.markers import Markers
+from unisim_ros.ros.drawing.scenery import Scenery
 from unisim_ros.ros.first_collision import FirstCollisionService
 from unisim_ros.ros.fleet_topics import EventTopics, FleetTopics
 from unisim_ros.ros.frames import Frames
 from unisim_ros.ros.harness import READY
+from unisim_ros.ros.incidents import log_warnings
+from unisim_ros.ros.interventions import InterventionServices
+from unisim_ros.ros.leaderboard import LeaderboardTopic
 from unisim_ros.ros.map_topic import MapTopic
-from unisim_ros.ros.markers import Markers
 from unisim_ros.ros.parameters import PARAMETERS, Settings
 from unisim_ros.ros.recording.wiring import create_world, recording_parts
 from unisim_ros.ros.stepping import SteppingServices
@@ -40,9 +44,12 @@ def create_parts(world: World) -> list[Part]:
         ScanTopics(world),
         AgentTopics(world),
         FleetTopics(world),
+        LeaderboardTopic(world),
+        Scenery(world),
         Markers(world),
         Diagnostics(world),
         SteppingServices(world),
+        InterventionServices(world),
     ]
     if find_spec("simulation_interfaces"):
         from unisim_ros.ros.standard.control import ControlServices
@@ -55,9 +62,16 @@ def create_parts(world: World) -> list[Part]:
             "The package simulation_interfaces is not installed, so its services "
             "(reset, spawn, delete and others) are not offered."
         )
-    parts += recording_parts(world)
-    # Last, because it starts a thread that only `close` ends.
-    parts.append(FirstCollisionService(world))
+    with ExitStack() as undo:
+        if world.settings.web:  # before the recording, so that a port in use leaves no folder
+            from unisim_ros.ros.dashboard import WebDashboard
+
+            parts.append(WebDashboard(world))
+            undo.callback(parts[-1].close)
+        parts += recording_parts(world)
+        # Last, because it starts a thread that only `close` ends.
+        parts.append(FirstCollisionService(world))
+        undo.pop_all()
     return parts
 
 
@@ -78,6 +92,7 @@ class SimulatorNode(Node):
             world.log.warning(sim.backend.note)
         elif sim.backend.note:
             world.log.info(sim.backend.note)
+        log_warnings(world)
         world.start(create_parts(world))
         self.add_on_set_parameters_callback(lambda changes: self._change_settings(world, changes))
         world.log.info(

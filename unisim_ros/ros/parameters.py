@@ -67,6 +67,10 @@ class Settings:
     replay_live: str = _declare("", "Agents, separated by commas, that a live planner drives.")
     replay_react: bool = _declare(False, "Beside live agents, the others keep their drivers.")
     replay_hold: bool = _declare(False, "Pause at the end of the replay, and do not exit.")
+    web: bool = _declare(False, "Serve the dashboard to browsers.")
+    web_port: int = _declare(8080, "The dashboard's port; 0 takes a free one.")
+    web_host: str = _declare("127.0.0.1", "The dashboard's address; any other is view-only.")
+    web_control: bool = _declare(False, "Let viewers control the simulation on any address.")
 
     def changed(self, values: Mapping[str, object]) -> Settings:
         """These settings with `values` in force. Raises ParameterError if any one is wrong."""

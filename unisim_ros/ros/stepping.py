@@ -10,16 +10,17 @@ from numpy.typing import NDArray
 from rclpy.serialization import deserialize_message
 from std_srvs.srv import SetBool
 
-from unisim_ros.engine import StepResult
-from unisim_ros.engine.inputs import Command, Desire
-from unisim_ros.msg import CollisionArray, EventArray, FleetCommand, FleetState
-from unisim_ros.ros.commands import report_clamping, unpack
+from unisim_ros.engine import StepRefused, StepResult
+from unisim_ros.engine.inputs import Act, Command, Desire
+from unisim_ros.msg import CollisionArray, EventArray, FleetAttitude, FleetCommand, FleetState
+from unisim_ros.ros.orders import Kind, unpack
 from unisim_ros.ros.world import Part, World
-from unisim_ros.srv import Step
+from unisim_ros.srv import Step, StepActions
 from unisim_ros.wire import messages
 
 MAX_STEPS = 1_000_000  # in one request
 MAX_RECORDS = 100_000  # collisions and events, after which a request takes no further step
+_ORDERS: dict[str, Kind] = {"commands": Command, "actions": Act, "desired": Desire}  # by field
 
 
 def check_steps(world: World, steps: int) -> None:
@@ -73,6 +74,7 @@ class SteppingServices(Part):
         self._world = world
         world.node.create_service(SetBool, "unisim/pause", self._pause)
         world.node.create_service(Step, "unisim/step", self._step)
+        world.node.create_service(StepActions, "unisim/step_actions", self._step_actions)
 
     def _pause(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
         self._world.paused = request.data
@@ -80,6 +82,14 @@ class SteppingServices(Part):
         response.message = (
             f"{'paused' if request.data else 'playing'} at step {self._world.sim.steps}"
         )
+        return response
+
+    def _step_actions(
+        self, request: StepActions.Request, response: StepActions.Response
+    ) -> StepActions.Response:
+        self._step(request, response)
+        packed = messages.fleet_attitude(self._world.sim)
+        response.attitude = deserialize_message(packed, FleetAttitude)
         return response
 
     def _step(self, request: Step.Request, response: Step.Response) -> Step.Response:
@@ -101,23 +111,26 @@ class SteppingServices(Part):
             packed = messages.event_array(sim, np.concatenate(records.events), 0, 0)
             response.events = deserialize_message(packed, EventArray).events
         if request.with_suggestions:
-            packed = messages.fleet_command(sim, sim.suggest())
-            response.suggestions = deserialize_message(packed, FleetCommand)
+            try:
+                packed = messages.fleet_command(sim, sim.suggest())
+                response.suggestions = deserialize_message(packed, FleetCommand)
+            except StepRefused as error:
+                response.success, response.message = False, response.message or str(error)
         if request.with_checksum:
             response.checksum = sim.checksum()
         return response
 
     def _apply(self, request: Step.Request) -> None:
-        """All of the request's velocities, or none."""
-        changes = []
-        for field, kind in (("commands", Command), ("desired", Desire)):
-            message = getattr(request, field)
-            if message.id or message.v or message.omega:
-                ids, v, omega, faults = unpack(self._world.sim, message)
+        """All of the request's velocities and actions, or none."""
+        accepted = []
+        for field, kind in _ORDERS.items():
+            message = getattr(request, field, None)
+            if message and (
+                message.id or (message.actions if kind is Act else message.v or message.omega)
+            ):
+                orders, faults = unpack(self._world.sim, message, kind)
                 if faults:
                     raise ValueError(f"{field}: {'; '.join(faults)}")
-                if kind is Command:
-                    report_clamping(self._world, ids, v, omega)
-                changes.append(kind(ids, v, omega))
-        for change in changes:
-            self._world.apply(change)
+                accepted.append(orders)
+        for orders in accepted:
+            orders.apply(self._world)

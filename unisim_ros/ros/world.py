@@ -13,7 +13,7 @@ from typing import Any
 from rclpy.node import Node
 
 from unisim_ros.engine import Simulation, StepRefused, StepResult
-from unisim_ros.engine.inputs import Delete, Input, Reset, Restore, Spawn, Teleport
+from unisim_ros.engine.inputs import Input, Reset, Restore, Teleport
 from unisim_ros.ros.parameters import Settings
 from unisim_ros.ros.throttle import Throttle
 from unisim_ros.scenario import AgentSpec
@@ -137,6 +137,7 @@ class World:
         answer: Any = self.sim.apply(change)
         if prefix:
             self._prefixes[answer] = prefix
+        regrouped = self.sim.agents is not self._roster
         self._follow_roster()
         if isinstance(change, Reset | Restore):
             self.resets += 1
@@ -144,7 +145,7 @@ class World:
             for part in self.parts:
                 part.was_reset()
             self.publish()
-        elif self.paused and isinstance(change, Spawn | Delete | Teleport):
+        elif self.paused and (regrouped or isinstance(change, Teleport)):
             self.publish()
         return answer
 
@@ -165,6 +166,8 @@ class World:
         except StepRefused as error:
             self._refuse(str(error))
             return None
+        finally:
+            self._follow_roster()  # a trigger may have changed it
         self.refusal = ""
         for part in self.parts:
             part.stepped(result)
@@ -176,7 +179,10 @@ class World:
     def publish(self, result: StepResult | None = None, newcomers_only: bool = False) -> None:
         moment = Moment(self.sim, result, newcomers_only)
         for part in self.parts:
-            part.publish(moment)
+            try:
+                part.publish(moment)
+            except StepRefused as error:
+                self._refuse_once(error)
         if not newcomers_only:
             self._published = time.monotonic()
 
@@ -203,7 +209,10 @@ class World:
         self._next_tick = now + TICK
         self.flush()
         for part in self.parts:
-            part.tick(now)
+            try:
+                part.tick(now)
+            except StepRefused as error:
+                self._refuse_once(error)
         if now - self._stepped > TICK and (self.paused or self.held()):
             self.publish(newcomers_only=now - self._published < REPEAT)
 
@@ -214,6 +223,11 @@ class World:
     def _refuse(self, cause: str) -> None:
         self.paused, self.refusal = True, cause
         self.log.error(f"Paused at step {self.sim.steps}: {cause}")
+
+    def _refuse_once(self, error: StepRefused) -> None:
+        """A world too crowded to step is also too crowded for suggestions and clearances."""
+        if not (self.paused and self.refusal):
+            self._refuse(str(error))
 
     def _follow_roster(self) -> None:
         agents = self.sim.agents

@@ -2,27 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from unisim_ros.engine import Simulation
 from unisim_ros.scenario import OccupancyMap
 from unisim_ros.wire.cdr import Writer, stamp
+from unisim_ros.wire.poses import pose_table, poses
 
 MAP_FRAME = "map"
 NOBODY = -2
 Floats = NDArray[np.float64]
-
-
-def pose_table(x: ArrayLike, y: ArrayLike, z: ArrayLike, theta: ArrayLike) -> Floats:
-    """(n, 7) positions and quaternions: the layout of a Pose, and of a Transform."""
-    half = 0.5 * np.asarray(theta)
-    table = np.zeros((len(half), 7), "<f8")
-    table[:, 0], table[:, 1], table[:, 2] = x, y, z
-    table[:, 5], table[:, 6] = np.sin(half), np.cos(half)
-    return table
 
 
 def _begin(sim: Simulation) -> Writer:
@@ -30,8 +23,7 @@ def _begin(sim: Simulation) -> Writer:
 
 
 def pose_array(sim: Simulation) -> bytes:
-    state = sim.state
-    return _begin(sim).sequence(pose_table(state.x, state.y, state.z, state.theta)).finish()
+    return _begin(sim).sequence(poses(sim.state)).finish()
 
 
 def fleet_state(sim: Simulation, resets: int) -> bytes:
@@ -41,6 +33,46 @@ def fleet_state(sim: Simulation, resets: int) -> bytes:
     for column in (state.x, state.y, state.z, state.theta, state.v, state.omega, state.lateral):
         writer.sequence(column)
     return writer.finish()
+
+
+def _by_agent(sim: Simulation, columns: Iterable[Floats]) -> bytes:
+    writer = _begin(sim).values("Q", sim.steps).sequence(sim.agents.ids, "<i8")
+    for column in columns:
+        writer.sequence(column)
+    return writer.finish()
+
+
+def fleet_attitude(sim: Simulation) -> bytes:
+    names = ("roll", "pitch", "roll_rate", "pitch_rate", "vz", "steer")
+    return _by_agent(sim, (getattr(sim.state, name) for name in names))
+
+
+def fleet_telemetry(sim: Simulation) -> bytes:
+    telemetry = sim.telemetry()
+    names = ("speed", "acceleration", "slip_angle", "energy", "time_to_collision")
+    return _by_agent(sim, (telemetry[name] for name in names))
+
+
+def leaderboard(sim: Simulation, samples: int) -> bytes:
+    """With a forecast from this many samples."""
+    board = sim.leaderboard()
+    writer = _begin(sim).values("Q", sim.steps).sequence(board["id"], "<i8")
+    writer.strings([sim.agents.name_of(agent) for agent in board["id"].tolist()])
+    writer.sequence(board["position"], "<u4").sequence(board["laps"], "<i4")
+    for name in ("progress", "gap", "last_lap", "best_lap", "finish_time"):
+        writer.sequence(board[name])
+    forecast = sim.forecast(samples)
+    by_id = np.argsort(forecast["id"])
+    rows = by_id[np.searchsorted(forecast["id"], board["id"], sorter=by_id)]
+    for name in ("win_probability", "expected_position", "expected_finish_time"):
+        writer.sequence(forecast[name][rows])
+    return writer.finish()
+
+
+def action_bounds(sim: Simulation) -> bytes:
+    low, high = sim.action_bounds
+    writer = _begin(sim).sequence(sim.agents.ids, "<i8").values("I", sim.action_width)
+    return writer.sequence(low.ravel()).sequence(high.ravel()).finish()
 
 
 def fleet_command(sim: Simulation, velocities: Floats) -> bytes:

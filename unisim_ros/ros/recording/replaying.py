@@ -8,7 +8,7 @@ import numpy as np
 from rclpy.node import Node
 
 from unisim_ros.engine import StepResult
-from unisim_ros.engine.inputs import ClearGoal, Command, Desire, Goal, Input, InputError
+from unisim_ros.engine.inputs import Act, ClearGoal, Command, Desire, Goal, Input, InputError
 from unisim_ros.recording import RecordingError, Replay
 from unisim_ros.recording.handover import only
 from unisim_ros.ros.parameters import Settings
@@ -29,7 +29,7 @@ class ReplayWorld(World):
 
     def apply(self, change: Input, prefix: str = "") -> Any:
         live = self.replay.handover.live_ids() if self.replay.handover else []
-        if isinstance(change, Command | Desire):
+        if isinstance(change, Command | Act | Desire):
             allowed = np.isin(change.ids, live)
             if not allowed.all():
                 self.warn("replay", None, f"Dropped a velocity: {_REFUSAL}.")

@@ -8,9 +8,10 @@ import time
 import numpy as np
 
 from unisim_ros.engine import StepResult
-from unisim_ros.engine.inputs import Command, Input
+from unisim_ros.engine.inputs import Act, Command, Input
 from unisim_ros.recording import Judge, RecordingError
 from unisim_ros.recording.naming import present
+from unisim_ros.ros.commands import TOPICS
 from unisim_ros.ros.parameters import split_names
 from unisim_ros.ros.recording.replaying import ReplayWorld
 from unisim_ros.ros.world import Part, World
@@ -83,7 +84,7 @@ class WaitFor(Part):
         world.sim.input_listeners.append(self._applied)
 
     def _applied(self, change: Input) -> None:
-        if self._holding and isinstance(change, Command):
+        if self._holding and isinstance(change, Command | Act):
             agents = present(self._world.sim, self._unheard)
             self._unheard -= {name for name, agent in agents.items() if np.isin(agent, change.ids)}
 
@@ -113,8 +114,10 @@ class WaitFor(Part):
     def _topics(self, name: str) -> list[str]:
         """Where this agent's commands may come from. Empty if no agent has that name."""
         world = self._world
-        own = [f"{member.prefix}/cmd_vel" for member in world.members if member.name == name]
-        topics = [*own, "unisim/commands"] if present(world.sim, [name]) else []
+        prefixes = [member.prefix for member in world.members if member.name == name]
+        topics = []
+        for own, fleet in (TOPICS[Command], TOPICS[Act]) if present(world.sim, [name]) else ():
+            topics += [*(f"{prefix}/{own}" for prefix in prefixes), fleet]
         return [world.node.resolve_topic_name(topic) for topic in topics]
 
     def _is_there(self, name: str) -> bool:

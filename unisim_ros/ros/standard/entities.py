@@ -20,11 +20,13 @@ from unisim_ros.ros.standard.service import (
     find_entity,
     planar_pose,
     serve,
+    tilt,
 )
 from unisim_ros.ros.world import Part, World
 from unisim_ros.scenario import AgentSpec
 from unisim_ros.wire.cdr import NANOSECONDS
 from unisim_ros.wire.messages import MAP_FRAME
+from unisim_ros.wire.poses import poses, rotations, world_twists
 
 INVALID_POSE = 101
 MAX_STATES = 10_000  # in one answer; unisim/state carries a fleet of any size
@@ -40,14 +42,37 @@ POSIX_CLASSES = {
     "[:punct:]": "_/",
     "[:space:]": r"\s",
 }
+# What `set_entity_state` sets, beside a unicycle's pose and twist.
+SPATIAL = {
+    "holonomic": ("lateral",),
+    "drone": ("z", "roll", "pitch", "lateral", "vz", "roll_rate", "pitch_rate"),
+}
 
 
 def category(spec: AgentSpec) -> int:
     if spec.max_speed == 0 and spec.max_ang_vel == 0:
         return int(EntityCategory.CATEGORY_STATIC_OBJECT)
-    if spec.driver == "suggestion" or spec.command is not None:
+    if spec.driver not in ("command", "filter") or spec.command is not None:
         return int(EntityCategory.CATEGORY_DYNAMIC_OBJECT)
     return int(EntityCategory.CATEGORY_ROBOT)
+
+
+def _motion(twist: Any, pose: dict[str, float]) -> dict[str, float]:
+    """A twist in the frame map, as the velocities of a `Teleport` to `pose`."""
+    linear, angular = twist.linear, twist.angular
+    sin, cos = math.sin(pose["theta"]), math.cos(pose["theta"])
+    motion = {
+        "v": linear.x * cos + linear.y * sin,
+        "lateral": linear.y * cos - linear.x * sin,
+        "vz": linear.z,
+        "omega": angular.z,
+    }
+    if "roll" in pose:
+        (turn,) = rotations(*(np.array([pose[name]]) for name in ("theta", "roll", "pitch")))
+        with np.errstate(all="ignore"):  # the caller refuses what is not finite
+            rates = np.array((angular.x, angular.y, angular.z)) @ turn
+        motion |= zip(("roll_rate", "pitch_rate", "omega"), rates.tolist())
+    return motion
 
 
 def _matching(pattern: str, names: Sequence[str], rows: list[int]) -> list[int]:
@@ -93,53 +118,56 @@ class EntityServices(Part):
                 "narrow the filters, or read unisim/state"
             )
         response.entities = [names[row] for row in rows]
-        response.states = [self._state(row) for row in rows]
+        response.states = self._states(rows)
 
     def _get_state(self, request: Any, response: Any) -> None:
-        response.state = self._state(self._row(find_entity(self._world, request.entity)))
+        (response.state,) = self._states([self._row(find_entity(self._world, request.entity))])
 
     def _set_state(self, request: Any, response: Any) -> None:
         agent = find_entity(self._world, request.entity)
         row, now, wanted = self._row(agent), self._world.sim.state, request.state
         frame, spec = wanted.header.frame_id, self._world.sim.agents.spec(agent)
-        x, y, theta = float(now.x[row]), float(now.y[row]), float(now.theta[row])
-        v, omega = float(now.v[row]), float(now.omega[row])
+        names = ("x", "y", "theta", "v", "omega", *SPATIAL.get(spec.model, ()))
+        new: dict[str, Any] = {name: float(getattr(now, name)[row]) for name in names}
         # Version 1 of the standard has no flags, and sets everything.
         set_pose, set_twist = (getattr(request, flag, True) for flag in ("set_pose", "set_twist"))
         if set_pose:
-            x, y, theta = planar_pose(frame, wanted.pose, INVALID_POSE)
+            new["x"], new["y"], new["theta"] = planar_pose(frame, wanted.pose, INVALID_POSE)
+            if spec.model == "drone":
+                new["z"], (new["roll"], new["pitch"]) = wanted.pose.position.z, tilt(wanted.pose)
         if set_twist:
             if frame.lstrip("/") not in WORLD_FRAMES:
                 raise ValueError(f"the frame must be map, world or empty, got {frame!r}")
-            linear, omega = wanted.twist.linear, wanted.twist.angular.z
-            v = linear.x * math.cos(theta) + linear.y * math.sin(theta)
-            if not (math.isfinite(v) and math.isfinite(omega)):
+            linear, angular = wanted.twist.linear, wanted.twist.angular
+            motion = {
+                name: rate for name, rate in _motion(wanted.twist, new).items() if name in new
+            }
+            if not all(map(math.isfinite, motion.values())):
                 raise ValueError(f"the twist for {request.entity} holds NaN or infinity")
             static = category(spec) == EntityCategory.CATEGORY_STATIC_OBJECT
-            if static and (linear.x or linear.y or omega):
+            if static and (linear.x or linear.y or angular.z):
                 raise ValueError(f"{request.entity} is static, so its twist must be zero")
+            new |= motion
         if set_pose or set_twist:
             try:
-                self._world.apply(Teleport(agent, x, y, theta, v, omega))
+                self._world.apply(Teleport(agent, **new))
             except ValueError as error:
                 raise Refusal(INVALID_POSE, error) from None
 
     def _row(self, agent: int) -> int:
         return int(self._world.sim.agents.index_of(np.array([agent]))[0])
 
-    def _state(self, row: int) -> EntityState:
-        sim, entity = self._world.sim, EntityState()
-        state, header, pose, twist = sim.state, entity.header, entity.pose, entity.twist
-        header.frame_id = MAP_FRAME
-        header.stamp.sec, header.stamp.nanosec = divmod(sim.time_ns, NANOSECONDS)
-        theta, v, lateral = float(state.theta[row]), float(state.v[row]), float(state.lateral[row])
-        pose.position.x, pose.position.y = float(state.x[row]), float(state.y[row])
-        pose.position.z = float(state.z[row])
-        pose.orientation.z, pose.orientation.w = math.sin(theta / 2), math.cos(theta / 2)
-        twist.linear.x = v * math.cos(theta) - lateral * math.sin(theta)
-        twist.linear.y = v * math.sin(theta) + lateral * math.cos(theta)
-        twist.angular.z = float(state.omega[row])
-        return entity
+    def _states(self, rows: list[int]) -> list[EntityState]:
+        sim, entities = self._world.sim, []
+        table = np.hstack((poses(sim.state, rows), world_twists(sim.state, rows)))
+        for numbers in table.tolist():
+            entities.append(entity := EntityState())
+            header, pose, twist = entity.header, entity.pose, entity.twist
+            header.frame_id = MAP_FRAME
+            header.stamp.sec, header.stamp.nanosec = divmod(sim.time_ns, NANOSECONDS)
+            p, q, v, w = pose.position, pose.orientation, twist.linear, twist.angular
+            p.x, p.y, p.z, q.x, q.y, q.z, q.w, v.x, v.y, v.z, w.x, w.y, w.z = numbers
+        return entities
 
     def _select(self, filters: Any) -> list[int]:
         """The rows of the agents that pass every filter."""

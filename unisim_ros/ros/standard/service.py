@@ -49,6 +49,16 @@ def find_entity(world: World, name: str) -> int:
         raise Refusal(Result.RESULT_NOT_FOUND, error) from None
 
 
+def tilt(pose: Pose) -> tuple[float, float]:
+    """Roll and pitch, of a pose that `planar_pose` has accepted."""
+    q = pose.orientation
+    w, x, y, z = q.w, q.x, q.y, q.z
+    sideways, upward = 2 * (w * x + y * z), w * w - x * x - y * y + z * z
+    return math.atan2(sideways, upward), math.atan2(
+        2 * (w * y - z * x), math.hypot(sideways, upward)
+    )
+
+
 def planar_pose(frame: str, pose: Pose, invalid: int) -> tuple[float, float, float]:
     """x, y and yaw in the world. Refuses anything else with the code `invalid`."""
     p, q = pose.position, pose.orientation

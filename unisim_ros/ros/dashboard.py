@@ -1,0 +1,76 @@
+"""The browser's dashboard, served from the node."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rclpy.parameter import Parameter
+
+from unisim_ros.engine import StepResult
+from unisim_ros.engine.inputs import Input
+from unisim_ros.ros.parameters import ParameterError
+from unisim_ros.ros.stepping import check_steps, take_steps
+from unisim_ros.ros.world import Part, World
+from unisim_ros.web import attach
+
+
+class _Controls:
+    """The world as the dashboard's source: its buttons do what the services and parameters do."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self.sim = world.sim
+
+    @property
+    def paused(self) -> bool:
+        return self._world.paused
+
+    @paused.setter
+    def paused(self, paused: bool) -> None:
+        self._world.paused = paused
+
+    @property
+    def speed(self) -> float:
+        return self._world.settings.real_time_factor
+
+    @speed.setter
+    def speed(self, speed: float) -> None:
+        (result,) = self._world.node.set_parameters([Parameter("real_time_factor", value=speed)])
+        if not result.successful:
+            raise ValueError(result.reason)
+
+    @property
+    def refusal(self) -> str:
+        return self._world.refusal
+
+    def step(self) -> None:
+        check_steps(self._world, 1)
+        take_steps(self._world, 1)
+
+    def apply(self, change: Input) -> Any:
+        return self._world.apply(change)
+
+
+class WebDashboard(Part):
+    def __init__(self, world: World) -> None:
+        settings = world.settings
+        try:
+            self._dashboard = attach(
+                _Controls(world),
+                host=settings.web_host,
+                port=settings.web_port,
+                control=settings.web_control or None,
+            )
+        except (ImportError, ValueError) as error:
+            raise ParameterError(f"parameter web: {error}") from None
+        only = "" if self._dashboard.control else ", view-only without web_control:=true"
+        world.log.info(f"The dashboard is at {self._dashboard.url}{only}")
+
+    def stepped(self, result: StepResult) -> None:
+        self._dashboard.draw()
+
+    def tick(self, now: float) -> None:
+        self._dashboard.attend()
+
+    def close(self) -> None:
+        self._dashboard.close()
