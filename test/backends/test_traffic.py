@@ -108,3 +108,14 @@ def test_a_batch_asks_no_more_than_one_world(randomize):
     assert (device.uploads, device.downloads) == (0, 1)
     sim.command(np.ones((16, 50, 2)))
     assert (len(device.launches), device.uploads, device.downloads) == (len(PLAIN_STEP) * 20, 3, 1)
+
+
+def test_a_race_adds_launches_and_no_copy():
+    sim, device = started(Scenario.load("race").to_dict())
+    sim.step(20)
+    step = [
+        *("take_commands", "drive_racers", "integrate", "move_vehicles", *PLAIN_STEP[1:-2]),
+        *("begin_paths", "follow_lines", "meter_energy", "time_laps", *PLAIN_STEP[-2:]),
+    ]
+    assert device.launches == step * 20
+    assert (device.uploads, device.downloads) == (0, 1)

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from test.learning.sweep.scenes import FLEET, write_fleet
+from test.learning.sweep.scenes import FLEET, write_fleet, write_race
 from unisim_ros.cli import sweep as command
 from unisim_ros.cli.main import main
 
@@ -41,6 +41,16 @@ def test_the_table_shows_each_point_with_its_interval(sweep):
     status, out, errors = sweep("--serial", "--json", *GRID)
     assert [row["crowds.cart.count"] for row in json.loads(out)["table"]] == [1, 5]
     assert "already holds 6 of the 6 runs" in errors
+
+
+def test_a_race_gets_a_ranking(tmp_path, capsys):
+    command = ["sweep", str(write_race(tmp_path)), "--seeds=2", "--serial", f"-o{tmp_path}/out"]
+    assert main(command) == 0
+    ranking = capsys.readouterr().out.split("\n\n")[1].splitlines()
+    assert main([*command, "--json"]) == 0
+    rows = json.loads(capsys.readouterr().out)["ranking"]
+    assert len(rows) == 3
+    assert [line.split()[1] for line in ranking[1:]] == [row["entrant"] for row in rows]
 
 
 def test_a_failed_expectation_gives_status_1(sweep, tmp_path):

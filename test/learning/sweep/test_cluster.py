@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from test.learning.sweep.scenes import OPEN_FLOOR, tables_in, write_fleet
+from test.learning.sweep.scenes import OPEN_FLOOR, STEADY, tables_in, write_fleet, write_race
 from unisim_ros.cli.main import main
 from unisim_ros.learning.sweep import Sweep, SweepError, code
 
@@ -75,6 +75,22 @@ def test_a_worker_with_other_arithmetic_is_refused(cluster, tmp_path, monkeypatc
         Sweep(OPEN_FLOOR, 2).run(tmp_path, scheduler=cluster.client)
 
 
+def test_a_track_travels_and_a_plugin_is_found_at_its_path(cluster, tmp_path):
+    sweep = Sweep(write_race(tmp_path), 2)
+    (tmp_path / "circle.csv").unlink()
+    assert sweep.run(tmp_path / "far", scheduler=cluster.client).ranking
+    sweep.run(tmp_path / "near", serial=True)
+    assert tables_in(tmp_path / "far") == tables_in(tmp_path / "near")
+
+
+def test_a_plugin_that_workers_cannot_import_is_refused(cluster, tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text(STEADY)
+    monkeypatch.syspath_prepend(tmp_path)
+    grid = {"agents.mine.plugin.controller": ["only_here:Steady"]}
+    with pytest.raises(SweepError, match="only_here:Steady cannot be imported.*on every worker"):
+        Sweep(write_race(tmp_path), 2, grid).run(tmp_path / "out", scheduler=cluster.client)
+
+
 def test_a_worker_that_is_killed_with_runs_in_hand_changes_nothing(cluster, serial, tmp_path):
     address, victim = cluster.workers.popitem()
     victim.send_signal(signal.SIGSTOP)  # so that it surely finishes none of those that it is given
@@ -129,3 +145,25 @@ def test_local_workers_keep_to_loopback_and_end_with_a_killed_sweep_that_resumes
     assert listening == ["127.0.0.1"] * 5  # the scheduler, two workers and their nannies
     assert serial.sweep.run(tmp_path / "out", serial=True).resumed == 5
     assert tables_in(tmp_path / "out") == serial.tables
+
+
+CRASHING = """
+import os
+
+class Crash:
+    def act(self, view):
+        if view.scenario.seed == 1:
+            os._exit(1)
+        return [[view.uniform()[0], 0]]
+"""
+
+
+def test_a_run_that_ends_its_workers_is_an_error_and_takes_no_other_with_it(tmp_path):
+    import dask
+
+    (tmp_path / "crash.py").write_text(CRASHING)
+    sweep = Sweep({"agents": [{"plugin": f"{tmp_path}/crash.py:Crash"}]}, 3, steps=2)
+    with dask.config.set({"distributed.scheduler.allowed-failures": 0}):
+        report = sweep.run(tmp_path / "out", workers=1)
+    assert [run.error for run in report.runs] == [False, True, False]
+    assert "ended every worker" in report.runs[1].failure

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from test.learning.sweep.scenes import OPEN_FLOOR, tables_in
+from test.learning.sweep.scenes import DRONE, OPEN_FLOOR, tables_in
 from unisim_ros import Scenario, Simulation
 from unisim_ros.cli.main import main
 from unisim_ros.learning.sweep import Sweep, SweepError, code
@@ -73,6 +73,13 @@ def test_a_crowd_that_finds_no_room_is_a_run_that_could_not_start(tmp_path):
     full = {"crowds": [{"count": 12, "area": [2.2, 2.2]}] * 3}
     report = small(2, full).run(tmp_path, serial=True)
     assert [run.failure.partition(":")[0] for run in report.runs] == ["could not start"] * 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_model_that_diverges_is_an_error_with_its_remedy(tmp_path):
+    (run,) = small(1, DRONE, duration=30).run(tmp_path, serial=True).runs
+    assert run.error
+    assert "raise its substeps" in run.failure
 
 
 def test_seeds_that_change_nothing_get_a_warning(tmp_path):
