@@ -33,7 +33,7 @@ class Steady:
 
     def act(self, view):
         track = view.track([0])
-        omega = view.v * track.curvature[:, 0] - 2 * track.heading_error
+        omega = view.v * track.curvature[:, 0] - 2 * track.heading_error - 0.2 * track.offset
         return np.column_stack([np.full(len(view), self.speed), omega])
 """
 DRONE = {"dt": 0.5, "agents": [{"model": "drone", "z": 5, "substeps": 1, "command": [3, 3]}]}
