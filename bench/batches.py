@@ -1,8 +1,9 @@
 """1,024 worlds of 8 agents through the Python API, beside VMAS, on one thread.
 
-Both sides move discs of one size by a new array of accelerations in each step, limit their speed,
-look for contacts, and hand back positions and velocities. Neither computes a reward or a sensor.
-Every world is reset once in 100 steps, to new random places.
+Both sides move discs of one size by a new array of actions in each step, limit their speed, look
+for contacts, and hand back positions and velocities. Neither computes a reward or a sensor. Every
+world is reset once in 100 steps, to new random places. Holonomic agents get accelerations, which is
+VMAS's default and its fastest. Unicycles get (v, omega), through VMAS's DiffDrive with Euler steps.
 
 They differ in contacts. VMAS pushes overlapping discs apart with a soft force, in float32. Here a
 step is float64, finds each contact's time and returns it as an event, and places discs apart.
@@ -20,8 +21,12 @@ from unisim_ros import Scenario, Simulation
 
 WORLDS, AGENTS, EPISODE = 1024, 8, 100
 DT, RADIUS, HALF_SIDE, MAX_SPEED, MAX_ACCEL = 0.05, 0.25, 2.5, 1.0, 2.0
+MODELS: dict[str, dict[str, Any]] = {
+    "holonomic": {"control": "acceleration", "max_accel": MAX_ACCEL},
+    "unicycle": {},
+}
 # About the fixed values, so that both runs have about as many contacts.
-RANGES = {"max_speed": [0.8, 1.2], "max_accel": [1.6, 2.4], "radius": [0.24, 0.26]}
+RANGES = {"max_speed": [0.8, 1.2], "max_ang_vel": [2.5, 3.5], "radius": [0.24, 0.26]}
 # The worlds that are reset after each step of an episode.
 RESETS: dict[str, list[np.ndarray]] = {
     "all at once": [np.arange(WORLDS * (step == EPISODE - 1)) for step in range(EPISODE)],
@@ -36,16 +41,17 @@ def some_actions() -> np.ndarray:
     return bent + random.uniform(-limit, limit, (EPISODE, *bent.shape))
 
 
-def ours(resets: list[np.ndarray], response: str, **keys: Any) -> Callable[[], None]:
+def ours(
+    model: str, resets: list[np.ndarray], response: str = "pass", **keys: Any
+) -> Callable[[], None]:
     crowd = {
         "count": AGENTS,
         "area": [-HALF_SIDE, -HALF_SIDE, HALF_SIDE, HALF_SIDE],
         "driver": "command",
-        "model": "holonomic",
-        "control": "acceleration",
+        "model": model,
         "radius": RADIUS,
         "max_speed": MAX_SPEED,
-        "max_accel": MAX_ACCEL,
+        **MODELS[model],
         **keys,
     }
     world = {"dt": DT, "integrator": "semi_implicit", "contacts": {"response": response}}
@@ -65,18 +71,21 @@ def ours(resets: list[np.ndarray], response: str, **keys: Any) -> Callable[[], N
     return episode
 
 
-def theirs(resets: list[np.ndarray]) -> Callable[[], None]:
+def theirs(model: str, resets: list[np.ndarray]) -> Callable[[], None]:
     import torch
     import vmas
     from vmas.simulator.core import Agent, Sphere, World
+    from vmas.simulator.dynamics.diff_drive import DiffDrive
     from vmas.simulator.scenario import BaseScenario
 
     class Discs(BaseScenario):
         def make_world(self, batch_dim: int, device: Any, **_: Any) -> Any:
             world = World(batch_dim, device, dt=DT, drag=0.0)
             for k in range(AGENTS):
-                limits = {"max_speed": MAX_SPEED, "u_range": MAX_ACCEL, "rotatable": False}
-                world.add_agent(Agent(f"agent_{k}", shape=Sphere(RADIUS), **limits))
+                keys = {"max_speed": MAX_SPEED, "u_range": MAX_ACCEL, "rotatable": False}
+                if model == "unicycle":
+                    keys |= {"rotatable": True, "dynamics": DiffDrive(world, "euler")}
+                world.add_agent(Agent(f"agent_{k}", shape=Sphere(RADIUS), **keys))
             self.nothing = torch.zeros(batch_dim)
             return world
 
@@ -88,6 +97,8 @@ def theirs(resets: list[np.ndarray]) -> Callable[[], None]:
             for agent in self.world.agents:
                 agent.state.pos[worlds] = (2 * torch.rand(len(worlds), 2) - 1) * HALF_SIDE
                 agent.state.vel[worlds] = 0
+                if agent.rotatable:
+                    agent.state.rot[worlds] = torch.rand(len(worlds), 1) * 2 * np.pi
 
         def observation(self, agent: Any) -> Any:
             return torch.cat([agent.state.pos, agent.state.vel], dim=-1)
@@ -113,20 +124,22 @@ def theirs(resets: list[np.ndarray]) -> Callable[[], None]:
 
 def run() -> None:
     rates, costs, work = [], [], WORLDS * AGENTS * EPISODE / 1e6
-    for name, resets in RESETS.items():
-        fixed, drawn = ours(resets, "pass"), ours(resets, "pass", randomize=RANGES)
-        *own, peer = side_by_side(fixed, ours(resets, "slide"), theirs(resets))
-        for contacts, seconds in zip(("reported", "reported, and slide"), own):
-            rates.append([name, contacts, work / seconds, work / peer, f"{peer / seconds:.1f}x"])
-        plain, varied = side_by_side(fixed, drawn, rounds=21)
-        costs.append([name, work / plain, work / varied, f"{varied / plain - 1:+.1%}"])
+    for model in MODELS:
+        for name, resets in RESETS.items():
+            fixed, drawn = ours(model, resets), ours(model, resets, randomize=RANGES)
+            sliding = ours(model, resets, "slide")
+            *own, peer = side_by_side(fixed, sliding, theirs(model, resets))
+            shown = [f"{work / seconds:.3g} ({peer / seconds:.1f}x)" for seconds in own]
+            rates.append([model, name, work / peer, *shown])
+            plain, varied = side_by_side(fixed, drawn, rounds=15)
+            costs.append([model, name, work / plain, work / varied, f"{varied / plain - 1:+.1%}"])
     table(
         f"{WORLDS:,} worlds of {AGENTS} agents, one thread: million agent steps a second",
-        ["resets", "our contacts", "unisim_ros", "VMAS", "ratio"],
+        ["model", "resets", "VMAS", "unisim_ros", "with contacts.response: slide"],
         rates,
     )
     table(
         f"The same with {', '.join(RANGES)} drawn for each agent and episode",
-        ["resets", "fixed", "randomised", "cost"],
+        ["model", "resets", "fixed", "randomised", "cost"],
         costs,
     )
