@@ -70,7 +70,7 @@ class Rival(Controller):
         behind = 1.2 * reach + 1.5 * np.maximum(near.vx - v, 0)
         beside = (there & (-behind < near.along) & (near.along < 1.2 * reach))[:, None]
         moves, apart = (lines - own)[..., None], (near.offset - own)[:, None]
-        cuts = beside & (moves * apart > 0) & (abs(moves) > abs(apart) - 1.2 * wide)
+        cuts = beside & (moves * apart > 0) & (2 * abs(moves) > abs(apart) - 1.4 * wide)
         merit = speeds - (0.3 * abs(lines - own) + 0.4 * abs(lines)) / size
         merit[:, -1:] -= np.where((own > left) | (-own > right), 99, 0.1)
         best = np.arange(len(view)), np.where(cuts.any(axis=2), -np.inf, merit).argmax(axis=1)

@@ -184,7 +184,7 @@ def test_a_key_that_a_stored_scenario_lacks_gets_its_default(tmp_path):
             if item.kind == "scenario":
                 data = json.loads(item.json)
                 del data["integrator"], data["avoidance"], data["contacts"]["response"]
-                for agent in (data["defaults"], *data["agents"]):
+                for agent in data["agents"]:
                     del agent["max_speed"]
                 item.json = json.dumps(data)
 

@@ -1,0 +1,52 @@
+"""The pages on triggers and plugins say what the code does."""
+
+import re
+
+import pytest
+
+from test.engine.test_manual import DOCS, EXAMPLE
+from test.scenario.test_reference import first_table, row
+from unisim_ros import Scenario, Simulation
+from unisim_ros.scenario import actions, sample_scenarios, triggers
+from unisim_ros.scenario.document import parse_yaml
+from unisim_ros.scenario.keys import keys_of
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
+
+
+@pytest.mark.parametrize("section", [triggers.Trigger, triggers.Condition, actions.Action])
+def test_a_table_has_a_row_for_each_key(section):
+    expected = [row(*entry) for entry in keys_of(section).items()]
+    assert first_table("scripts.md", section.__name__) == expected
+
+
+def test_each_action_is_listed_with_its_keys():
+    text = (DOCS / "scripts.md").read_text()
+    for name, (needed, allowed) in actions._KEYS_OF_ACTION.items():
+        cells = re.findall(rf"^\| `{name}` \|(.*?\|.*?)\|", text, re.M)[-1]
+        assert re.findall("`(.*?)`", cells) == [*needed, *allowed]
+
+
+def test_every_trigger_of_the_scene_fires():
+    scene, race = (parse_yaml(text, "scripts.md") for text in blocks("scripts.md", "yaml"))
+    assert len(Scenario.from_dict(race, sample_scenarios()["race"].parent).triggers) == 3
+    sim = Simulation(Scenario.from_dict(scene), "cpu", 1)
+    events = sim.step(320).events
+    assert events.value[events.kind == "trigger"].tolist() == [0, 1, 2]
+    assert (len(sim.agents), sim.script_failures) == (3, [])
+
+
+def test_the_python_example_prints_what_the_page_shows(capsys):
+    ((code, printed),) = EXAMPLE.findall((DOCS / "scripts.md").read_text())
+    exec(code, {})
+    assert capsys.readouterr().out == printed
+
+
+def test_the_hound_follows_the_hare(tmp_path):
+    (tmp_path / "chase.py").write_text(*blocks("plugins.md", "python"))
+    (tmp_path / "chase.yaml").write_text(*blocks("plugins.md", "yaml"))
+    sim = Simulation(Scenario.load(tmp_path / "chase.yaml"), "cpu", 1)
+    sim.step(300)
+    assert sim.proximity().clearance[0] == pytest.approx(0.8 + 0.4 - 0.5, abs=0.02)
