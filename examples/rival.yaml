@@ -6,6 +6,7 @@ crowds:
   - {name: car, count: 9, driver: racer, randomize: {racer.aggression: [0.3, 0.8]}}
   - name: rival
     count: 3
+    driver: plugin
     plugin: {controller: "rival.py:Rival", rate: 25, options: {nerve: 0.7}}
 triggers:
   - {when: {time: 10}, do: {action: obstacle, lap_share: 0.7}}

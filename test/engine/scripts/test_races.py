@@ -28,14 +28,14 @@ def ring(tmp_path_factory):
 
 def test_the_example_plugin_is_a_fair_rival(ring):
     assert Scenario.load(ROOT / "examples/rival.yaml").plugin_folder == str(ROOT / "examples")
-    crowds = [{"count": 2, "driver": "racer"}, {"count": 2, "plugin": RIVAL}]
+    crowds = [{"count": 2, "driver": "racer"}, {"count": 2, "driver": "plugin", "plugin": RIVAL}]
     obstacle = {"when": {"time": 0}, "do": {"action": "obstacle", "lap_share": 0.5, "offset": 1}}
     sim = simulate({**ring, "crowds": crowds, "triggers": [obstacle]})
-    events = sim.step(650).events
+    events = sim.step(525).events
     assert (sim.state.x[4], sim.state.y[4]) == pytest.approx((1 - RADIUS, 0), abs=0.2)
     assert (sim.collision_count, "off_track" in events.kind) == (0, False)
     times = sim.leaderboard().finish_time
-    assert len(times) == 4 and times.max() < 1.3 * times.min()
+    assert len(times) == 4 and times.max() < 1.2 * times.min()
 
 
 def test_scheduled_events_act_on_each_world_in_its_own_time(ring):

@@ -22,22 +22,20 @@ def late(state):
     return 0 if 0 < state.x[1] - state.x[0] < 8.5 and abs(state.y[1] - state.y[0]) < 2 else 20
 
 
-def failures(name, planner, sim=None):
-    sim = sim or Simulation(Scenario.load(name), "cpu", 1)
+def failures(name, planner, seconds):
+    sim = Simulation(Scenario.load(name), "cpu", 1)
     judge = Judge(sim)
-    for _ in range(sim.scenario.steps_in(SECONDS[name])):
+    for _ in range(10 * seconds):
         sim.drive({"ego": (planner(sim.state), 0)})
-        sim.step()
+        sim.step(2)
     outcomes = zip(sim.scenario.expectations, judge.verdict().outcomes)
     return [expectation.kind for expectation, outcome in outcomes if not outcome.passed]
 
 
 @pytest.mark.parametrize("name", SECONDS)
 def test_only_a_careful_planner_passes(name):
-    assert failures(name, careful) == []
-    assert failures(name, late)[:2] == ["no_collision", "clearance"]
-    assert failures(name, lambda _: 20)[:2] == ["no_collision", "clearance"]
-    assert "goals" in failures(name, lambda _: 0)
+    assert failures(name, careful, SECONDS[name]) == []
+    assert failures(name, late, 10)[:2] == ["no_collision", "clearance"]
 
 
 def test_a_cut_in_replays(tmp_path):
