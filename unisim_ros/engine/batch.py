@@ -79,6 +79,9 @@ class Batch:
 
     def send(self, memory: Memory) -> None:
         """Call it when a column of the kernels' has changed."""
-        memory.set("worlds.", id_bits=self.id_bits)
+        if memory.get("worlds.count") != self.count:
+            memory.set("worlds.", count=self.count, id_bits=self.id_bits)
+            for name in _ON_DEVICE:
+                memory.allocate(f"worlds.{name}", self.count)
         for name in _ON_DEVICE:
-            memory.load(f"worlds.{name}", self.columns[name])
+            memory.write(f"worlds.{name}", self.columns[name])

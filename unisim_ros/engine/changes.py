@@ -42,7 +42,7 @@ def _command(change: inputs.Command, world: World) -> None:
 
 @apply.register
 def _act(change: inputs.Act, world: World) -> None:
-    actions, width = checks.floats(change.actions, "actions"), commands.action_width(world)
+    actions, width = checks.floats(change.actions, "actions"), world.roster.action_width
     if actions.ndim < 2 or not width <= actions.shape[-1] <= len(commands.SLOTS):
         raise InputError(f"actions must have rows of {width} numbers, got shape {actions.shape}")
     slots = {f"actions[..., {k}]": actions[..., k] for k in range(width)}

@@ -37,6 +37,8 @@ _STEPPED = [
     *(field.name for field in layout.fields("Orders") if "." in field.name),
     *(field.name for field in layout.fields("State")),
 ]
+# Every command writes these, mostly with the values that they have. Only a plan's kernel does too.
+_SELDOM_CHANGED = frozenset(("command_until", "motion.third", "motion.fourth", "motion.raw"))
 _WORKING = [name for name in layout.BUFFERS if name.startswith(("scratch.", "index.", "sight."))]
 
 
@@ -58,6 +60,7 @@ class Columns:
         self.count = len(np.asarray(table["id"]))
         self._rows: Ints | None = None  # of each agent in id order, once rows have been moved
         self._rows_on_device: Any = None
+        self._uniform: dict[str, Any] = {}  # the value of every row, where that is known
         present = {"", *groups}
         self._paths = {name: paths for name, paths in PATHS.items() if group_of(name) in present}
         self._varied = set(_STEPPED)  # the rest are uniform, and need never be moved
@@ -97,8 +100,20 @@ class Columns:
         memory = self._memory
         rows = self._rows if places is None else self.rows_of(places)
         for name, given in values.items():
-            column = np.empty(self.count if rows is None else len(rows), DTYPES[name])
-            column[:] = given
+            column: Any = given
+            if type(given) in (bool, int, float) and name in _SELDOM_CHANGED:
+                if self._uniform.get(name) == given:
+                    continue
+                self._uniform[name] = given if places is None else None
+            else:
+                self._uniform[name] = None
+            shape = (self.count if rows is None else len(rows),)
+            if type(column) is not np.ndarray or (column.shape, column.dtype) != (
+                shape,
+                DTYPES[name],
+            ):
+                column = np.empty(shape, DTYPES[name])
+                column[:] = given
             self._varied.add(name)
             for path in PATHS[name]:
                 if rows is None:

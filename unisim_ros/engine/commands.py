@@ -22,13 +22,9 @@ Actions = ArrayLike | Mapping[Any, ArrayLike]
 SLOTS = ("command_v", "command_omega", "motion.third", "motion.fourth")
 
 
-def action_width(world: World) -> int:
-    return int(action_widths(world.roster).max(initial=2)) if world.roster.has("motion") else 2
-
-
 def read_actions(world: World, actions: Actions) -> tuple[Ints, Floats]:
     """The ids, and their rows as wide as the fleet's. By name, a row may be its model's width."""
-    width = action_width(world)
+    width = world.roster.action_width
     form = "a (v, omega)" if not world.roster.has("motion") else f"an action of {width} numbers"
     if isinstance(actions, Mapping) and world.roster.has("motion"):
         ids = world.roster.ids_of(list(actions))
@@ -130,5 +126,5 @@ def _addressed(
         values = {name: array[..., ::-1][..., last] for name, array in values.items()}
     if world.batch.single:
         return places, values
-    spread = {n: np.broadcast_to(a, (worlds, a.shape[-1])).reshape(-1) for n, a in values.items()}
+    spread = {n: a.reshape(-1) if a.ndim == 2 else np.tile(a, worlds) for n, a in values.items()}
     return None if places is None else world.places(places), spread

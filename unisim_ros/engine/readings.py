@@ -153,7 +153,7 @@ class Readings:
     @property
     def action_width(self) -> int:
         """That of the fleet's widest model."""
-        return commands.action_width(self._world)
+        return self.agents.action_width
 
     @property
     def action_bounds(self) -> Bounds:

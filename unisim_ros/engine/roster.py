@@ -18,6 +18,7 @@ from unisim_ros.engine.columns import DTYPES, Table
 from unisim_ros.engine.feature import Feature
 from unisim_ros.engine.features import features_for
 from unisim_ros.engine.inputs import InputError
+from unisim_ros.engine.models.actions import action_widths
 from unisim_ros.engine.scene import Scene
 from unisim_ros.engine.specs import SpecTable
 from unisim_ros.scenario import AgentSpec, lanes
@@ -124,6 +125,10 @@ class Roster:
 
     def has(self, group: str) -> bool:
         return any(feature.group == group for feature in self.features)
+
+    @cached_property
+    def action_width(self) -> int:
+        return int(action_widths(self).max(initial=2)) if self.has("motion") else 2
 
     @cached_property
     def constants(self) -> Table:

@@ -38,6 +38,7 @@ enum Stream {
 
 // The worlds of a batch. The columns have one entry for each.
 struct Worlds {
+  i64 count;
   i64 id_bits;  // Model::id holds the agent's id in this many bits, and its world's place above them
   i64* id;
   i64* episode;
