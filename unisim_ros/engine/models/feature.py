@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 Control = layout.enum("Control")
 MovedBy = layout.enum("MovedBy")
 
+LARGEST = layout.CONSTANTS["LARGEST_STATE"]
+
 _KEYS = [field.name for field in layout.fields("MotionConstants") if field.dtype.kind == "f"]
 _CHANGING = [
     field.name
@@ -91,6 +93,9 @@ class Motion(Feature):
         for name in _CHANGING:
             if not np.isfinite(table[name]).all():
                 raise ValueError(f"{name} holds NaN or infinity")
+        for name in (f"motion.{name}" for name in ("z", "steer", *OF_FLIGHT)):
+            if (np.abs(table[name]) > LARGEST).any():
+                raise ValueError(f"{name} is beyond {LARGEST:g}")
         wheelbase = table["motion.l_f"] + table["motion.l_r"]
         if (none := (table["model"] == MotionModel.BICYCLE) & (wheelbase < LEAST_POSITIVE)).any():
             name = roster.name_of(roster.ids[np.argmax(none) % len(roster)])

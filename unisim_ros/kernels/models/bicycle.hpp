@@ -49,7 +49,7 @@ struct Bicycle : Grounded {
                         Stepping step) {
     const real dt = step.h * real(step.substeps), speed = speed_of(k, p);
     const real acceleration = within((twist[0] - speed) / dt, p.max_accel);
-    const real lead = 0.5 + (lead_of(step.integrator) - 0.5) / real(step.substeps);
+    const real lead = 0.5 + (step.lead - 0.5) / real(step.substeps);
     real mean = speed + lead * acceleration * dt;
     if (fabs(mean) < 1e-9) mean = twist[0];
     const real curvature = fabs(mean) < 1e-9 ? 0.0 : twist[1] / mean;

@@ -3,6 +3,7 @@
 #include "portable.hpp"
 
 constexpr i64 MAX_SUBSTEPS = 1000;
+constexpr i64 LARGEST_STATE = 1000000000000;  // an agent with a greater value has diverged
 
 enum MotionModel { UNICYCLE, HOLONOMIC, BICYCLE, DRONE };
 enum Control { VELOCITY, ACCELERATION };

@@ -5,7 +5,7 @@
 struct Drone : Grounded {
   static constexpr bool FLIES = true, SIDESTEPS = true;
   static constexpr real LONGEST_SUBSTEP = 0.01;
-  static FN real lag(real) { return 0.15; }
+  static FN real lag(real) { return 0.25; }
 
   // What the rotors give: an acceleration along the body's z, and a torque.
   template <class T>

@@ -10,15 +10,16 @@ struct Holonomic : Grounded {
   static FN void act(Kinematics<T>& k, Planar<T> heading, const Slots<T>& action, const Parameters<T>& p,
                      Stepping step) {
     const bool held = step.control == VELOCITY;
-    const Planar<T> wanted = Planar<T>{action[0], action[1]}.limited(held ? p.max_speed : p.max_accel);
-    const T change = p.max_accel * step.h;
+    const Planar<T> wanted = Planar<T>{action[0], action[1]}.tamed().limited(held ? p.max_speed : p.max_accel);
+    // An acceleration is within its limit already, unless the speed was above its own.
+    const T change = p.max_accel * (step.h * (held ? 1.0 : 1.0 + 1e-12));
     Planar<T> velocity = Planar<T>{k.v, k.lateral}.turned(heading);
     for (i64 n = 0; n < step.substeps; ++n) {
       const Planar<T> before = velocity;
       velocity = held ? wanted : (before + wanted * T(step.h)).limited(p.max_speed);
-      // An acceleration is within its limit already, unless the speed was far above its own.
-      if (held || before.size2() > p.max_speed * p.max_speed * (1.0 + 1e-9)) velocity = velocity.reached(before, change);
-      const Planar<T> mean = held ? velocity : mean_by(step.integrator, before, velocity);
+      velocity = velocity.reached(before, change);
+      const real lead = held ? 1.0 : step.lead;
+      const Planar<T> mean = before * T(1.0 - lead) + velocity * T(lead);
       k.x = k.x + mean.x * step.h, k.y = k.y + mean.y * step.h;
     }
     velocity = velocity.turned_back(heading);

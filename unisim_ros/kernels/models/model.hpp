@@ -29,15 +29,15 @@ struct Planar {
   // By the angle whose cosine and sine are in `turn`.
   FN Planar turned(Planar turn) const { return {x * turn.x - y * turn.y, x * turn.y + y * turn.x}; }
   FN Planar turned_back(Planar turn) const { return {x * turn.x + y * turn.y, y * turn.x - x * turn.y}; }
-  FN Planar limited(T limit) const {
-    if (!(size2() > limit * limit)) return *this;
-    const Planar tame = size2() < 1e300 ? *this : *this * T(1e-160);  // whose square does not overflow
-    return tame * (limit / sqrt(tame.size2()));
-  }
+  // The next two only select, so that they vectorise. Users' numbers must be `tamed` first.
+  FN Planar limited(T limit) const { return *this * (size2() > limit * limit ? limit / sqrt(size2()) : T(1.0)); }
   // As near to this as `from` gets by a change of that size.
   FN Planar reached(Planar from, T change) const {
-    return (*this - from).size2() > change * change ? from + (*this - from).limited(change) : *this;
+    const Planar way = *this - from;
+    return *this - way * (way.size2() > change * change ? 1.0 - change / sqrt(way.size2()) : T(0.0));
   }
+  // Small enough to be squared.
+  FN Planar tamed() const { return {within(x, T(1e150)), within(y, T(1e150))}; }
 };
 
 FN Planar<real> cos_sin(real angle) {
@@ -61,11 +61,15 @@ struct Parameters {
 template <class T>
 using Slots = T[4];
 
+// How far into a substep an integrator takes the rates that it holds for all of it.
+FN real lead_of(i64 integrator) { return integrator == EULER ? 0.0 : integrator == SEMI_IMPLICIT ? 1.0 : 0.5; }
+
 struct Stepping {
   real h;  // the length of a substep
   i64 substeps;
   i64 integrator;
   i64 control;
+  real lead = lead_of(integrator);
 };
 
 struct Grounded {
@@ -78,7 +82,6 @@ struct Grounded {
 
 // With v and omega held, every integrator moves along one chord: at `lead` of the step's turn, and
 // shortened by a factor. This gives that chord for a path of length 1.
-FN real lead_of(i64 integrator) { return integrator == EULER ? 0.0 : integrator == SEMI_IMPLICIT ? 1.0 : 0.5; }
 template <int INTEGRATOR, class T>
 FN Planar<T> chord_of(T theta, T turn, real lead) {
   const Planar<T> along = cos_sin(theta + lead * turn);
@@ -97,8 +100,8 @@ FN Planar<T> chord_by(i64 integrator, T theta, T turn) {
 }
 
 // What an integrator takes for the mean of a quantity that changes evenly over a substep.
-template <class Value>
-FN Value mean_by(i64 integrator, Value first, Value last) {
+template <class T>
+FN T mean_by(i64 integrator, T first, T last) {
   return integrator == EULER ? first : integrator == SEMI_IMPLICIT ? last : (first + last) * 0.5;
 }
 

@@ -32,7 +32,7 @@ FN bool sidesteps(const Sim& s, i64 i) {
 // What it follows of a twist's two level speeds.
 FN Planar<real> level_within_limit(const Sim& s, i64 i, real v, real lateral) {
   if (lateral == 0 || !sidesteps(s, i)) return {within(v, s.model.max_speed[i]), 0};
-  return Planar<real>{v, lateral}.limited(s.model.max_speed[i]);
+  return Planar<real>{v, lateral}.tamed().limited(s.model.max_speed[i]);
 }
 
 // The delay that avoidance allows for: that of its commands, and that of its controller.

@@ -25,29 +25,33 @@ FN Order order_of(const Sim& s, i64 i) {
   return {{level.x, within(omega, s.model.max_ang_vel[i]), level.y, vertical}, false};
 }
 
-// For any kernel that moves an agent in place of `integrate`, once it has written the next state.
-FN void finish_move(const Sim& s, i64 i) {
+// Notes the sweep of an agent whose next state has been written. True if it has left its leash.
+FN bool strays(const Sim& s, i64 i) {
   const Index& index = s.index;
   const Vec from = position(s.now, i);
   const real travel = length(position(s.next, i) - from), slack = LEASH_USED * index.leash[i] - travel;
   s.scratch.sweep[i] = s.model.radius[i] + travel;
-  bool strayed = length2(from - Vec{index.anchor_x[i], index.anchor_y[i]}) > slack * fabs(slack);
-  if (s.any_limited) strayed |= index.top_speed[i] < INF && speed_of(s, s.next, i) > index.top_speed[i];
-  if (strayed) shared_store(&s.status->stale, 1LL);
+  const real top = index.top_speed[i], speed2 = square(s.next.v[i]) + square(s.next.lateral[i]);
+  const bool too_fast = (s.any_limited != 0) & (speed2 > top * top * (1.0 + 1e-12));
+  return too_fast | (length2(from - Vec{index.anchor_x[i], index.anchor_y[i]}) > slack * fabs(slack));
+}
+
+// For any kernel that moves an agent in place of `integrate`, once it has written the next state.
+FN void finish_move(const Sim& s, i64 i) {
+  if (strays(s, i)) shared_store(&s.status->stale, 1LL);
 }
 
 struct move_models {
   static constexpr int COST = 40;
-  static constexpr real LARGEST = 1e12;  // of any value in a state that has not diverged
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
 
   // Beyond half a turn in a substep, no integrator follows a rotation in space. NaN is not sound.
   template <class M>
   static FN bool sound(const Kinematics<real>& k, real h) {
     const real level = fabs(k.x) + fabs(k.y) + fabs(k.theta) + fabs(k.v) + fabs(k.lateral) + fabs(k.omega);
-    if (!M::FLIES) return level < LARGEST;
+    if (!M::FLIES) return level < real(LARGEST_STATE);
     const real spin2 = square(k.roll_rate) + square(k.pitch_rate) + square(k.omega);
-    return level + fabs(k.z) + fabs(k.vz) + fabs(k.roll) + fabs(k.pitch) < LARGEST && spin2 * h * h < PI * PI;
+    return level + fabs(k.z) + fabs(k.vz) + fabs(k.roll) + fabs(k.pitch) < real(LARGEST_STATE) && spin2 * h * h < PI * PI;
   }
 
   // It stays where it was last sound, until it is teleported or its world is reset.
@@ -81,7 +85,46 @@ struct move_models {
     return i;
   }
 
+  // 0 if all is as usual, 1 if it has strayed, and 2 or more if it needs `move_alike` after all.
+  template <class M>
+  static FN i64 act_once(const Sim& s, i64 i, Stepping step) {
+    const Slots<real> action = {s.orders.command_v[i], s.orders.command_omega[i], 0, 0};
+    Kinematics<real> k = kinematics_of(s.now, i);
+    M::act(k, cos_sin(k.theta), action, parameters_of(s, i), step);
+    store<M>(s.next, i, k);
+    s.next.motion.diverged[i] = 0;
+    return (strays(s, i) ? 1LL : 0LL) | (sound<M>(k, step.h) ? 0LL : 2LL);
+  }
+
+  // The usual block in training: agents of one model, each with a raw action of two slots and one
+  // substep. Their loop vectorises. False for any other block.
+  template <class M, int MODEL, int CONTROL>
+  static RARE_FN bool act_together(const Sim& sim, i64 begin, i64 end) {
+    const Sim s = sim;  // which no store can change
+    const Model& model = s.model;
+    const i64 age = s.status->age;
+    i64 unusual = 0;
+    VECTORISE_ANY(unusual)
+    for (i64 i = begin; i < end; ++i) {
+      unusual |= (model.model[i] ^ MODEL) | (model.motion.control[i] ^ CONTROL) | (model.motion.moved_by[i] ^ BY_MODEL) |
+                 (model.motion.substeps[i] & ~1LL) | (model.driver[i] ^ COMMAND) | (s.orders.motion.raw[i] ^ 1) |
+                 s.now.motion.diverged[i] | (age < s.orders.command_until[i] ? 0LL : 1LL);
+    }
+    if (unusual) return false;
+    const Stepping step = {s.dt, 1, s.integrator, CONTROL};
+    VECTORISE_ANY(unusual)
+    for (i64 i = begin; i < end; ++i) unusual |= act_once<M>(s, i, step);
+    if (unusual == 1) shared_store(&s.status->stale, 1LL);
+    return unusual < 2;
+  }
+
   static FN void run(const Sim& s, i64, i64 begin, i64 end) {
+    if constexpr (BLOCK > 1) {
+      const bool held = s.model.motion.control[begin] == VELOCITY;
+      if (s.model.model[begin] == HOLONOMIC && (held ? act_together<Holonomic, HOLONOMIC, VELOCITY>(s, begin, end)
+                                                     : act_together<Holonomic, HOLONOMIC, ACCELERATION>(s, begin, end)))
+        return;
+    }
     real cosine[BLOCK], sine[BLOCK];
     const real* theta = s.now.theta + begin;
     const int count = int(end - begin);
