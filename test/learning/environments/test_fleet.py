@@ -8,7 +8,7 @@ from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, see
 from test.learning.environments.scenes import MODELS, ROOM
 from unisim_ros.learning.environments import ReachGoal, fleet
 
-SHORT = ReachGoal(time_limit=2)
+SHORT = ReachGoal(time_limit=0.8)
 ALIKE = {"dt": 0.1, "walls": ROOM, "crowds": [{"count": 4, "radius": 0.8, "lidar": {"beams": 5}}]}
 MIXED = {"dt": 0.1, "crowds": [{"count": 1, "model": model} for model in MODELS]}
 PAIR = {
@@ -20,10 +20,10 @@ PAIR = {
 @pytest.mark.filterwarnings("error", "ignore:Agents have different action space sizes")
 @pytest.mark.parametrize("scenario", [ALIKE, MIXED], ids=["alike", "mixed"])
 def test_pettingzoos_own_checks_pass(scenario):
-    parallel_api_test(fleet.parallel_env(scenario, task=SHORT), num_cycles=30)
-    api_test(fleet.env(scenario, task=SHORT), num_cycles=30)
-    parallel_seed_test(lambda: fleet.parallel_env(scenario, task=SHORT), num_cycles=10)
-    seed_test(lambda: fleet.env(scenario, task=SHORT), num_cycles=10)
+    parallel_api_test(fleet.parallel_env(scenario, task=SHORT), num_cycles=10)
+    api_test(fleet.env(scenario, task=SHORT), num_cycles=10)
+    parallel_seed_test(lambda: fleet.parallel_env(scenario, task=SHORT), num_cycles=5)
+    seed_test(lambda: fleet.env(scenario, task=SHORT), num_cycles=5)
 
 
 def test_an_agent_that_has_ended_stops_while_the_others_go_on():

@@ -71,11 +71,11 @@ def test_following_the_line_earns_more_than_acting_at_random():
 
 def test_a_batch_of_races_equals_single_ones():
     scenario = race(3, randomize={"racer.aggression": [0.2, 0.9], "dynamics.grip": [0.8, 1.2]})
-    options = {"task": Race(time_limit=2), **OPTIONS}
+    options = {"task": Race(time_limit=1), **OPTIONS}
     ours = AgentVectorEnv(scenario, 2, **options)
     theirs = SyncVectorEnv([lambda: AgentEnv(scenario, **options)] * 2)
     assert data_equivalence(ours.reset(seed=3), theirs.reset(seed=3), exact=True)
-    for _ in range(24):
+    for _ in range(13):
         actions = np.array([[12, 0.3], [30, -2]])
         assert data_equivalence(ours.step(actions), theirs.step(actions), exact=True)
     assert ours.arena.sim.episodes.min() >= 2

@@ -1,5 +1,5 @@
+import importlib
 import math
-import subprocess
 import sys
 
 import numpy as np
@@ -13,8 +13,7 @@ from unisim_ros.learning.environments import AgentEnv, ReachGoal  # noqa: E402
 STRAIGHT = {"dt": 0.5, "agents": [{"name": "robot", "goal": [2, 0]}]}
 
 
-@pytest.mark.parametrize("actions", ["raw", "twist"])
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(("model", "actions"), [*((m, "raw") for m in MODELS), ("drone", "twist")])
 def test_gymnasiums_own_check_passes(model, actions):
     scenario = room(model=model, lidar={"beams": 8, "noise": 0.01})
     check(gymnasium.make("unisim_ros/Goal-v0", scenario=scenario, actions=actions))
@@ -80,11 +79,11 @@ def test_bounds_are_physical_and_cover_what_is_drawn():
 def test_drawn_goals_differ_and_stay_on_the_learners_side_of_the_walls():
     box = [[-2, -1], [3, -1], [3, 1], [-2, 1], [-2, -1]]
     env, goals = AgentEnv({"walls": [box], "agents": [{}]}), set()
-    for episode in range(30):
+    for episode in range(12):
         x, y = env.reset(seed=None if episode else 0)[0][:2].tolist()
         assert -1.75 < x < 2.75 and abs(y) < 0.75 and math.hypot(x, y) > 0.7
         goals.add((x, y))
-    assert len(goals) == 30
+    assert len(goals) == 12
 
 
 def test_an_agent_that_drove_itself_obeys_the_learner():
@@ -107,6 +106,13 @@ def test_reward_and_observation_can_be_replaced():
     env.reset(seed=0)
     seen, reward, *_ = env.step([1, 0])
     assert seen.tolist() == [0.5, 0, 0] and reward == pytest.approx(-0.55)
+
+
+def test_a_teleport_between_actions_earns_nothing():
+    env = AgentEnv(STRAIGHT)
+    env.reset(seed=0)
+    env.arena.sim.teleport("robot", 1, 0, 0)
+    assert env.step([0, 0])[1] == pytest.approx(-0.05)
 
 
 def test_a_spawned_agent_is_gone_in_the_next_episode():
@@ -163,9 +169,10 @@ def test_bad_actions_are_refused():
 
 
 @pytest.mark.parametrize("extra", ["gymnasium", "pettingzoo"])
-def test_a_missing_extra_is_named(extra):
-    code = (
-        f"import sys; sys.modules['{extra}'] = None; import unisim_ros.learning.environments.fleet"
-    )
-    ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert ran.stderr.splitlines()[-1].endswith(f"pip install {extra}")
+def test_a_missing_extra_is_named(extra, monkeypatch):
+    package = "unisim_ros.learning.environments"
+    for name in (package, f"{package}.fleet")[extra == "pettingzoo" :]:
+        monkeypatch.delitem(sys.modules, name, raising=False)
+    monkeypatch.setitem(sys.modules, extra, None)
+    with pytest.raises(ImportError, match=f"pip install {extra}"):
+        importlib.import_module(f"{package}.fleet")

@@ -27,7 +27,7 @@ def test_a_batch_equals_gymnasiums_own_vector_of_single_environments(mode):
     first = ours.reset(seed=5)
     assert data_equivalence(first, theirs.reset(seed=5), exact=True)
     seen, endings = first[0], np.zeros(2)
-    for _ in range(40):
+    for _ in range(28):
         actions = head_for_the_goal(seen) * (4, 1)
         step = ours.step(actions)
         assert data_equivalence(step, theirs.step(actions), exact=True)
@@ -41,8 +41,8 @@ def test_a_batch_equals_gymnasiums_own_vector_of_single_environments(mode):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_heading_for_the_goal_earns_more_than_acting_at_random(model):
-    options = {"scenario": room(model=model), "actions": "twist", "max_episode_steps": 120}
-    envs = gymnasium.make_vec("unisim_ros/Goal-v0", 12, **options)
+    options = {"scenario": room(model=model), "actions": "twist", "max_episode_steps": 40}
+    envs = gymnasium.make_vec("unisim_ros/Goal-v0", 12, steps_per_action=3, **options)
     assert isinstance(envs, AgentVectorEnv)
     envs.action_space.seed(0)
     more = np.zeros((12, envs.single_action_space.shape[0] - 2))

@@ -14,6 +14,8 @@ from unisim_ros.engine import Simulation, checks, inputs
 from unisim_ros.engine.arithmetic import Floats, Ints
 from unisim_ros.engine.batch import MAX_WORLD_ID
 from unisim_ros.engine.inputs import InputError
+from unisim_ros.engine.results import State
+from unisim_ros.engine.roster import Roster
 from unisim_ros.learning.environments.actions import FORMS, widest_bounds
 from unisim_ros.learning.environments.task import Flags, Measures, Task, Transition
 from unisim_ros.scenario import Scenario
@@ -66,6 +68,8 @@ class Arena:
         self.names = [roster.name_of(id) for id in self.ids.tolist()]
         self.bounds = widest_bounds(self.sim, self.ids, self._twists)
         self.worlds = 1 if worlds is None else checks.whole(worlds, "num_envs", 1)
+        self._found: tuple[Roster, Ints] | None = None
+        self._measured: tuple[State, Measures] | None = None
         self._begin(0)
         self._seeded = False
         self._shape: tuple[int, ...] | None = None
@@ -74,7 +78,10 @@ class Arena:
     @property
     def places(self) -> Ints:
         """Of the learners, in the simulation's arrays."""
-        return self.sim.agents.index_of(self.ids)
+        roster = self.sim.agents
+        if self._found is None or self._found[0] is not roster:
+            self._found = roster, roster.index_of(self.ids)
+        return self._found[1]
 
     def by_world(self, values: NDArray[Any]) -> NDArray[Any]:
         """One of the simulation's arrays as (worlds, agents, ...), also in a single world."""
@@ -125,21 +132,28 @@ class Arena:
         """For an episode that has just begun."""
         shape = self.worlds, len(self.ids)
         flags = {name: np.zeros(shape, bool) for name in ("collided", "diverged")}
-        return {**self.task.measure(self), **flags}
+        return {**self._measure(), **flags}
 
     def step(self, actions: Floats, acting: Flags | None = None) -> Outcome:
         """`actions` is (worlds, learners, width). Learners that are not `acting` stop."""
         if not self._seeded:
             raise InputError("call reset() before the first step")
-        before = self.task.measure(self)
+        before = self._measure()
         self._send(actions, acting)
         result = self.sim.step(self._steps)
-        step = Transition(self, actions, before, self.task.measure(self), result)
+        step = Transition(self, actions, before, self._measure(), result)
         terminated = self._each(self.task.terminated(step), "terminated").astype(bool)
         late = self.sim.episode_steps[:, None] >= self.step_limit
         info = {**step.after, "collided": step.collided, "diverged": step.diverged}
         truncated = np.repeat(late, len(self.ids), axis=1)
         return Outcome(self._each(self.task.reward(step), "reward"), terminated, truncated, info)
+
+    def _measure(self) -> Measures:
+        """An action begins where the last one ended, unless an input has made a new state."""
+        state = self.sim.state
+        if self._measured is None or self._measured[0] is not state:
+            self._measured = state, self.task.measure(self)
+        return self._measured[1]
 
     def _send(self, actions: Floats, acting: Flags | None) -> None:
         ids = self.ids
