@@ -19,6 +19,8 @@ from sensor_msgs.msg import LaserScan
 from visualization_msgs.msg import MarkerArray
 
 from unisim_ros.msg import CollisionArray, FleetState, Recording
+from unisim_ros.ros.client import Client
+from unisim_ros.ros.harness import Simulator
 from unisim_ros.srv import FirstCollision, Step
 
 STATES_TO_READ = 20
@@ -29,13 +31,14 @@ class Hoarder:
     """A reliable reader that wants every state and takes none.
 
     DDS goes on acknowledging for a reader that keeps only the last few. This one fills up, and
-    from then on asks for each state again without accepting it.
+    from then on asks for each state again without accepting it. Those repeats crowd out all else
+    that is sent to its context, so it has one of its own.
     """
 
-    def __init__(self, context: rclpy.Context) -> None:
-        self._node = rclpy.create_node("hoarder", context=context)
+    def __init__(self, simulator: Simulator) -> None:
+        self._client = Client(simulator, "hoarder")
         qos = QoSProfile(history=HistoryPolicy.KEEP_ALL)
-        self._states = self._node.create_subscription(FleetState, "unisim/state", print, qos)
+        self._states = self._client.node.create_subscription(FleetState, "unisim/state", print, qos)
 
     def count(self) -> int:
         """How many states it has accepted. This empties it."""
@@ -44,7 +47,7 @@ class Hoarder:
         )
 
     def close(self) -> None:
-        self._node.destroy_node()
+        self._client.close()
 
 
 def shared_memory() -> list[str]:

@@ -217,7 +217,7 @@ def soak(duration: float, bag: Path) -> list[Check]:
         Simulator(SCENE, backend="cpu", threads=1, start_paused=True, record=bag) as simulator,
         Client(simulator, executor=fastest_executor) as client,
         closing(Troubles(client)) as troubles,
-        closing(Hoarder(client.context)) as hoarder,
+        closing(Hoarder(simulator)) as hoarder,
     ):
         witness, pid, memory = Witness(client), simulator.process.pid, []
 
