@@ -41,6 +41,32 @@ def test_what_a_viewer_does_is_recorded_and_replays_exactly(tmp_path):
     assert replay.identical and replay.checksum == sim.checksum()
 
 
+def test_a_race_has_standings_and_plots_and_its_injected_events_replay(tmp_path):
+    sim = simulation("race")
+    source = Live(sim, paused=True, speed=5)
+    with Recorder(sim, tmp_path / "run"), served(source) as dashboard, Visitor(dashboard.url) as v:
+        v.enter("Agent", "car_3")
+        v.enter("Rain", 7.0)
+        v.wait(lambda: "from 0 to 1" in v.text("prompt"))
+        v.enter("Rain", 0.5)
+        v.press("Pit stop")
+        v.press("Obstacle")
+        v.click(0, 30)
+        v.press("Play")
+        v.wait(lambda: all(kind in v.text("events") for kind in ("rain", "obstacle", "pit stop")))
+        v.wait(lambda: sim.time > 1)
+        v.press("Pause")
+        v.wait(lambda: "paused" in v.text("status"))
+        v.wait(lambda: "Rain: 50%" in v.text("status") and "%" in v.text("leaderboard"))
+        plots = [widget["data"] for widget in v.widgets.values() if "data" in widget]
+    assert len(plots) == 4 and all(len(times) == len(values) > 1 for times, values in plots)
+    ranked = [word for word in v.text("leaderboard").split() if word.startswith("car_")]
+    assert ranked == [sim.agents.name_of(id) for id in sim.leaderboard().id]
+    replay = Replay(tmp_path / "run")
+    list(replay)
+    assert replay.identical and replay.checksum == sim.checksum() and replay.sim.rain == 0.5
+
+
 def test_looking_changes_nothing():
     sim, alone = simulation("warehouse"), simulation("warehouse")
     with served(Live(sim, speed=5)) as dashboard, Visitor(dashboard.url) as visitor:

@@ -6,6 +6,8 @@ from matplotlib.path import Path
 from scipy.spatial.transform import Rotation
 
 from test.web.served import simulation
+from unisim_ros.engine.racing.inputs import Obstacle
+from unisim_ros.engine.racing.repulsion import reach
 from unisim_ros.scenario.occupancy import OccupancyMap
 from unisim_ros.web import insight, overlays, scenery, tables
 from unisim_ros.web.bodies import Bodies
@@ -50,7 +52,7 @@ def test_a_concave_wall_is_filled():
 def test_a_footprint_is_drawn_where_it_is():
     footprint = [(0.6, 0.2), (-0.3, 0.2), (-0.3, -0.2), (0.6, -0.2)]
     sim = simulation(agents=[{"x": 1, "y": 2, "theta": np.pi / 2, "footprint": footprint}])
-    body = Bodies(Frame(sim)).shapes(Frame(sim), NOBODY)["0"]
+    body = Bodies(sim.agents).shapes(Frame(sim), NOBODY)["0"]
     turn = Rotation.from_quat(np.roll(body.wxyzs[0], -1))
     points = turn.apply(body.mesh.vertices * body.scales[0]) + body.positions[0]
     assert [*points.min(axis=0)[:2], *points.max(axis=0)[:2]] == pytest.approx([0.8, 1.7, 1.2, 2.6])
@@ -84,10 +86,23 @@ def test_lidar_returns_lie_on_the_wall():
 def test_arrows_show_a_second_of_the_command_and_of_the_suggestion():
     sim = simulation(agents=[{"theta": np.pi / 2, "command": [0.5, 0], "goal": [0, 9]}])
     shapes = overlays.details(
-        Frame(sim), Bodies(Frame(sim)), History(), np.arange(1), ["Velocities"]
+        Frame(sim), Bodies(sim.agents), History(), np.arange(1), ["Velocities"]
     )
     tips = [shapes[name].points[0, 1, :2] for name in ("commanded", "suggested")]
     assert np.ravel(tips) == pytest.approx([0, 0.5, 0, 1], abs=1e-6)
+
+
+def test_plots_hold_the_telemetry_of_the_selected_agent(monkeypatch):
+    monkeypatch.setattr("unisim_ros.web.history.ALWAYS_PLOTTED", 1)
+    sim = simulation(agents=[{"x": 5}, {"command": [0.5, 0]}])
+    history = followed(sim, 0)
+    for _ in range(20):
+        sim.step()
+        history.sample_plots(sim, [1])
+    times, speed, slip, _, time_to_collision = history.plot(1).T
+    assert len(times) == 10 and not len(history.plot(0))
+    assert [*speed, *slip] == [0.5] * 10 + [0] * 10
+    assert time_to_collision == pytest.approx(9 - times)
 
 
 def test_a_trail_is_the_way_driven_and_no_jump():
@@ -95,7 +110,7 @@ def test_a_trail_is_the_way_driven_and_no_jump():
     history = followed(sim, 40)
 
     def length():
-        shapes = overlays.details(Frame(sim), Bodies(Frame(sim)), history, np.arange(1), ["Trails"])
+        shapes = overlays.details(Frame(sim), Bodies(sim.agents), history, np.arange(1), ["Trails"])
         return np.linalg.norm(np.diff(shapes["trails"].points, axis=1), axis=2).sum()
 
     assert length() == pytest.approx(2)
@@ -137,3 +152,53 @@ def test_it_says_why_an_agent_stands(keys, state):
 
 def test_a_file_name_that_is_not_utf_8_can_be_sent():
     assert b"bad?name" in tables.status("bad\udcffname", simulation("ring"), None, []).encode()
+
+
+def test_a_drone_is_drawn_tilted_at_its_height_and_is_no_obstacle_below():
+    drone = {"model": "drone", "x": 1, "z": 2, "theta": 1, "command": [1, 0.5]}
+    sim = simulation(agents=[{}, drone, {**drone, "x": -1, "z": 0.1}])
+    sim.step(6)
+    frame, state = Frame(sim), sim.state
+    drones = Bodies(sim.agents).shapes(frame, NOBODY)["1"]
+    angles = Rotation.from_quat(np.roll(drones.wxyzs[0], -1)).as_euler("ZYX")
+    assert abs(state.pitch[1]) > 0.05
+    assert angles == pytest.approx([state.theta[1], state.pitch[1], state.roll[1]], abs=1e-5)
+    assert drones.positions[0, 2] == pytest.approx(2, abs=0.05)
+    assert len(insight.velocity_obstacles(frame, 0)[0]) == 1
+
+
+def test_cars_drive_on_the_asphalt():
+    sim = simulation("highway")
+    sim.step(20)
+    vertices, faces = scenery.Scenery(sim).shapes["asphalt"].mesh
+    triangles, cars = vertices[faces][..., :2], Frame(sim).positions[:, :2]
+    near = np.linalg.norm(triangles[:, :1] - cars, axis=2).min(axis=1) < 10
+    assert covered(triangles[near], cars).all()
+
+
+def test_a_body_has_the_radius_that_was_set():
+    sim = simulation(agents=[{}])
+    before = sim.agents
+    sim.set_parameter("radius", 2.0)
+    frame = Frame(sim)
+    assert sim.agents is not before  # by which the dashboard notices
+    assert Bodies(sim.agents).shapes(frame, NOBODY)["0"].scales[0, :2].tolist() == [2, 2]
+
+
+def test_a_car_in_a_queue_waits_behind_the_one_ahead():
+    road = {"lanes": 1, "center": [[0, 0], [200, 0]]}
+    parked = {"name": "parked", "lane": {"at": 30}}
+    sim = simulation(roads=[road], agents=[{"driver": "lane", "lane": {"at": 5}}, parked])
+    sim.step(600)
+    assert dict(insight.facts(Frame(sim), 0))["state"] == "stopped: it waits behind parked"
+
+
+def test_repulsion_points_away_from_an_obstacle():
+    sim = simulation("race")
+    for id in sim.agents.ids[1:].tolist():
+        sim.delete(id)
+    place = sim.state.x[0] + 6, sim.state.y[0] + 2
+    sim.apply(Obstacle(*place))
+    lines = insight.shapes_of(Frame(sim), 0, ["Repulsion"])["repulsion"].points
+    starts, tips = np.linalg.norm(lines[: len(lines) // 3, :, :2] - place, axis=2).T
+    assert len(starts) > 20 and (tips > starts).all() and starts.max() < 1 + reach(sim, 0)

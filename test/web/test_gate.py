@@ -131,6 +131,10 @@ def test_a_port_in_use_is_an_error_and_is_free_again_after_closing():
         port = port_of(first)
         with pytest.raises(ValueError, match=f"port {port} of 127.0.0.1: it is in use"):
             attach(source, port=port)
+        idle = socket.create_connection(("127.0.0.1", port))  # as browsers open ahead of need
+        assert get(first).status == 200
+    with idle:
+        assert not first._server._websock_server._server_thread.is_alive()
     attach(source, port=port).close()
     assert source.sim.step_listeners == source.sim.input_listeners == []
 

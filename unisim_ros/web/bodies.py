@@ -7,10 +7,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from unisim_ros.engine.racing.changes import OBSTACLE_PREFIX
+from unisim_ros.engine.roster import Roster
 from unisim_ros.scenario import AgentSpec
 from unisim_ros.scenario.footprint import Points
 from unisim_ros.web.frame import Frame
 from unisim_ros.web.shapes import (
+    ORANGE,
     RED,
     TRIM,
     Copies,
@@ -31,7 +34,7 @@ MAX_TRIMMED = 500  # agents in a fleet, up to which a second mesh adds windows, 
 MAX_LOOKS = 32  # further footprints are drawn as the discs that cover them
 MAX_LABELS = 12
 
-_CAR = "car"
+_CAR, _OBSTACLE = "car", "obstacle"
 _ARROW = np.array([(0.68, 0), (-0.3, 0.42), (-0.3, -0.42)])
 _TRIM = linear(TRIM)
 Look = tuple[str, Points | None]
@@ -70,6 +73,9 @@ def meshes(look: Look, trimmed: bool) -> tuple[Mesh, Mesh | None]:
     if model in (_CAR, "drone"):
         body, trim = _car() if model == _CAR else _drone()
         return (body, trim) if trimmed else (merged([body, trim]), None)
+    if model == _OBSTACLE:
+        levels = ((1, 0), (1, 0.1), (0.8, 0.1), (0.15, 1))
+        return lofts(np.stack([lifted(size * circle(16), z) for size, z in levels])), None
     if footprint:
         outline = np.array(footprint) / np.hypot(*np.transpose(footprint)).max()
         arrow = outline.mean(axis=0) + _ARROW * np.ptp(outline, axis=0).min() / 2
@@ -86,6 +92,8 @@ def meshes(look: Look, trimmed: bool) -> tuple[Mesh, Mesh | None]:
 def _look(spec: AgentSpec) -> tuple[Look, tuple[float, float, float]]:
     """With its scale."""
     radius = spec.radius
+    if (spec.name or "").startswith(OBSTACLE_PREFIX) and not (spec.max_speed or spec.footprint):
+        return (_OBSTACLE, None), (radius, radius, 1.6 * radius)
     if spec.model == "drone":
         return ("drone", None), (radius, radius, min(spec.height, 0.5 * radius) or 0.4 * radius)
     if spec.model == "bicycle" or spec.driver in ("lane", "racer"):
@@ -107,9 +115,8 @@ class _Group:
 class Bodies:
     """Those of one roster. `colours` and `heights` are in id order."""
 
-    def __init__(self, frame: Frame) -> None:
-        roster = self.roster = frame.sim.agents
-        self._radius = frame.radius
+    def __init__(self, roster: Roster) -> None:
+        self.roster = roster
         self.colours = agent_colours(roster.ids, len(roster.scene.ids))
         looks: dict[Look, int] = {}
         kinds, scales = [], []
@@ -118,8 +125,11 @@ class Bodies:
             kinds.append(looks.setdefault(drawn, len(looks)))
             scales.append(scale)
         kind = np.array(kinds, int)[roster.spec_rows]
+        obstacles = kind == looks.get((_OBSTACLE, None), -1)
+        self.colours[obstacles] = ORANGE
         sizes = np.reshape(scales, (-1, 3))[roster.spec_rows].astype(np.float32)
-        sizes[:, :2] *= (frame.radius / roster.radius)[:, None]  # where it has been drawn or set
+        written = np.array([spec.radius for spec in roster.specs.specs])[roster.spec_rows]
+        sizes[:, :2] *= (roster.radius / written)[:, None]  # where it has been drawn or set
         self.heights = sizes[:, 2]
         self._groups = []
         for look, index in looks.items():
@@ -128,10 +138,7 @@ class Bodies:
                 self._groups.append(_Group(look, rows, sizes[rows], linear(self.colours[rows])))
         listed = roster.ids < len(roster.scene.scenario.agents)
         named = listed | (roster.ids >= len(roster.scene.ids)) | (len(roster) <= MAX_LABELS // 2)
-        self._labelled = np.flatnonzero(named)[:MAX_LABELS].tolist()
-
-    def fit(self, frame: Frame) -> bool:
-        return self.roster is frame.sim.agents and np.array_equal(self._radius, frame.radius)
+        self._labelled = np.flatnonzero(named & ~obstacles)[:MAX_LABELS].tolist()
 
     def shapes(self, frame: Frame, alarmed: np.ndarray) -> Shapes:
         """The rows `alarmed` are red."""
@@ -156,7 +163,7 @@ class Bodies:
         return {
             str(k): Label(
                 self.roster.name_of(int(self.roster.ids[row])),
-                frame.positions[row] + (0, 0, self.heights[row] + frame.radius[row]),
+                frame.positions[row] + (0, 0, self.heights[row] + frame.agents.radius[row]),
             )
             for k, row in enumerate(rows)
         }

@@ -8,11 +8,13 @@ from collections.abc import Callable
 import numpy as np
 
 from unisim_ros.engine.inputs import ClearGoal, Goal, InputError, Reset
+from unisim_ros.engine.racing.inputs import Obstacle, PitStop, Rain
 from unisim_ros.web.playback import Playback
 from unisim_ros.web.source import Source
 from unisim_ros.web.widgets import Widgets
 
 SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0, 0.0)
+PIT_SECONDS = 5.0
 
 
 def _speed_label(speed: float) -> str:
@@ -41,6 +43,12 @@ class Controls:
             widgets.button("Next collision", source.next_collision)
             return
         widgets.buttons("Goal", {"Set goal": self._ask_for_goal, "Clear goal": self._clear_goal})
+        racing = source.sim.scenario.track is not None
+        self._unit, self._on_roads = unit, racing or bool(source.sim.scenario.roads)
+        pits = {"Pit stop": self._pit_stop} if racing else {}
+        widgets.buttons("Inject", {"Obstacle": self._ask_for_obstacle, **pits})
+        self._rain = gui.add_slider("Rain", 0.0, 1.0, 0.05, 0.0, marks=(), visible=False)
+        widgets.on_change(self._rain, lambda intensity: source.apply(Rain(intensity)))
 
     def refresh(self) -> None:
         """Shows what another viewer, or the node, has changed."""
@@ -50,6 +58,9 @@ class Controls:
         self._speed.value = label
         if isinstance(source, Playback):
             self._timeline.value = round(source.time, 6)
+        else:
+            self._rain.value = float(source.sim.rain)
+            self._rain.visible = source.sim.agents.has("race")
 
     def place(self, point: np.ndarray) -> None:
         placing, self.placing, self.prompt = self.placing, None, ""
@@ -101,3 +112,13 @@ class Controls:
 
     def _clear_goal(self) -> None:
         self._source.apply(ClearGoal(self._agent()))
+
+    def _ask_for_obstacle(self) -> None:
+        radius = self._unit * (0.4 if self._on_roads else 1.5)  # about as wide as a car
+        self._arm(
+            "Click the floor to place an obstacle.",
+            lambda point: self._source.apply(Obstacle(float(point[0]), float(point[1]), radius)),
+        )
+
+    def _pit_stop(self) -> None:
+        self._source.apply(PitStop(self._agent(), PIT_SECONDS))

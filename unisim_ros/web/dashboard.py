@@ -26,6 +26,7 @@ from unisim_ros.web.viewer import FIELD_OF_VIEW, Viewer, overview
 DEFAULT_PORT = 8080
 FRAME_PERIOD = 1 / 30  # s of real time, at least
 FORECAST_SAMPLES = 500
+_ANSWER_PERIOD = 0.25  # s of real time between requests that are shown at once, whatever it costs
 _LOOK_PERIOD = 0.004  # s of real time between looks at what is due, for steps shorter than that
 
 
@@ -60,23 +61,26 @@ class Dashboard:
         # Each job, with the share of the thread that it may take from a simulation in a hurry.
         self._paces = {
             self._sample_trails: Pace(FRAME_PERIOD, 0.003),
+            self._sample_plots: Pace(FRAME_PERIOD, 0.005),
             self._draw_bodies: Pace(FRAME_PERIOD, 0.05, rushed=1 / 22),
             self._draw_details: Pace(FRAME_PERIOD, 0.012),
+            self._forecast: Pace(2.0, 0.004),
             self._draw_panels: Pace(0.25, 0.006),
         }
         self._frame = Frame(source.sim)
-        self._bodies = Bodies(self._frame)
+        self._bodies = Bodies(source.sim.agents)
         self._chances: dict[int, float] = {}
         self._progress: deque[tuple[float, float]] = deque()  # real and simulated seconds
-        self._next_look = 0.0
+        self._next_look = self._next_answer = 0.0
         self._hurried = False
         listener = gate.listen(host, port)
         shown = {"0.0.0.0": gate.LOOPBACK, "::": "::1"}.get(host, host)
         self.url = f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}"
         with ExitStack() as on_failure:
             on_failure.enter_context(listener)
-            self._server = gate.start_server(listener, host)
+            self._gate = gate.Gate(listener, host)
             on_failure.pop_all()
+        self._server = self._gate.server
         self._decorate()
         self._follow(source.sim, source.results_so_far() if isinstance(source, Playback) else [])
         if isinstance(source, Playback):
@@ -99,8 +103,9 @@ class Dashboard:
             changed = self._admit()
             for viewer in self._viewers.values():
                 changed |= viewer.attend()
-            if changed:
-                self._next_look = 0.0
+            now = time.monotonic()
+            if changed and (self.source.paused or now > self._next_answer):
+                self._next_look, self._next_answer = 0.0, now + _ANSWER_PERIOD
                 for pace in self._paces.values():
                     pace.hasten()
         self.draw()
@@ -122,8 +127,8 @@ class Dashboard:
             return
         if self._frame.version != version_of(sim):
             self._frame = Frame(sim)
-        if not self._bodies.fit(self._frame):
-            self._bodies = Bodies(self._frame)
+        if self._bodies.roster is not sim.agents:
+            self._bodies = Bodies(sim.agents)
         with ExitStack() as together:
             for client in self._server.get_clients().values():
                 together.enter_context(client.atomic())
@@ -136,7 +141,7 @@ class Dashboard:
         self._viewers.clear()
         if isinstance(self.source, Playback) and self._follow in self.source.jump_listeners:
             self.source.jump_listeners.remove(self._follow)
-        gate.stop_server(self._server)
+        self._gate.close()
 
     def _decorate(self) -> None:
         server, scene = self._server, self._server.scene
@@ -181,9 +186,14 @@ class Dashboard:
         """A jump in a recording takes many steps, with no `draw` between them."""
         if isinstance(self.source, Playback) and self.source.jumping:
             self._sample_trails(0.0)
+            self._sample_plots(0.0)
 
     def _sample_trails(self, now: float) -> None:
         self._history.sample_trails(self.source.sim)
+
+    def _sample_plots(self, now: float) -> None:
+        selected = [viewer.selected for viewer in self._viewers.values()]
+        self._history.sample_plots(self.source.sim, [id for id in selected if id is not None])
 
     def _draw_bodies(self, now: float) -> None:
         fleet = self._bodies.shapes(self._frame, overlays.alarmed(self._frame, self._history, now))
@@ -198,17 +208,25 @@ class Dashboard:
     def _draw_panels(self, now: float) -> None:
         source, sim, history = self.source, self.source.sim, self._history
         remarks = [source.refusal, "" if self.control else "View only."]
+        remarks += [f"Rain: {sim.rain:.0%}"] if sim.rain else []
         title = Path(sim.scenario.source).name
         if isinstance(source, Playback):
             title = source.recording.path.resolve().name
             remarks += [*source.replay.remarks, str(source.replay.difference or "")]
         shared = {
             "status": tables.status(title, sim, self._measure_factor(now), remarks),
+            "leaderboard": tables.leaderboard(sim, self._chances),
             "collisions": tables.collisions(sim, history.collisions),
             "events": tables.events(sim, history.events),
         }
         for viewer in self._viewers.values():
             viewer.draw_panels(self._frame, history, shared)
+
+    def _forecast(self, now: float) -> None:
+        sim = self.source.sim
+        if sim.scenario.track:
+            forecast = sim.forecast(FORECAST_SAMPLES)
+            self._chances = dict(zip(forecast["id"].tolist(), forecast["win_probability"].tolist()))
 
     def _measure_factor(self, now: float) -> float | None:
         """Over the last two seconds of playing."""

@@ -14,7 +14,7 @@ class Frame:
     """Arrays are in id order. It is good until the next step or input."""
 
     def __init__(self, sim: Simulation) -> None:
-        self.sim = sim
+        self.sim, self.agents = sim, sim.agents
         self.version = version_of(sim)
 
     @cached_property
@@ -34,14 +34,6 @@ class Frame:
         w, x = cr * cp * cy + sr * sp * sy, sr * cp * cy - cr * sp * sy
         y, z = cr * sp * cy + sr * cp * sy, cr * cp * sy - sr * sp * cy
         return np.column_stack((w, x, y, z))
-
-    @cached_property
-    def radius(self) -> np.ndarray:
-        return self.sim.parameter("radius")
-
-    @cached_property
-    def max_speed(self) -> np.ndarray:
-        return self.sim.parameter("max_speed")
 
     @cached_property
     def suggestions(self) -> np.ndarray:

@@ -19,6 +19,7 @@ import warnings
 from contextlib import redirect_stdout
 from http import HTTPStatus
 from typing import Any
+from weakref import WeakSet
 
 LOOPBACK = "127.0.0.1"
 MAX_VIEWERS = 16
@@ -30,6 +31,7 @@ _POLICY = (
     "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval' ws://{host}; "
     "frame-ancestors 'none'"
 )
+_QUIET = logging.Logger("dashboard", logging.CRITICAL)  # a browser that vanishes is no error
 _starting = threading.Lock()
 
 
@@ -76,13 +78,60 @@ def is_wanted(raw: object) -> bool:
     return isinstance(updates, dict) and list(updates) == ["value"]
 
 
-class _Gate:
-    """The options of `serve` that decide who gets in."""
+class Gate:
+    """`server` is a `ViserServer` on the socket `listener`, which it then owns."""
 
-    def __init__(self, host: str, send_page: Any) -> None:
-        self._host, self._send_page = host, send_page
+    def __init__(self, listener: socket.socket, host: str) -> None:
+        import viser
+        import websockets.asyncio.server as library
 
-    def answer(self, connection: Any, request: Any) -> Any:
+        self._host = host
+        self._send_page: Any = None
+        self._connections: WeakSet[Any] = WeakSet()
+        connections, plain = self._connections, library.serve
+
+        class Filtered(library.ServerConnection):
+            def connection_made(self, transport: Any) -> None:
+                super().connection_made(transport)
+                connections.add(self)
+
+            async def recv(self, decode: bool | None = None) -> Any:
+                while not is_wanted(raw := await super().recv(decode)):
+                    pass
+                return raw
+
+        def guarded(handler: Any, *_: Any, **options: Any) -> Any:
+            self._send_page = options["process_request"]
+            options.update(process_request=self._answer, create_connection=Filtered)
+            options.update(max_size=MAX_MESSAGE_BYTES, logger=_QUIET)
+            return plain(handler, sock=listener, **options)
+
+        # A viewer may leave in the middle of a frame.
+        warnings.filterwarnings("ignore", "Queued a .* on a closed connection")
+        with _starting, redirect_stdout(io.StringIO()):
+            library.serve = guarded
+            try:
+                self.server = viser.ViserServer(LOOPBACK, 0, verbose=False)
+            finally:
+                library.serve = plain
+            if self._send_page is None:
+                self.server.stop()
+                raise ImportError(
+                    f"the dashboard cannot guard viser {viser.__version__}: "
+                    "pip install 'viser==1.1.*'"
+                )
+
+    def close(self) -> None:
+        def hang_up() -> None:  # or stopping would wait for idle and stalled connections
+            for connection in list(self._connections):
+                connection.transport.abort()
+
+        if not (loop := self.server.get_event_loop()).is_closed():
+            loop.call_soon_threadsafe(hang_up)
+            with redirect_stdout(io.StringIO()):
+                self.server.stop()
+
+    def _answer(self, connection: Any, request: Any) -> Any:
         """A response, or None to open a websocket."""
         hosts, origins = (request.headers.get_all(name) for name in ("Host", "Origin"))
         if len(hosts) != 1 or not is_own_name(hosts[0], self._host):
@@ -100,44 +149,3 @@ class _Gate:
         elif (response := self._send_page(connection, request)) is not None:
             response.headers["Content-Security-Policy"] = _POLICY.format(host=hosts[0])
         return response
-
-
-def start_server(listener: socket.socket, host: str) -> Any:
-    """A `ViserServer` on this socket, which it then owns."""
-    import viser
-    import websockets.asyncio.server as library
-
-    class Filtered(library.ServerConnection):
-        async def recv(self, decode: bool | None = None) -> Any:
-            while not is_wanted(raw := await super().recv(decode)):
-                pass
-            return raw
-
-    plain, gates = library.serve, []
-    quiet = logging.Logger("dashboard", logging.CRITICAL)  # a browser that vanishes is no error
-
-    def guarded(handler: Any, *_: Any, **options: Any) -> Any:
-        gates.append(_Gate(host, options["process_request"]))
-        options.update(process_request=gates[0].answer, create_connection=Filtered, logger=quiet)
-        options.update(max_size=MAX_MESSAGE_BYTES, close_timeout=1)
-        return plain(handler, sock=listener, **options)
-
-    # A viewer may leave in the middle of a frame.
-    warnings.filterwarnings("ignore", "Queued a .* on a closed connection")
-    with _starting, redirect_stdout(io.StringIO()):
-        library.serve = guarded
-        try:
-            server = viser.ViserServer(LOOPBACK, 0, verbose=False)
-        finally:
-            library.serve = plain
-    if not gates:
-        stop_server(server)
-        raise ImportError(
-            f"the dashboard cannot guard viser {viser.__version__}: pip install 'viser==1.1.*'"
-        )
-    return server
-
-
-def stop_server(server: Any) -> None:
-    with redirect_stdout(io.StringIO()):
-        server.stop()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -82,6 +82,15 @@ class History:
             self._trail.append((now, ids, np.column_stack((state.x, state.y, state.z))))
             while len(self._trail) * len(ids) > MAX_TRAIL_POINTS:
                 self._trail.popleft()
+
+    def sample_plots(self, sim: Simulation, selected: Iterable[int]) -> None:
+        now, ids = sim.time, sim.agents.ids
+        if len(ids) > ALWAYS_PLOTTED:
+            ids = np.array(sorted(set(selected)), np.int64)
+            ids = ids[sim.agents.contains(ids)]
+        if len(ids) and (not self._plots or now - self._plots[-1][0] >= PLOT_SPACING - 1e-9):
+            rows = np.asarray(sim.telemetry())[sim.agents.index_of(ids)]
+            self._plots.append((now, ids, np.column_stack([rows[name] for name in PLOTTED])))
 
     def trails(self, ids: np.ndarray) -> np.ndarray:
         """(agents, samples, 3), oldest first, with NaN before an agent came or was teleported."""

@@ -8,16 +8,20 @@ import numpy as np
 
 from unisim_ros.engine.codes import NOBODY
 from unisim_ros.engine.lidar import beam_angles
+from unisim_ros.engine.racing import repulsion
+from unisim_ros.engine.racing.forces import GRAVITY
 from unisim_ros.web.frame import Frame
 from unisim_ros.web.overlays import lookahead
 from unisim_ros.web.shapes import (
     BLUE,
     MINT,
     RED,
+    VIOLET,
     WHITE,
     Lines,
     Shapes,
     Solid,
+    arrows,
     direction,
     lifted,
     patches,
@@ -28,12 +32,12 @@ from unisim_ros.web.shapes import (
 LAYERS = ("Lidar", "Velocity obstacles", "Repulsion")
 MAX_BEAMS = 360  # drawn
 STANDING = 0.01  # of its speed limit
-_CONE_RAYS = 13
+_CONE_RAYS, _FIELD_POINTS = 13, 41
 
 
 def shapes_of(frame: Frame, row: int, layers: Collection[str]) -> Shapes:
     sim = frame.sim
-    state, centre, radius = sim.state, frame.positions[row], frame.radius[row]
+    state, centre, radius = sim.state, frame.positions[row], frame.agents.radius[row]
     shapes: Shapes = {"halo": Lines(rings(centre[None], 1.35 * radius), WHITE, 2.5)}
     if np.isfinite(state.goal_x[row]):
         way = np.linspace((state.goal_x[row], state.goal_y[row], centre[2]), centre, 40)
@@ -42,7 +46,24 @@ def shapes_of(frame: Frame, row: int, layers: Collection[str]) -> Shapes:
         shapes.update(_lidar(frame, row))
     if "Velocity obstacles" in layers:
         shapes.update(_cones(frame, row))
+    if "Repulsion" in layers:
+        shapes.update(_repulsion(frame, row))
     return shapes
+
+
+def _repulsion(frame: Frame, row: int) -> Shapes:
+    """Arrows on a grid. The push spans orders of magnitude, so they grow with its fourth root."""
+    id, centre = int(frame.agents.ids[row]), frame.positions[row]
+    if not (reach := repulsion.reach(frame.sim, id)):
+        return {}
+    half = 5 * frame.agents.radius[row] + reach
+    line, spacing = np.linspace(-half, half, _FIELD_POINTS, retstep=True)
+    points = centre[:2] + np.stack(np.meshgrid(line, line), axis=-1).reshape(-1, 2)
+    push = repulsion.field(frame.sim, id, points)
+    size = np.maximum(np.hypot(*push.T), 1e-300)[:, None]
+    vectors = 1.1 * spacing * push / size * (size / GRAVITY) ** 0.25
+    starts = lifted(points, centre[2] + 0.05 * reach)
+    return {"repulsion": Lines(arrows(starts, vectors, 0.3 * spacing), VIOLET, 1.2)}
 
 
 def _lidar(frame: Frame, row: int) -> Shapes:
@@ -54,7 +75,7 @@ def _lidar(frame: Frame, row: int) -> Shapes:
     ranges = sim.scan([id])[0][beams]
     first, increment = beam_angles(lidar)
     rays = lifted(direction(theta + lidar.theta + first + beams * increment))
-    (cos, sin), radius = direction(theta), frame.radius[row]
+    (cos, sin), radius = direction(theta), frame.agents.radius[row]
     mount = (cos * lidar.x - sin * lidar.y, sin * lidar.x + cos * lidar.y, 0.4 * radius)
     origin = frame.positions[row] + mount
     ends = origin + rays * ranges.clip(lidar.min_range, lidar.range)[:, None]
@@ -65,6 +86,15 @@ def _lidar(frame: Frame, row: int) -> Shapes:
     return {"returns": Lines(returns, MINT, 3.0), "beams": Solid(patches(fan), MINT, 0.1)}
 
 
+def _level_with(frame: Frame, row: int, rows: np.ndarray) -> np.ndarray:
+    """Whether their ranges of height overlap. A body without one is as tall as it is wide."""
+    agents, both = frame.agents, np.append(rows, row)
+    given = np.array([agents.spec(id).height for id in agents.ids[both].tolist()])
+    low = frame.positions[both, 2]
+    high = low + np.where(given > 0, given, 2 * frame.agents.radius[both])
+    return ((given + given[-1] == 0) | ((low <= high[-1]) & (low[-1] <= high)))[:-1]
+
+
 def velocity_obstacles(frame: Frame, row: int) -> tuple[np.ndarray, np.ndarray]:
     """For each neighbour, the velocities that would touch its disc within the horizon.
 
@@ -72,12 +102,12 @@ def velocity_obstacles(frame: Frame, row: int) -> tuple[np.ndarray, np.ndarray]:
     the frame `map`; and whether the agent's own velocity is in it.
     """
     options = frame.sim.scenario.avoidance
-    radius, speed = frame.radius, frame.max_speed[row]
+    radius, speed = frame.agents.radius, frame.agents.max_speed[row]
     rows = frame.nearest(frame.positions[row], options.max_neighbors + 1)
     offset = frame.positions[rows] - frame.positions[row]
     distance, size = np.hypot(*offset[:, :2].T), radius[rows] + radius[row]
     reach = max(options.range, speed * options.horizon)
-    near = (rows != row) & (distance <= reach) & (abs(offset[:, 2]) <= size)
+    near = (rows != row) & (distance <= reach) & _level_with(frame, row, rows)
     rows, offset, size = rows[near], offset[near, :2], size[near, None]
     distance = np.maximum(distance[near, None], size)
     across = np.arcsin(size / distance) * np.linspace(-1, 1, _CONE_RAYS)
@@ -100,9 +130,9 @@ def _cones(frame: Frame, row: int) -> Shapes:
     if not len(cones):
         return {}
     seconds = lookahead(frame, np.array([row]))[0]
-    levels = frame.radius[row] * np.linspace(0.1, 0.2, len(cones))[:, None, None]
+    levels = frame.agents.radius[row] * np.linspace(0.1, 0.2, len(cones))[:, None, None]
     points = frame.positions[row] + lifted(cones * seconds, levels)
-    limit = rings(frame.positions[row][None], frame.max_speed[row] * seconds, 64)
+    limit = rings(frame.positions[row][None], frame.agents.max_speed[row] * seconds, 64)
     shapes: Shapes = {"speed limit": Lines(limit[::2], BLUE, 1.0)}
     for name, chosen, colour in (("cones", ~inside, BLUE), ("threats", inside, RED)):
         slow, fast = points[chosen, :, 0], points[chosen, :, 1]
@@ -118,7 +148,7 @@ def facts(frame: Frame, row: int) -> list[tuple[str, str]]:
     sim = frame.sim
     state, name = sim.state, sim.agents.name_of
     spec, options = sim.agents.spec(int(state.id[row])), sim.scenario.avoidance
-    reach = max(options.range, frame.max_speed[row] * options.horizon)
+    reach = max(options.range, frame.agents.max_speed[row] * options.horizon)
     near = np.asarray(sim.proximity(min(reach, 1e9)))[row]
     to_goal = np.hypot(state.goal_x[row] - state.x[row], state.goal_y[row] - state.y[row])
 
@@ -144,7 +174,7 @@ def facts(frame: Frame, row: int) -> list[tuple[str, str]]:
 def _state(frame: Frame, row: int, to_goal: float, near: np.void) -> str:
     sim = frame.sim
     state, spec = sim.state, sim.agents.spec(int(sim.state.id[row]))
-    slow, command = STANDING * frame.max_speed[row], frame.commands[row, :2]
+    slow, command = STANDING * frame.agents.max_speed[row], frame.commands[row, :2]
     if np.linalg.norm([state.v[row], state.lateral[row], state.vz[row]]) > slow:
         return "moving"
     if abs(state.omega[row]) > 0.05:
@@ -158,6 +188,15 @@ def _state(frame: Frame, row: int, to_goal: float, near: np.void) -> str:
             return "stopped: it is commanded to"
     elif spec.driver == "suggestion" and np.isnan(to_goal) and np.isnan(command[0]):
         return "stopped: it has no goal"
+    if spec.racer and sim.scenario.track:
+        board = sim.leaderboard()
+        if np.isfinite(board["finish_time"][board["id"] == state.id[row]]).any():
+            return "stopped: it has finished"
+    if spec.driver in ("lane", "route", "racer") and sim.steps and near["nearest"] >= 0:
+        other = frame.positions[sim.agents.index_of(near["nearest"])] - frame.positions[row]
+        ahead, aside = other[:2] @ direction(state.theta[row] + np.array([0, np.pi / 2])).T
+        if ahead > 0 and abs(aside) < spec.radius and near["clearance"] < 4 * spec.radius:
+            return f"stopped: it waits behind {sim.agents.name_of(int(near['nearest']))}"
     if sim.steps and near["clearance"] < max(spec.radius, 2 * sim.scenario.avoidance.margin):
         how = "its filter holds it back from" if spec.driver == "filter" else "blocked by"
         return f"stopped: {how} {sim.agents.name_of(int(near['nearest']))}"

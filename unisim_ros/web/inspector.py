@@ -57,8 +57,8 @@ class Inspector:
         if row is None:
             self._facts.content = tables.nobody()
             return
-        id = int(frame.sim.agents.ids[row])
-        self._facts.content = tables.agent(frame.sim.agents.name_of(id), insight.facts(frame, row))
+        id = int(frame.agents.ids[row])
+        self._facts.content = tables.agent(frame.agents.name_of(id), insight.facts(frame, row))
         times, *series = history.plot(id).T
         series[-1] = np.minimum(series[-1], MAX_TIME_TO_COLLISION)
         for plot, values, (*_, factor) in zip(self._plots, series, _PLOTS):

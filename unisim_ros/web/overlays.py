@@ -29,17 +29,21 @@ MAX_DETAILED = 150  # agents with a trail, a goal and velocities: those nearest 
 BEACON = 0.003  # rad: its radius, as the camera sees it
 FLASH = 1.0  # s for which a collision flashes, both of simulated and of real time
 
+_DROPS = np.random.default_rng(0).random((500, 3))
+
 
 def lookahead(frame: Frame, rows: np.ndarray) -> np.ndarray:
     """The seconds of travel that a velocity's arrow shows: 1, or less for a fast agent."""
-    return np.minimum(1, 4 * frame.radius[rows] / np.maximum(frame.max_speed[rows], 1e-9))
+    return np.minimum(
+        1, 4 * frame.agents.radius[rows] / np.maximum(frame.agents.max_speed[rows], 1e-9)
+    )
 
 
 def details(
     frame: Frame, bodies: Bodies, history: History, rows: np.ndarray, layers: Collection[str]
 ) -> Shapes:
     shapes: Shapes = {}
-    state, radius = frame.sim.state, frame.radius[rows]
+    state, radius = frame.sim.state, frame.agents.radius[rows]
     positions, colours = frame.positions[rows], linear(bodies.colours[rows])
     if "Trails" in layers:
         paths = np.concatenate((history.trails(state.id[rows]), positions[:, None]), axis=1)
@@ -75,11 +79,23 @@ def details(
 def beacons(frame: Frame, bodies: Bodies, distance: float) -> Shapes:
     """Rings round the agents of a small fleet that are too small to see from this far."""
     size = BEACON * distance
-    rows = np.flatnonzero(frame.radius < 0.6 * size)
-    if len(frame.radius) > MAX_DETAILED or not len(rows):
+    rows = np.flatnonzero(frame.agents.radius < 1.3 * size)
+    if len(frame.agents.radius) > MAX_DETAILED or not len(rows):
         return {}
     shades = np.repeat(linear(bodies.colours[rows]), 2 * 10, axis=0).reshape(-1, 2, 3)
-    return {"beacons": Lines(rings(frame.positions[rows], size, 10), shades, 3.0)}
+    above = frame.positions[rows] + (0, 0, size)
+    return {"beacons": Lines(rings(above, size, 10), shades, 4.0)}
+
+
+def rain(frame: Frame, middle: np.ndarray, distance: float) -> Shapes:
+    """Streaks round the middle of the view, as many as it is heavy."""
+    drops = _DROPS[: round(len(_DROPS) * float(frame.sim.rain))]
+    if not len(drops):
+        return {}
+    falling = (drops - (0, 0, frame.sim.time)) % 1 - (0.5, 0.5, 0)
+    ends = middle + distance * falling * (0.9, 0.9, 0.3)
+    streaks = np.stack((ends, ends + distance * np.array([0.003, 0, 0.018])), axis=1)
+    return {"rain": Lines(streaks, (105, 135, 175), 1.0)}
 
 
 def _flashing(frame: Frame, history: History, now: float) -> np.ndarray:
@@ -92,7 +108,7 @@ def _flashing(frame: Frame, history: History, now: float) -> np.ndarray:
 
 def alarmed(frame: Frame, history: History, now: float) -> np.ndarray:
     """The rows of the agents that have just collided."""
-    records, agents = _flashing(frame, history, now), frame.sim.agents
+    records, agents = _flashing(frame, history, now), frame.agents
     ids = np.concatenate((records["a"], records["b"]))
     return agents.index_of(ids[agents.contains(ids)]) if len(ids) else ids
 

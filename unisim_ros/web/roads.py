@@ -31,8 +31,8 @@ MAX_PIECES = 40_000  # of all the asphalt, and of all dashes
 
 # By the outline's kind: colour, width in pixels, and whether it is dashed.
 _STYLES = {
-    "edge": (MARKING, 2.0, False),
-    "divider": (MARKING, 1.5, True),
+    "edge": (MARKING, 1.5, False),
+    "divider": (MARKING, 1.0, True),
     "start": (WHITE, 5.0, False),
     "route": (BLUE, 1.0, True),
 }

@@ -77,7 +77,7 @@ class Scenery:
         self._stand("walls", np.concatenate(slabs), 2.4, WALL)
 
     def _add_floor(self) -> None:
-        cell = 10.0 ** math.ceil(math.log10((self.high - self.low).max() / 100))
+        cell = 10.0 ** math.ceil(math.log10((self.high - self.low).max() / 60))
         (left, near), (right, far) = self.low, self.high
         xs, ys = (np.arange(-(-a // cell), b / cell) * cell for a, b in zip(self.low, self.high))
         lines = [[(x, near), (x, far)] for x in xs] + [[(left, y), (right, y)] for y in ys]

@@ -16,7 +16,7 @@ ASPHALT, MARKING = (74, 79, 90), (200, 206, 218)
 SLIPPERY, ROUGH = (90, 170, 255), (190, 150, 90)
 WALL, UNKNOWN, TRIM = (112, 124, 150), (60, 66, 80), (22, 26, 34)
 WHITE, AMBER, RED, MINT = (240, 244, 250), (255, 176, 46), (255, 60, 60), (110, 235, 180)
-BLUE, VIOLET = (90, 170, 255), (200, 140, 255)
+BLUE, VIOLET, ORANGE = (90, 170, 255), (215, 150, 255), (255, 120, 30)
 # Agents' colours run through these. Red is kept for collisions, and amber for commands.
 _RAMP = np.array([(150, 225, 70), (30, 215, 170), (40, 170, 255), (140, 110, 255), (245, 110, 215)])
 

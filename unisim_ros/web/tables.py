@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from typing import Any
 
+import numpy as np
+
 from unisim_ros.engine import Simulation
 from unisim_ros.engine.codes import NOBODY
 from unisim_ros.web.history import Log
-from unisim_ros.web.shapes import AMBER, RED, WHITE
+from unisim_ros.web.shapes import AMBER, RED, WHITE, agent_colours
 
 MAX_RANKED = 20
 
@@ -108,8 +111,32 @@ def collisions(sim: Simulation, log: Log) -> str:
 
 def events(sim: Simulation, log: Log) -> str:
     rows = [
-        (time, f"{kind} {cause}".replace("_", " "), who, f"{value:.3g}" if value else "")
+        (time, f"{kind} {cause}".replace("_", " "), who, f"{value:.3g}")
         for time, who, kind, cause, value in _lines(sim, log, "kind", "cause", "value")
     ]
     table = _table(("s", "event", "who", "value"), rows)
     return _block("events", f'<div class="log">{table}</div>', "Events")
+
+
+def leaderboard(sim: Simulation, chances: dict[int, float]) -> str:
+    """`chances` are those of winning, by id. Without a race it is empty."""
+    if not sim.scenario.track or not len(board := np.asarray(sim.leaderboard())[:MAX_RANKED]):
+        return ""
+
+    def seconds(value: float, sign: str = "") -> str:
+        return f"{value:{sign}.2f}" if math.isfinite(value) else ""
+
+    colours = agent_colours(board["id"], len(sim.agents.scene.ids))
+    rows = [
+        (
+            car["position"],
+            _dot(colour, sim.agents.name_of(int(car["id"]))),
+            car["laps"],
+            seconds(car["gap"], "+") if car["position"] > 1 else "",
+            seconds(car["best_lap"]),
+            f"{chances[car['id']]:.0%}" if car["id"] in chances else "",
+        )
+        for car, colour in zip(board, colours)
+    ]
+    header = ("", "car", "laps", "gap", "best", "to win")
+    return _block("leaderboard", _table(header, rows), "Leaderboard")

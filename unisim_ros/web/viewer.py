@@ -38,7 +38,7 @@ def overview(scenery: Scenery, aspect: float) -> np.ndarray:
 
 def pick(frame: Frame, origin: np.ndarray, ray: np.ndarray) -> int | None:
     """The row of the agent that a unit ray hits, or nearly hits."""
-    radius = frame.radius
+    radius = frame.agents.radius
     offset = frame.positions + np.outer(radius, (0, 0, 0.4)) - origin
     depth = offset @ ray
     miss = np.linalg.norm(offset - np.outer(depth, ray), axis=1) / (
@@ -100,10 +100,12 @@ class Viewer:
 
     def draw_details(self, frame: Frame, bodies: Bodies, history: History, shared: Shapes) -> None:
         row, canvas = self._row(), self._canvas
-        rows = frame.nearest(canvas.centre + self._client.camera.look_at, overlays.MAX_DETAILED)
+        middle = canvas.centre + self._client.camera.look_at
+        rows = frame.nearest(middle, overlays.MAX_DETAILED)
         rows = rows if row is None else np.union1d(rows, [row])
         details = overlays.details(frame, bodies, history, rows, self._layers)
         details |= overlays.beacons(frame, bodies, self._distance())
+        details |= overlays.rain(frame, middle, self._distance())
         canvas.show("fleet", details | shared)
         seen = {} if row is None else insight.shapes_of(frame, row, self._layers)
         # While it is followed these stay with it, however rarely they are drawn.
