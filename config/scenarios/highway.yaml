@@ -25,4 +25,4 @@ crowds:
     count: 6
     driver: lane
     footprint: [[6, 1.25], [-6, 1.25], [-6, -1.25], [6, -1.25]]
-    lane: {index: 0, speed: 18, start_speed: 15, accel: 1, friction: 0.6, overtakes: false}
+    lane: {index: 0, speed: 18, start_speed: 15, accel: 1, friction: 0.6}

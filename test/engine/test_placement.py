@@ -8,6 +8,7 @@ from scipy.spatial import cKDTree
 
 from test.scenario.files import DATA, needs_data
 from test.scenario.oracle import obstacle_gap
+from unisim_ros import Simulation
 from unisim_ros.engine.placement import place
 from unisim_ros.engine.placement.regions import _label
 from unisim_ros.scenario import Scenario, ScenarioError, sample_scenarios
@@ -220,6 +221,4 @@ def test_places_depend_on_the_seed_and_the_world_alone():
 
 @pytest.mark.parametrize("name", sample_scenarios())
 def test_no_sample_starts_in_contact(name):
-    fleet = place(Scenario.load(name))
-    tree = cKDTree(np.column_stack([fleet.x, fleet.y]))
-    assert not tree.query_pairs(2 * radii(fleet).max())
+    assert Simulation(Scenario.load(name), backend="cpu").min_clearance > 0

@@ -61,10 +61,12 @@ def test_a_track_from_a_spreadsheet_reads_as_a_clean_one(tmp_path, content):
         ("0,0,1,1\n9,0,1,1\n0,0,1,1\n", "needs at least 3 different points"),
         ("0,0,1,1\n5,0,1,1\n9,0,1,1\n", "turns straight back at (9, 0)"),
         ("0,0,0,0\n5,0,1,1\n9,9,1,1\n", "has widths of 0 and 0 m at (0, 0)"),
+        (ROWS.replace("90", "#VALUE!"), 'oval.csv:3: x must be a number, got "#VALUE!"'),
+        ("x,y,w_tr_right_m\n0,0,1\n", "oval.csv:1: names the width to only one side"),
         ("1," * 600, "oval.csv:1: is longer than the limit of 1,000 characters"),
         ("1,2\n" * 100_001, "above the limit of 100,000"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_a_bad_track_is_refused_with_its_line_and_cause(tmp_path, content, message):
     assert message in refusal(with_track(tmp_path, content), FLEET)

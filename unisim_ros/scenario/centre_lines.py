@@ -17,6 +17,8 @@ MAX_LINE_LENGTH = 1000
 COLUMNS = ("x", "y", "right", "left")
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 _DELIMITERS = ";\t|, "
+# Not a spreadsheet's error, such as #VALUE!, #N/A or ####.
+_COMMENT = re.compile(r'[" ]*#(?!N/A|NV|[A-Z/0]+[!?]|#+"?[,;\t])')
 _COMMAS = "with decimal commas separate them by semicolons"
 _UNITS = re.compile(r"(?<![a-z])(mm|cm|km|ft|px|deg)(?![a-z])")
 
@@ -35,7 +37,7 @@ def read_centre_line(path: Path) -> list[Row]:
         width = len(_cells(lines[start][1], delimiter))
         named = _named_columns(lines[:start], delimiter, width)
         columns = named or _plain_columns(width, lines[start][0])
-        body = [entry for entry in lines[start:] if not entry[1].lstrip('" ').startswith("#")]
+        body = [entry for entry in lines[start:] if not _COMMENT.match(entry[1])]
         if len(body) > MAX_POINTS:
             raise Fault(f"has {len(body):,} rows, above the limit of {MAX_POINTS:,}")
         return [_row(_cells(line, delimiter), columns, width, number) for number, line in body]
@@ -63,7 +65,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _delimiter(line: str) -> str:
     """The one that makes it a row of numbers, or nothing if it is a title or a header."""
-    if line.lstrip('" ').startswith("#"):
+    if _COMMENT.match(line):
         return ""
     best, most = "", 0
     for delimiter in _DELIMITERS:
@@ -92,6 +94,8 @@ def _named_columns(above: list[tuple[int, str]], delimiter: str, count: int) -> 
             continue
         if right is not None and left is not None:
             places = [x, y, right, left]
+        elif right is not None or left is not None:
+            raise Fault("names the width to only one side; it needs right and left", line=number)
         elif width is not None and len(cells) != len(COLUMNS):
             places = [x, y, width, width]
         elif len(cells) == len(COLUMNS) and (x, y) == (0, 1) and width is not None:

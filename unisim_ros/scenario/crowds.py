@@ -202,7 +202,7 @@ def read_crowd(
 
 
 def _usual_layout(agent: Mapping[str, Any], tracked: bool) -> str:
-    if tracked and (agent.get("racer") is not None or agent.get("driver") == "plugin"):
+    if tracked and (agent.get("racer") is not None or agent.get("plugin") is not None):
         return "track"
     return _LAYOUT_OF_DRIVER.get(agent.get("driver", ""), "random")
 

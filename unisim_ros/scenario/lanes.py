@@ -93,6 +93,8 @@ def complete_agent(given: dict[str, Any], written: Any) -> None:
     route = given.get("route")
     if route and route.mode != "once" and len(set(route.waypoints)) == 1:
         raise Fault(f"needs two different waypoints for {route.mode}").under(written, "route")
+    if route:
+        given.setdefault("driver", "route")
     if given.get("driver") != "lane":
         return
     lane = given["lane"] = given.get("lane") or Lane()

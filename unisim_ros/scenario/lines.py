@@ -113,9 +113,10 @@ class Line:
         return self.wrapped(along).reshape(shape), offset.reshape(shape)
 
     def locate(
-        self, x: Floats, y: Floats, heading: tuple[Floats, Floats] | None = None
+        self, x: ArrayLike, y: ArrayLike, heading: tuple[Floats, Floats] | None = None
     ) -> tuple[Floats, Floats]:
         """`project` without a hint. Where the line crosses itself, a heading (cos, sin) decides."""
+        x, y = np.asarray(x, np.float64).reshape(-1), np.asarray(y, np.float64).reshape(-1)
         cos, sin = heading or (np.zeros(len(x)), np.zeros(len(x)))
         stride = math.isqrt(self.segments)
         some = max(_CELLS_AT_ONCE // (self.segments // stride + 1) // 8, 1)

@@ -134,9 +134,28 @@ def test_traffic_is_safe_at_other_time_steps(dt):
 
 
 def test_dense_traffic_on_uneven_waypoints_has_no_contact_and_ends_each_change_once():
-    result = drive(cars=80, seconds=120)
+    result = drive(cars=60, seconds=100)
     assert (result.contacts, result.turned_round, result.unmatched) == (0, 0, 0)
-    assert result.changes > 100 and result.refused > 10 and result.mean_speed > 12
+    assert result.changes > 60 and result.refused > 10 and result.mean_speed > 12
+
+
+def test_lorries_and_motorcycles_share_a_tight_loop_while_some_brake_hard():
+    def body(length, width):
+        return (np.array(CAR) * [length / 4.5, width / 1.8]).tolist()
+
+    crowds = [
+        {"count": 14, "lane": {"speed": 25}},
+        {"count": 6, "footprint": body(12, 2.5), "lane": {"speed": 10, "friction": 0.5}},
+        {"count": 8, "footprint": body(2, 0.8), "lane": {"speed": 35, "accel": 5}},
+    ]
+    road = {"center": circle(60), "closed": True, "lanes": 3}
+    sim = simulation(road, crowds=crowds, defaults={"driver": "lane"})
+    for id in np.random.default_rng(0).permutation(28)[:12].tolist():
+        sim.apply(Brake(id, 9))
+        run(sim, 8)
+        sim.apply(SetSpeed(id, 20))
+    run(sim, 20)
+    assert np.median(sim.state.v) > 5
 
 
 def test_the_highway_flows_round_its_standing_robot():

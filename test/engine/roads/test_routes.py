@@ -20,7 +20,7 @@ SALOON = {"model": "bicycle", "footprint": CAR, "max_speed": 15, "max_accel": 8}
 
 
 def patrol(waypoints, body=(), **keys):
-    return {"driver": "route", "route": {"waypoints": waypoints, **keys}, **dict(body)}
+    return {"route": {"waypoints": waypoints, **keys}, **dict(body)}
 
 
 def visits(sim, seconds):

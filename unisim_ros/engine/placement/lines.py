@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 LAYOUTS = ("track", "road")
 # Grids from roomy to tight: from row to row in lengths, from column to column in widths, and the
 # most columns.
-_GRIDS = ((2.0, 1.6, 2), (1.8, 1.5, 64), (1.5, 1.3, 64), (1.2, 1.15, 64))
+_GRIDS = ((2.0, 1.6, 2), (1.8, 1.6, 3), (1.8, 1.5, 4), (1.5, 1.3, 64), (1.2, 1.15, 64))
 _PLAY = 0.04  # how far a start strays along its place on the grid, in lengths
 _ROOM = 1.1  # the length and width that a body keeps to itself
 _CLOSING_UP = 0.9

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 NO_LINE = layout.CONSTANTS["NO_LINE"]
 TRACK_LINE = layout.CONSTANTS["TRACK_LINE"]
 _STRAIGHT = 1e9  # a radius, m
+_LOCATED_EVERY = 16  # stations; those between are projected, which is quicker
 _NEIGHBOURING = (0.3, 1.75)  # how far the next lane's middle may be, in widths
 
 
@@ -67,7 +68,9 @@ class Network:
     def _join(self, beside: NDArray[Any], line: Line, number: int) -> None:
         """Notes where another lane runs next to this one, and the same way."""
         other, on = self.lines[number], line.stations
-        along, offset = other.locate(on.x, on.y, (on.tangent_x, on.tangent_y))
+        x, y, cos, sin = (column[::_LOCATED_EVERY] for column in on[:4])
+        hints = np.repeat(other.locate(x, y, (cos, sin))[0], _LOCATED_EVERY)[: len(on.x)]
+        along, offset = other.project(on.x, on.y, hints)
         there, widths = other.at(along), np.abs(offset) / (on.left + on.right)
         near = (widths > _NEIGHBOURING[0]) & (widths < _NEIGHBOURING[1])
         near &= there.tangent_x * on.tangent_x + there.tangent_y * on.tangent_y > 0.7

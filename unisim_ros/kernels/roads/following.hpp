@@ -16,8 +16,8 @@ struct Seen {
   real speed, drift;  // along and across
 };
 
-// Body j, whose origin is at (ahead, offset), where the way points along `tangent`.
-FN Seen seen_at(const Sim& s, i64 j, real ahead, real offset, Vec tangent) {
+// Body j, whose origin is at (ahead, offset), where the way points along `tangent` and bends so.
+FN Seen seen_at(const Sim& s, i64 j, real ahead, real offset, Vec tangent, real curvature = 0) {
   const Vec heading = rotate(direction(s.now.theta[j]), {tangent.x, -tangent.y});
   const Vec velocity = rotate({s.now.v[j], s.now.lateral[j]}, heading);
   const i64 corners = s.model.corner_count[j];
@@ -25,9 +25,10 @@ FN Seen seen_at(const Sim& s, i64 j, real ahead, real offset, Vec tangent) {
   Seen seen = {ahead, ahead - disc, ahead + disc, offset - disc, offset + disc, velocity.x, velocity.y};
   for (i64 k = 0; k < corners; ++k) {
     const real* given = s.corners + 2 * (s.model.first_corner[j] + k);
-    const Vec corner = Vec{ahead, offset} + rotate({given[0], given[1]}, heading);
+    const Vec arm = rotate({given[0], given[1]}, heading), corner = Vec{ahead, offset} + arm;
+    const real bent = corner.y - 0.5 * curvature * arm.x * arm.x;
     seen.back = least(seen.back, corner.x), seen.nose = most(seen.nose, corner.x);
-    seen.right = least(seen.right, corner.y), seen.left = most(seen.left, corner.y);
+    seen.right = least(seen.right, least(corner.y, bent)), seen.left = most(seen.left, most(corner.y, bent));
   }
   return seen;
 }
@@ -76,6 +77,11 @@ struct Vehicle {
     const Vec wheel = direction(motion.max_steer[row]);
     return wheel.y / length({(motion.l_f[row] + motion.l_r[row]) * wheel.x, motion.l_r[row] * wheel.y});
   }
+
+  // From its origin back to the point that moves along its heading.
+  FN real axle() const { return steered ? s.model.motion.l_r[row] : 0.0; }
+  // In a bend its front swings out. The strip that it sweeps is wider by twice this, times the curvature.
+  FN real swing() const { return 0.25 * square(most(front + axle(), rear - axle())); }
 
   // The speed that it has been told, or else its own.
   FN real cruise(real own) const {

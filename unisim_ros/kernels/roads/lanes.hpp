@@ -19,11 +19,14 @@ struct LaneView {
   i64 number;
   const Line& line;
   Place place;
-  real half_lane;
+  real half_lane, watched;  // from its middle to its edge, and to where a body is in the way
 
   FN LaneView(const Vehicle& vehicle, i64 lane, real hint)
       : car(vehicle), number(lane), line(car.s.road.lines[lane]), place(project(car.s, line, car.p, hint)),
-        half_lane(station_at(car.s, line, place.along).left) {}
+        half_lane(station_at(car.s, line, place.along).left) {
+    const real swept = least(car.swing() / station_at(car.s, line, place.along).bend, half_lane);
+    watched = most(LANE_WATCHED * half_lane, SIDE_ROOM * car.half_width + swept);
+  }
 
   // Calls visit(j, seen) for each body between two offsets, or on its way into the lane.
   template <class Visit>
@@ -40,12 +43,11 @@ struct LaneView {
       if (ahead < -behind - radius || ahead > before + radius) return;
       const real stray = radius + Vehicle::CROSSING_TIME * (drives ? 0.0 : speed_of(s, s.now, j));
       if (!close && (at.offset - stray >= left || at.offset + stray <= right)) return;
-      const Seen seen = seen_at(s, j, ahead, at.offset, at.tangent);
+      const Seen seen = seen_at(s, j, ahead, at.offset, at.tangent, station_at(s, line, at.along).curvature);
       if (close || (drives ? seen.left > right && seen.right < left : car.blocks(seen, right, left))) visit(j, seen);
     });
   }
 
-  FN real watched() const { return most(LANE_WATCHED * half_lane, SIDE_ROOM * car.half_width); }
   FN bool leads(i64 j, const Seen& seen) const {
     return seen.ahead > 0 || (seen.ahead == 0 && car.s.model.id[j] < car.s.model.id[car.row]);
   }
@@ -68,15 +70,17 @@ struct LaneView {
 
   // What is ahead in the lane, and between it and the vehicle's front. `cramped`: too near to steer round.
   FN Allowed ahead(real speed, bool& cramped) const {
+    // As it straightens out, its middle passes where its front has not.
     const real nose = place.offset + car.front * cross(place.tangent, car.heading), side = SIDE_ROOM * car.half_width;
+    const real middle = place.offset * 3.0 * settling() / (3.0 * settling() + 1.5 * car.front);
     const real spare = PULL_OUT_ROOM * car.size(), slow = car.size() / car.s.model.road.change_time[car.row];
     const bool may_pass = has_way_round(place.along);
     Allowed allowed;
-    visit_traffic(0.0, car.front + spare + car.look(speed), least(-watched(), nose - side), most(watched(), nose + side),
-                  [&](i64 j, const Seen& seen) {
+    visit_traffic(0.0, car.front + spare + car.look(speed), least(-watched, least(nose, middle) - side),
+                  most(watched, most(nose, middle) + side), [&](i64 j, const Seen& seen) {
       if (!leads(j, seen)) return;
       const real room = seen.back - car.front - car.min_gap;
-      const bool in_lane = seen.left > -watched() && seen.right < watched();
+      const bool in_lane = seen.left > -watched && seen.right < watched;
       const bool queues = car.s.model.driver[j] == LANE && !(car.s.orders.road.has_speed[j] && car.s.orders.road.speed[j] < slow);
       cramped |= room < 0.8 * spare && seen.speed < slow;
       car.follow(allowed, room, seen.speed);
@@ -96,7 +100,7 @@ struct LaneView {
       const real shed = most(its_speed * its_speed - lead_speed * lead_speed, 0.0);
       return follower.min_gap + its_speed * follower.reaction + shed / (2.0 * follower.decel);
     };
-    visit_traffic(car.rear + car.look(fastest), before, -watched(), watched(), [&](i64 j, const Seen& seen) {
+    visit_traffic(car.rear + car.look(fastest), before, -watched, watched, [&](i64 j, const Seen& seen) {
       const real u = most(seen.speed, 0.0);
       if (leads(j, seen)) {
         free &= seen.back - car.front >= needed(car, v, u) + most(car.size() - u * car.reaction, 0.0);
@@ -110,22 +114,30 @@ struct LaneView {
     return free && allowed.urgent >= v;
   }
 
+  // The distance in which it makes good an error of its heading. One of its offset takes three times that.
+  FN real settling() const {
+    const real time = most(least(0.3, car.s.model.road.change_time[car.row] / 8.0), 1.5 * car.s.dt);
+    return most(0.3 * car.size(), car.speed * time) + 1e-9;
+  }
+
   // The curvature that takes it to the middle of the lane and along that.
   FN real steering() const {
     const Sim& s = car.s;
     const RoadConstants& keys = s.model.road;
     const real v = most(car.speed, 1e-3), time = keys.change_time[car.row], width = 2.0 * half_lane;
     const real grip = most(keys.lateral_accel[car.row], 6.0 * width / (time * time));
-    const real settling = most(0.3 * car.size(), v * most(least(0.3, time / 8.0), 1.5 * s.dt));  // m, of its heading
-    const real sideways = least(width / (0.8 * time), sqrt(grip * fabs(place.offset)));
-    const real slope = within(-place.offset / (3.0 * settling), least(sideways / v, STEEPEST_SLOPE));
     const real step = v * s.dt, bend = spot_at(s, line, place.along + step).curvature;
+    // It keeps the strip that it sweeps in the middle, and so its origin a little inside.
+    const real coming = spot_at(s, line, place.along + 3.0 * settling()).curvature;
+    const real off = place.offset - within((car.swing() - 0.5 * square(car.axle())) * coming, half_lane);
+    const real sideways = least(width / (0.8 * time), sqrt(grip * fabs(off)));
+    const real slope = within(-off / (3.0 * settling()), least(sideways / v, STEEPEST_SLOPE));
     // Its centre travels at an angle to its heading, and each integrator moves along a heading of its own.
-    const real slip = car.steered ? within(s.model.motion.l_r[car.row] * bend, 1.0) : 0.0;
+    const real slip = within(car.axle() * bend, 1.0);
     const real lead = bend * step * (0.5 - lead_of(s.integrator)) - slip;
     const Vec wanted = rotate(rotate(place.tangent, {1.0, slope}), direction(lead));
     const real error = angle_of({dot(car.heading, wanted), cross(car.heading, wanted)});
-    return bend + within(error / settling, 1.5 * grip / (v * v));
+    return bend + within(error / settling(), 1.5 * grip / (v * v));
   }
 
   FN real speed_for_bends() const {
