@@ -14,7 +14,9 @@ from unisim_ros.scenario import (
     Expectation,
     Lidar,
     Odometry,
+    Road,
     Scenario,
+    Track,
     Wall,
     sample_scenarios,
 )
@@ -36,6 +38,8 @@ TABLES = {
     ("maps.md", "The map key"): keys_of(MapOptions),
     ("maps.md", "ROS maps"): keys_of(MapFile),
     ("maps.md", "Walls"): keys_of(Wall),
+    ("roads.md", "Road"): keys_of(Road),
+    ("roads.md", "Track"): keys_of(Track),
     ("testing.md", "Expectations"): keys_of(Expectation),
 }
 
@@ -76,7 +80,9 @@ def test_every_sample_is_listed():
     assert sorted(listed) == list(sample_scenarios())
 
 
-@pytest.mark.parametrize("page", ["scenario.md", "maps.md", "nav2.md", "sensors.md"])
+@pytest.mark.parametrize(
+    "page", ["scenario.md", "maps.md", "nav2.md", "sensors.md", "roads.md", "batches.md"]
+)
 def test_the_examples_are_scenarios(page):
     examples = re.findall(r"^```yaml\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
     ours = [text for text in examples if ".scen" not in text]

@@ -14,7 +14,9 @@ from unisim_ros.backends import layout
 from unisim_ros.backends.base import Backend, BackendError, Buffer, Launch
 
 # No fused multiply-add, and correctly rounded division and roots, as on the CPU.
-OPTIONS = ("--std=c++17", "--fmad=false", "--prec-div=true", "--prec-sqrt=true")
+_ROUNDING = ("--fmad=false", "--prec-div=true", "--prec-sqrt=true")
+# NVRTC otherwise takes a generic lambda for host code.
+OPTIONS = ("--std=c++17", "-default-device", *_ROUNDING)
 THREADS_PER_BLOCK = 128
 BLOCKS_PER_PROCESSOR = 16  # fill the GPU once; more would only slow a launch with nothing to do
 INSTALL_ADVICE = "install cupy-cuda12x or cupy-cuda13x, to match the CUDA version in nvidia-smi"
