@@ -24,7 +24,10 @@ DEFAULT_SEEDS = 20
 LINE_PERIOD = 10.0  # s between lines of progress, where there is no terminal for a bar
 
 _SUMMARY = ("runs", "failed", "errors", "collided", "collision_rate", "goals_reached")
-_RANKING = ("rank", "entrant", "driver", "cars", "position", "wins", "win_rate", "finish_rate")
+_RANKING = (
+    *("rank", "entrant", "driver", "cars", "position"),
+    *("wins", "win_rate", "collisions", "finish_rate"),
+)
 _TITLES = {"position": "mean position", "win_rate": "wins per car", "finish_rate": "finished"}
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -21,9 +22,14 @@ _BATCH_SECONDS = 0.1
 
 
 class Tally:
-    """A run's events by kind: how many there were, and the first."""
+    """A run's events by kind: how many there were, and the first.
 
-    def __init__(self) -> None:
+    With `by_agent`, `collisions` counts those in which each id had a part.
+    """
+
+    def __init__(self, by_agent: bool = False) -> None:
+        self._by_agent = by_agent
+        self.collisions: Counter[int] = Counter()
         self._counts: dict[str, int] = {}
         self.first: dict[str, Any] = {}
 
@@ -32,6 +38,8 @@ class Tally:
         return dict(sorted(self._counts.items()))
 
     def add(self, result: StepResult) -> None:
+        if self._by_agent and len(pairs := result.collisions):
+            self.collisions.update([*pairs["a"].tolist(), *pairs["b"].tolist()])
         if len(events := result.events):
             kinds, rows, counts = np.unique(events["kind"], return_index=True, return_counts=True)
             for kind, row, count in zip(kinds.tolist(), rows, counts.tolist()):

@@ -35,12 +35,23 @@ def test_the_ranking_is_that_of_the_leaderboards_of_unisim_run(tmp_path, capsys)
         assert (row["position"], row["win_rate"]) == pytest.approx((own.mean(), (own == 1).mean()))
 
 
+def test_collisions_are_counted_for_each_car_that_had_a_part(tmp_path):
+    race = write_race(tmp_path, STEADY.replace("0.2 * track.offset", "0.5 * track.offset"))
+    race.write_text(race.read_text().replace("- {name: mine,", "- {name: mine, radius: 2.5,"))
+    report = Sweep(race, 3, {"agents.mine.plugin.options.speed": [9]}).run(
+        tmp_path / "out", serial=True, record=False
+    )
+    parts = sum(row["collisions"] * row["cars"] * row["races"] for row in report.ranking)
+    assert parts == pytest.approx(2 * sum(run.collisions for run in report.runs))
+    assert parts
+
+
 def test_equal_cars_rank_alike_in_crowds_of_any_size_and_the_intervals_cover():
     random, sizes, covered = np.random.default_rng(0), {"one": slice(1), "nine": slice(1, 10)}, []
 
     def race():
         places = random.permutation(10) + 1
-        shared = {"driver": "racer", "field": 10, "finished": 0, "best_lap": None}
+        shared = {"driver": "racer", "field": 10, "collisions": 0, "finished": 0, "best_lap": None}
         return {
             name: {**shared, "cars": len(own), "position": own.mean(), "won": own.min() == 1}
             for name, own in ((name, places[part]) for name, part in sizes.items())

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 import logging
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import dask
 from distributed import Nanny, Scheduler, SpecCluster, Worker
 from distributed.system import MEMORY_LIMIT
 
 LOOPBACK = "127.0.0.1"
+# These feed the dashboard, and each wakes every process many times a second.
+_UNWATCHED = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+}
 
 
 class _Scheduler(Scheduler):
@@ -27,7 +36,8 @@ class _Worker(Worker):
         """As for the scheduler."""
 
 
-def local_cluster(workers: int) -> Any:
+@contextmanager
+def local_cluster(workers: int) -> Iterator[Any]:
     """Each worker is a process that takes one run at a time, and is replaced if it dies."""
     shared = {"host": LOOPBACK, "dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
     worker = {
@@ -37,8 +47,12 @@ def local_cluster(workers: int) -> Any:
         "memory_limit": MEMORY_LIMIT,  # not a share of it, which one large run would pass
         "silence_logs": logging.CRITICAL,
     }
-    return SpecCluster(
-        scheduler={"cls": _Scheduler, "options": {**shared, "port": 0}},
-        workers={number: {"cls": Nanny, "options": worker} for number in range(workers)},
-        silence_logs=logging.CRITICAL,
-    )
+    with (
+        dask.config.set(_UNWATCHED),
+        SpecCluster(
+            scheduler={"cls": _Scheduler, "options": {**shared, "port": 0}},
+            workers={number: {"cls": Nanny, "options": worker} for number in range(workers)},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+    ):
+        yield cluster

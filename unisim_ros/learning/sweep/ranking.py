@@ -6,6 +6,7 @@ so each race is one sample.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,7 +20,7 @@ from unisim_ros.scenario.names import DEFAULT_PREFIX
 Placings = dict[str, dict[str, Any]]  # of one race, by entrant
 
 
-def placings(sim: Simulation) -> Placings:
+def placings(sim: Simulation, collisions: Counter[int]) -> Placings:
     """Empty without a race. Agents that were spawned later take places, but are no entrants."""
     board, scenario = sim.leaderboard(), sim.scenario
     if not len(board):
@@ -34,13 +35,13 @@ def placings(sim: Simulation) -> Placings:
         )
     ends = np.searchsorted(cars["id"], np.cumsum([0, *(count for _, _, count in groups)]))
     return {
-        name: {**_placing(cars[first:last], spec), "field": len(board)}
+        name: {**_placing(cars[first:last], spec, collisions), "field": len(board)}
         for (name, spec, _), first, last in zip(groups, ends, ends[1:])
         if last > first
     }
 
 
-def _placing(cars: np.ndarray, spec: AgentSpec) -> dict[str, Any]:
+def _placing(cars: np.ndarray, spec: AgentSpec, collisions: Counter[int]) -> dict[str, Any]:
     laps = cars["best_lap"][np.isfinite(cars["best_lap"])]
     return {
         "driver": spec.plugin.controller
@@ -49,6 +50,7 @@ def _placing(cars: np.ndarray, spec: AgentSpec) -> dict[str, Any]:
         "cars": len(cars),
         "position": int(cars["position"].sum()) / len(cars),
         "won": bool(cars["position"].min() == 1),
+        "collisions": sum(collisions[id] for id in cars["id"].tolist()) / len(cars),
         "finished": int(np.isfinite(cars["finish_time"]).sum()),
         "best_lap": float(laps.min()) if len(laps) else None,
     }
@@ -72,6 +74,7 @@ def ranking_rows(races: Sequence[Placings]) -> list[dict[str, Any]]:
                 **mean([each["position"] for each in own], 1.0, field).columns("position"),
                 "wins": wins,
                 **rate(wins, len(own)).divided(cars).columns("win_rate"),
+                **mean([each["collisions"] for each in own]).columns("collisions"),
                 "finish_rate": sum(each["finished"] for each in own) / (cars * len(own)),
                 "best_lap": min(laps, default=None),
             }

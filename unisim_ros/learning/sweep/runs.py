@@ -96,7 +96,7 @@ def _work(scenario: Scenario, steps: int) -> int:
 
 
 def _judged(job: Job, sim: Simulation) -> Run:
-    judge, tally = Judge(sim), Tally()
+    judge, tally = Judge(sim), Tally(by_agent=is_race(sim.scenario))
     stopped, separation = "", math.inf
     try:
         run_through(sim, job.steps, tally)
@@ -116,7 +116,7 @@ def _judged(job: Job, sim: Simulation) -> Run:
         goals_reached=sim.goals_reached,
         min_separation=separation if separation < math.inf else None,
         events=tally.counts,
-        placings={} if stopped else placings(sim),
+        placings={} if stopped else placings(sim, tally.collisions),
         passed=not (unmet or error) if outcomes else None,
         failure=error or "; ".join(unmet) or collided,
         error=bool(error),
