@@ -32,7 +32,7 @@ from unisim_ros.web.shapes import (
 LAYERS = ("Lidar", "Velocity obstacles", "Repulsion")
 MAX_BEAMS = 360  # drawn
 STANDING = 0.01  # of its speed limit
-_CONE_RAYS, _FIELD_POINTS = 13, 41
+_CONE_RAYS, _FIELD_POINTS = 13, 35
 
 
 def shapes_of(frame: Frame, row: int, layers: Collection[str]) -> Shapes:
@@ -63,7 +63,7 @@ def _repulsion(frame: Frame, row: int) -> Shapes:
     size = np.maximum(np.hypot(*push.T), 1e-300)[:, None]
     vectors = 1.1 * spacing * push / size * (size / GRAVITY) ** 0.25
     starts = lifted(points, centre[2] + 0.05 * reach)
-    return {"repulsion": Lines(arrows(starts, vectors, 0.3 * spacing), VIOLET, 1.2)}
+    return {"repulsion": Lines(arrows(starts, vectors, 0.3 * spacing), VIOLET, 1.0)}
 
 
 def _lidar(frame: Frame, row: int) -> Shapes:
@@ -134,12 +134,15 @@ def _cones(frame: Frame, row: int) -> Shapes:
     points = frame.positions[row] + lifted(cones * seconds, levels)
     limit = rings(frame.positions[row][None], frame.agents.max_speed[row] * seconds, 64)
     shapes: Shapes = {"speed limit": Lines(limit[::2], BLUE, 1.0)}
+    top = frame.positions[row] + (0, 0, 0.25 * frame.agents.radius[row])
+    own = frame.velocities(np.array([row])) * seconds
+    shapes["velocity"] = Lines(arrows(top[None], own, 0.4 * frame.agents.radius[row]), BLUE, 2.5)
     for name, chosen, colour in (("cones", ~inside, BLUE), ("threats", inside, RED)):
         slow, fast = points[chosen, :, 0], points[chosen, :, 1]
         strips = np.stack((slow[:, :-1], fast[:, :-1], fast[:, 1:], slow[:, 1:]), axis=2)
         outline = np.concatenate((fast[:, :1], slow, fast[:, -1:]), axis=1)
-        shapes[name] = Solid(patches(strips), colour, 0.2)
-        shapes[f"{name} outline"] = Lines(segments(outline), colour)
+        shapes[name] = Solid(patches(strips), colour, 0.07 if colour == BLUE else 0.25)
+        shapes[f"{name} outline"] = Lines(segments(outline), colour, 1.0)
     return shapes
 
 

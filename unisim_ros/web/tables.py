@@ -14,7 +14,7 @@ from unisim_ros.engine.codes import NOBODY
 from unisim_ros.web.history import Log
 from unisim_ros.web.shapes import AMBER, RED, WHITE, agent_colours
 
-MAX_RANKED = 20
+MAX_RANKED = 50
 
 STYLE = """<style>
 .mantine-Button-root[data-size=compact-xs] {padding-inline: .35em}
@@ -29,7 +29,7 @@ STYLE = """<style>
 .unisim i {display: inline-block; width: .7em; height: .7em; margin-right: .4em; border-radius: 1em}
 .unisim .figures {display: grid; grid-template-columns: repeat(3, 1fr); gap: .3em .6em}
 .unisim .figures b {display: block; font-size: 1.35em; font-weight: 600; color: #eef1f6}
-.unisim .log {max-height: 17em; overflow-y: auto}
+.unisim .log {max-height: 19.3em; overflow-y: auto}
 .unisim .remark {margin-top: .5em; color: #ffb02e; overflow-wrap: anywhere}
 </style>"""
 
@@ -139,4 +139,4 @@ def leaderboard(sim: Simulation, chances: dict[int, float]) -> str:
         for car, colour in zip(board, colours)
     ]
     header = ("", "car", "laps", "gap", "best", "to win")
-    return _block("leaderboard", _table(header, rows), "Leaderboard")
+    return _block("leaderboard", f'<div class="log">{_table(header, rows)}</div>', "Leaderboard")

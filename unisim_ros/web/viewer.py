@@ -166,7 +166,8 @@ class Viewer:
             raise InputError("select an agent first")
         self._following = True
         whole = overview(self._scenery, self._aspect())
-        close = 10 + 16 * self._source.sim.agents.radius[row]
+        agents = self._source.sim.agents
+        close = 10 + 16 * agents.radius[row] + min(agents.max_speed[row], 35)
         self._look_from(_OUTLOOK * min(close, np.linalg.norm(whole)))
 
     def _show_all(self) -> None:
