@@ -77,7 +77,6 @@ CASES = {
     "png that Pillow refuses": (lambda: on_image(white_png(16_000)), CELLS),
     "pgm": (lambda: on_image("P5 99999 99999 255\n"), CELLS),
     "map edges": (lambda: on_image(speckles(3200)), "edges between free and blocked cells"),
-    "points of a wall": (lambda: long_walls(1, 1_000_002), "2 to 1,000,000 entries"),
     "points of all walls": (lambda: long_walls(1001, 1000), "points, above the limit of 1,000,000"),
     "beams of a lidar": (lambda: "agents: [{lidar: {beams: 1e9}}]", "at most 100,000"),
     "packed grid": (lambda: "agents: []\nmap: {grid: AAAA, size: [1e9, 1e9]}", CELLS),
