@@ -31,7 +31,8 @@ RARE_FN real bound_toward_wall(const Mover& a, const Mover& wall) {
   const Segment side = wall.segment();
   const Vec way = way_to(side, a.start), axis = unit_or(way, length(way), {1, 0});
   const real room = least(dot(side.a - a.start, axis), dot(side.b - a.start, axis));
-  return room - reach_along(a, in_frame(axis, heading_of(a))) - closing_along(a, wall, axis) - swing_of(a) - spare_of(a);
+  const real reach = reach_along(a, in_frame(axis, heading_of(a)));
+  return room - reach - closing_along(a, wall, axis) - swing_of(a) - spare_of(a);
 }
 
 // It tries separating axes, the cheapest first, until it has `enough`.

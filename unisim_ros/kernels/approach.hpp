@@ -116,7 +116,8 @@ RARE_FN Approach approach_outlines(const Mover& a, const Mover& b, real t0, real
 
 // Over a time in which neither changes its velocity.
 FN Approach approach_between(const Mover& a, const Mover& b, real t0, real t1, real level, real near = -INF) {
-  const bool in_space = layered(a, b) && (level < 0 || most(headroom_at(a, b, t0).size, headroom_at(a, b, t1).size) > 0);
+  const bool in_space =
+      layered(a, b) && (level < 0 || most(headroom_at(a, b, t0).size, headroom_at(a, b, t1).size) > 0);
   if (in_space || !a.is_disc() || !(b.is_disc() || b.is_wall())) return approach_outlines(a, b, t0, t1, level, near);
   const real span = t1 - t0;
   const Vec move = (a.velocity(t0) - b.velocity(t0)) * span;

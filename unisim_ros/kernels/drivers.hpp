@@ -21,7 +21,8 @@ struct choose_velocities : OneByOne<choose_velocities> {
     const i64 i = s.index.slot_row[slot];
     const i64 driver = use == TO_SUGGEST ? i64(SUGGESTION) : s.model.driver[i];
     const bool filtered = driver == FILTER;
-    const Wish wish = driver == SUGGESTION ? wish_of(s, i) : Wish{false, filtered ? filtered_command(s, i) : live_command(s, i)};
+    const Wish wish = driver == SUGGESTION ? wish_of(s, i)
+                                           : Wish{false, filtered ? filtered_command(s, i) : live_command(s, i)};
     Twist twist = wish.twist;
     Cause cause = NO_CAUSE;
     i64 because_of = NOBODY;
@@ -36,7 +37,8 @@ struct choose_velocities : OneByOne<choose_velocities> {
     s.scratch.chosen_v[i] = twist.v, s.scratch.chosen_omega[i] = twist.omega;
     if (use == TO_SUGGEST || !filtered) return;
     if (s.any_motion) s.scratch.chosen_lateral[i] = twist.lateral;
-    if (twist.v == wish.twist.v && twist.omega == wish.twist.omega && twist.lateral == wish.twist.lateral) cause = NO_CAUSE;
+    if (twist.v == wish.twist.v && twist.omega == wish.twist.omega && twist.lateral == wish.twist.lateral)
+      cause = NO_CAUSE;
     s.next.intervention[i] = cause;
     if (cause != NO_CAUSE && cause != s.now.intervention[i])
       emit(s, INTERVENTION, s.model.id[i], because_of, 0.0, position(s.now, i), twist.v - wish.twist.v, {0, 0}, cause);

@@ -188,7 +188,8 @@ struct Guard {
     const Vec step = chord(s, theta, omega * s.dt) * s.dt;
     const real spread = s.model.max_ang_vel[row] * latency;
     const bool coasts = accel < INF || latency > 0;
-    return safe_along(step, coasts ? fan_of(1, theta + omega * s.dt, omega, ang_accel, spread) : Fan{0, {1, 0}, {1, 0}});
+    const Fan after = coasts ? fan_of(1, theta + omega * s.dt, omega, ang_accel, spread) : Fan{0, {1, 0}, {1, 0}};
+    return safe_along(step, after);
   }
   FN Speeds safe_along(Vec step, Fan after) const {
     const real delay = LATENCY_WEIGHT * latency, braking = 0.5 / accel;

@@ -27,7 +27,9 @@ struct follow_plans : OneByOne<follow_plans> {
 // leaves its leash. What it writes for the other models, their own kernels replace.
 struct integrate {
   static constexpr int COST = 5;
-  static FN i64 count(const Sim& s, i64) { return s.any_motion && !s.motion.any_plain ? 0 : while_running(s, s.agents); }
+  static FN i64 count(const Sim& s, i64) {
+    return s.any_motion && !s.motion.any_plain ? 0 : while_running(s, s.agents);
+  }
 
   template <int INTEGRATOR, bool LIMITED, bool MIXED>
   static FN void advance(const Sim& s, i64 begin, i64 end) {

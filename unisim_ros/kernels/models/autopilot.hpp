@@ -10,7 +10,8 @@ struct Flight {
   Spatial<T> rates;  // about the body's axes
   FN Flight after(const Flight& slope, real time) const {
     const T t = T(time);
-    return {place + slope.place * t, velocity + slope.velocity * t, attitude + slope.attitude * t, rates + slope.rates * t};
+    return {place + slope.place * t, velocity + slope.velocity * t, attitude + slope.attitude * t,
+            rates + slope.rates * t};
   }
 };
 
@@ -42,7 +43,8 @@ struct Autopilot {
     const Vec nose = {forward.x, forward.y}, heading = unit_or(nose, length(nose), {1, 0});
     const Vec wanted = rotate({twist[0], twist[2]}, heading), velocity = {f.velocity.x, f.velocity.y};
     const Vec level = (wanted - velocity) * speed_gain + left_of(velocity) * twist[1];
-    const real up = clamp(p.gravity + within(climb_gain * (twist[3] - f.velocity.z), p.max_accel), least_lift, most_lift);
+    const real climb = within(climb_gain * (twist[3] - f.velocity.z), p.max_accel);
+    const real up = clamp(p.gravity + climb, least_lift, most_lift);
     const real room = least(least(p.max_accel, STEEPEST * up), sqrt(most_lift * most_lift - up * up));
     const Planar<real> allowed = Planar<real>{level.x, level.y}.limited(room);
     return {allowed.x, allowed.y, up};
@@ -66,7 +68,7 @@ struct Autopilot {
     spin_up.z = within(spin_up.z, p.max_ang_accel);
     const Vector torque = spin_up.times(inertia) + f.rates.cross(f.rates.times(inertia));
     const real upright = f.attitude.up().z;
-    const real mean = 0.25 * p.mass * (upright > 0.1 ? least(lift.z / upright, most_lift) : least(p.gravity, most_lift));
+    const real mean = 0.25 * p.mass * least(upright > 0.1 ? lift.z / upright : p.gravity, most_lift);
     // Tilting gets what the mean thrust leaves of each rotor's range, and yaw what is left then.
     const real room = most(least(mean, p.thrust_max - mean), 0.0);
     Vec tilt = Vec{torque.x, torque.y} * (0.5 / p.arm_length);

@@ -17,8 +17,9 @@ struct Drone : Grounded {
   static FN Push<T> push_of(const Slots<T>& thrusts, const Parameters<T>& p) {
     T f[4];
     for (int r = 0; r < 4; ++r) f[r] = clamp(thrusts[r], T(0.0), p.thrust_max);
-    return {((f[0] + f[2]) + (f[1] + f[3])) / p.mass,
-            {p.arm_length * (f[1] - f[3]), p.arm_length * (f[2] - f[0]), p.torque_coeff * ((f[0] + f[2]) - (f[1] + f[3]))}};
+    const T even = f[0] + f[2], odd = f[1] + f[3];
+    return {(even + odd) / p.mass,
+            {p.arm_length * (f[1] - f[3]), p.arm_length * (f[2] - f[0]), p.torque_coeff * (even - odd)}};
   }
 
   template <class T>

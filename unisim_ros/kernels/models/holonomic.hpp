@@ -6,18 +6,24 @@
 struct Holonomic : Grounded {
   static constexpr bool SIDESTEPS = true;
 
+  // Within the top speed; or if it was above that before, slower than then by `change`.
+  template <class T>
+  static FN Planar<T> capped(Planar<T> velocity, Planar<T> before, T max_speed, T change) {
+    const T scale = 1.0 / sqrt(velocity.size2()), was = (before.x * velocity.x + before.y * velocity.y) * scale;
+    return velocity * (velocity.size2() > max_speed * max_speed ? most(max_speed, was - change) * scale : T(1.0));
+  }
+
   template <class T>
   static FN void act(Kinematics<T>& k, Planar<T> heading, const Slots<T>& action, const Parameters<T>& p,
                      Stepping step) {
     const bool held = step.control == VELOCITY;
     const Planar<T> wanted = Planar<T>{action[0], action[1]}.tamed().limited(held ? p.max_speed : p.max_accel);
-    // An acceleration is within its limit already, unless the speed was above its own.
-    const T change = p.max_accel * (step.h * (held ? 1.0 : 1.0 + 1e-12));
+    const T change = p.max_accel * step.h;
     Planar<T> velocity = Planar<T>{k.v, k.lateral}.turned(heading);
     for (i64 n = 0; n < step.substeps; ++n) {
       const Planar<T> before = velocity;
-      velocity = held ? wanted : (before + wanted * T(step.h)).limited(p.max_speed);
-      velocity = velocity.reached(before, change);
+      velocity = held ? wanted.reached(before, change)
+                      : capped(before + wanted * T(step.h), before, p.max_speed, change);
       const real lead = held ? 1.0 : step.lead;
       const Planar<T> mean = before * T(1.0 - lead) + velocity * T(lead);
       k.x = k.x + mean.x * step.h, k.y = k.y + mean.y * step.h;

@@ -85,7 +85,8 @@ FN void store(const State& state, i64 i, const Kinematics<real>& k) {
 // Where its raw action would take it in this step.
 RARE_FN Kinematics<real> after_action(const Sim& s, i64 i) {
   const Orders& orders = s.orders;
-  const Slots<real> action = {orders.command_v[i], orders.command_omega[i], orders.motion.third[i], orders.motion.fourth[i]};
+  const Slots<real> action = {orders.command_v[i], orders.command_omega[i], orders.motion.third[i],
+                              orders.motion.fourth[i]};
   const Parameters<real> parameters = parameters_of(s, i);
   Kinematics<real> k = kinematics_of(s.now, i);
   with_model(s.model.model[i], [&](auto model) {

@@ -19,8 +19,10 @@ FN Order order_of(const Sim& s, i64 i) {
     if (order.raw && (driver == COMMAND || s.next.intervention[i] == NO_CAUSE)) return order;
   }
   const bool chosen = driver != COMMAND;
-  const real v = chosen ? s.scratch.chosen_v[i] : order.slots[0], omega = chosen ? s.scratch.chosen_omega[i] : order.slots[1];
-  const Planar<real> level = level_within_limit(s, i, v, driver == FILTER ? s.scratch.chosen_lateral[i] : order.slots[2]);
+  const real v = chosen ? s.scratch.chosen_v[i] : order.slots[0];
+  const real omega = chosen ? s.scratch.chosen_omega[i] : order.slots[1];
+  const real lateral = driver == FILTER ? s.scratch.chosen_lateral[i] : order.slots[2];
+  const Planar<real> level = level_within_limit(s, i, v, lateral);
   const real vertical = order.raw ? 0.0 : within(order.slots[3], s.model.max_speed[i]);
   return {{level.x, within(omega, s.model.max_ang_vel[i]), level.y, vertical}, false};
 }
@@ -51,7 +53,8 @@ struct move_models {
     const real level = fabs(k.x) + fabs(k.y) + fabs(k.theta) + fabs(k.v) + fabs(k.lateral) + fabs(k.omega);
     if (!M::FLIES) return level < real(LARGEST_STATE);
     const real spin2 = square(k.roll_rate) + square(k.pitch_rate) + square(k.omega);
-    return level + fabs(k.z) + fabs(k.vz) + fabs(k.roll) + fabs(k.pitch) < real(LARGEST_STATE) && spin2 * h * h < PI * PI;
+    const real all = level + fabs(k.z) + fabs(k.vz) + fabs(k.roll) + fabs(k.pitch);
+    return all < real(LARGEST_STATE) && spin2 * h * h < PI * PI;
   }
 
   // It stays where it was last sound, until it is teleported or its world is reset.
@@ -106,9 +109,10 @@ struct move_models {
     i64 unusual = 0;
     VECTORISE_ANY(unusual)
     for (i64 i = begin; i < end; ++i) {
-      unusual |= (model.model[i] ^ MODEL) | (model.motion.control[i] ^ CONTROL) | (model.motion.moved_by[i] ^ BY_MODEL) |
-                 (model.motion.substeps[i] & ~1LL) | (model.driver[i] ^ COMMAND) | (s.orders.motion.raw[i] ^ 1) |
-                 s.now.motion.diverged[i] | (age < s.orders.command_until[i] ? 0LL : 1LL);
+      unusual |= (model.model[i] ^ MODEL) | (model.motion.control[i] ^ CONTROL) | (model.driver[i] ^ COMMAND) |
+                 (model.motion.moved_by[i] ^ BY_MODEL) | (model.motion.substeps[i] & ~1LL) |
+                 (s.orders.motion.raw[i] ^ 1) | s.now.motion.diverged[i] |
+                 (age < s.orders.command_until[i] ? 0LL : 1LL);
     }
     if (unusual) return false;
     const Stepping step = {s.dt, 1, s.integrator, CONTROL};
