@@ -11,6 +11,7 @@ agents:
     l_r: 1.35
     max_speed: 20
     max_accel: 6
+    command: [20, 0]  # until a planner speaks
     lane: {index: 0, at: 10, start_speed: 20}
     goal: [280, -1.75]
     goal_tolerance: 5

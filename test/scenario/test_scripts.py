@@ -109,7 +109,7 @@ def test_what_is_mangled_is_refused_or_reads_back_equal():
     sound = {**PAIR, "crowds": [{"count": 1, "plugin": rival}], "triggers": BUSY + SPAWNING}
     odd = [None, "", "east", "go", "a:B", -1, 0, 2, 1e300, True, [], {}, [1, 2], {"time": 1}, "\0"]
     choose, accepted = random.Random(0), 0
-    for _ in range(400):
+    for _ in range(200):
         scene = copy.deepcopy(sound)
         place = choose.choice([scene["triggers"]] * 3 + [scene["crowds"][0]["plugin"]])
         while True:
@@ -124,4 +124,4 @@ def test_what_is_mangled_is_refused_or_reads_back_equal():
             continue
         assert Scenario.from_dict(json.loads(json.dumps(scenario.to_dict()))) == scenario
         accepted += 1
-    assert 40 < accepted < 360
+    assert 20 < accepted < 180

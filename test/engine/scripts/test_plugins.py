@@ -247,6 +247,15 @@ def test_a_failure_is_named_and_stops_only_its_own_agents(tmp_path, fault, cause
     assert sim.state.x[0] == 0.25
 
 
+def test_a_car_brakes_and_a_drone_hovers_once_their_plugin_has_failed():
+    faulty = plugin("Faulty", options={"fault": "raise"})
+    agents = [{"model": "bicycle", "max_accel": 1}, {"model": "drone", "y": 5, "z": 2}]
+    sim = simulate({"defaults": {"plugin": faulty}, "agents": agents})
+    with pytest.warns(ScriptWarning):
+        sim.step(100)
+    assert [*sim.state.v, sim.state.z[1]] == pytest.approx([0, 0, 2], abs=0.05)
+
+
 def test_nan_in_one_world_spares_the_others():
     sim = simulate(fleet(plugin("Faulty", options={"fault": "nan"})), worlds=3)
     sim.teleport("r0", 1, 0, 0, world=1)

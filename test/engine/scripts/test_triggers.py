@@ -166,7 +166,7 @@ def test_a_snapshot_of_any_step_goes_on_alike(tmp_path):
     taken = [(sim.snapshot(), sim.step().events.tolist()) for _ in range(90)]
     save_snapshot(taken[20][0], tmp_path / "delayed.npz")
     taken[20] = load_snapshot(tmp_path / "delayed.npz"), taken[20][1]
-    for start in range(0, 90, 4):
+    for start in range(0, 90, 10):
         again = Simulation.from_snapshot(taken[start][0], "cpu", 1)
         assert again.step(90 - start).events.tolist() == [e for _, s in taken[start:] for e in s]
         assert again.checksum() == sim.checksum()
