@@ -28,7 +28,7 @@ def ring(tmp_path_factory):
 
 def test_the_example_plugin_is_a_fair_rival(ring):
     assert Scenario.load(ROOT / "examples/rival.yaml").plugin_folder == str(ROOT / "examples")
-    crowds = [{"count": 2, "driver": "racer"}, {"count": 2, "driver": "plugin", "plugin": RIVAL}]
+    crowds = [{"count": 2, "driver": "racer"}, {"count": 2, "plugin": RIVAL}]
     obstacle = {"when": {"time": 0}, "do": {"action": "obstacle", "lap_share": 0.5, "offset": 1}}
     sim = simulate({**ring, "crowds": crowds, "triggers": [obstacle]})
     events = sim.step(525).events
