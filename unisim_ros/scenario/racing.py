@@ -35,7 +35,7 @@ class Racer:
     aggression: float = key(
         _SHARE, 0.5, "How near its limits it drives, and how readily it passes."
     )
-    variation: float = key(Number(0, 0.3), 0.08, "How much its effort varies at random; 0: never.")
+    variation: float = key(Number(0, 0.3), 0.1, "How much its effort varies at random; 0: never.")
     reaction_time: float = key(Number(0, 10), 0.3, "Part of the safe gap, s.")
     gate: float = key(Number(0, 100), 1.5, "Gating time below which it looks for a way past, s.")
     repulsion: float | None = key(NOT_NEGATIVE, None, "Strength k for each kg, m^4/s^2.", _BY_SIZE)
@@ -176,7 +176,7 @@ def _equip(given: dict[str, Any], scale: float) -> None:
 
 
 def _filled(section: Keys, **values: float) -> Keys:
-    kinds = keys_of(type(section))
+    kinds = keys_of(Racer) | keys_of(Dynamics)
     missing: dict[str, Any] = {
         name: kinds[name].kind.read(min(value, 1e9))
         for name, value in values.items()

@@ -89,7 +89,8 @@ def _guide(line: Line, reach: float) -> tuple[Spot, Floats]:
     curvature = (before[0] * onward[1] - before[1] * onward[0]) * 2 / (metres + np.roll(metres, 1))
     along, offset = line.project(points[0], points[1], np.arange(line.segments) * line.spacing)
     beside = line.at(along)
-    return Spot(*points, *tangent, curvature, beside.right + offset, beside.left - offset), metres
+    widths = beside.right + offset, beside.left - offset
+    return Spot(points[0], points[1], tangent[0], tangent[1], curvature, *widths), metres
 
 
 def _bridges(line: Line, width: float) -> Floats:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 GRAVITY = 9.81
 AIR_DENSITY = 1.225
-RAIN_GRIP_LOSS = 0.4
+RAIN_GRIP_LOSS = 0.3
 
 
 def traction(world: World) -> Floats:

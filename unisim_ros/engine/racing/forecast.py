@@ -26,11 +26,12 @@ class Belief(NamedTuple):
     """How far a window is trusted. These are fitted on other seeds than those of the benchmark."""
 
     luck: float = 0.03  # a difference in pace up to this is in part traffic and mood
-    lasting: float = 0.4  # the share of it that lasts
-    trend: float = 0.1  # the share of an acceleration that goes on
+    lasting: float = 0.3  # the share of it that lasts
+    form: float = 0.3  # and of the pace that its lead over the whole race shows
+    trend: float = 0.05  # the share of an acceleration that goes on
     horizon: float = 10.0  # for so long, s
-    pace_spread: float = 0.005  # the scale of the error in pace
-    wander: float = 0.05  # and of the seconds won and lost, for each root of a second
+    pace_spread: float = 0.0035  # the scale of the error in pace
+    wander: float = 0.015  # and of the seconds won and lost, for each root of a second
 
 
 class Outlook(NamedTuple):
@@ -77,6 +78,8 @@ def arrivals(outlook: Outlook, noise: Floats, belief: Belief) -> Floats:
     usual = float(np.median(seen[moving])) if moving.any() else 1.0
     luck = belief.luck * usual
     speed = np.where(moving, seen - (1 - belief.lasting) * np.clip(seen - usual, -luck, luck), 1.0)
+    lead = (np.median(left) - left) / (clock + 20)
+    speed = speed * (1 + np.clip(belief.form * lead, -belief.luck, belief.luck))
     # s + v T + a T^2 / 2 up to the horizon, and then the speed that it has there.
     most = 0.5 * speed / belief.horizon
     a, horizon = np.clip(belief.trend * acceleration, -most, most), belief.horizon
@@ -85,7 +88,7 @@ def arrivals(outlook: Outlook, noise: Floats, belief: Belief) -> Floats:
     time = 2 * covered / (speed + reached) + (left - covered) / reached
     # A young window, or one that is far from the field's, says less.
     doubt = belief.pace_spread * (1 + 2 * np.maximum(1 - watched / 20, 0))
-    doubt = doubt + 0.1 * np.minimum(np.abs(speed / usual - 1), 1)
+    doubt = doubt + 0.1 * np.clip(np.abs(speed / usual - 1) - belief.luck, 0, 1)
     spread = np.minimum(np.sqrt(doubt * doubt + belief.wander**2 / np.maximum(time, 1e-9)), 0.3)
     return np.asarray(clock + np.where(moving | (left == 0), time, np.inf) * np.exp(spread * noise))
 

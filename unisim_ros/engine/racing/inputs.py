@@ -9,7 +9,7 @@ from unisim_ros.engine.inputs import FeatureInput
 
 @dataclass(frozen=True)
 class Rain(FeatureInput):
-    """From 0, which is dry, to 1, which takes 40% off all grip."""
+    """From 0, which is dry, to 1, which takes 30% off all grip."""
 
     intensity: float
     world: int | None = None

@@ -16,7 +16,7 @@ from unisim_ros.engine.racing.course import Course
 from unisim_ros.engine.world import World
 
 # What a racer of middling aggression uses of its limits.
-CORNERING, BRAKING, PULLING, TOP_SPEED, RAIN_CAUTION = 0.70, 0.45, 0.6, 0.96, 0.15
+CORNERING, BRAKING, PULLING, TOP_SPEED, RAIN_CAUTION = 0.68, 0.43, 0.6, 0.95, 0.15
 SECTORS = 1024
 MOST_KINDS = 64  # beyond it, all are measured against the median vehicle
 

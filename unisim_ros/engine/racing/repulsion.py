@@ -1,4 +1,4 @@
-"""The field that pushes a racer away from other bodies. kernels/racing/tactics.hpp does the same."""
+"""The field that pushes a racer away from other bodies, as in kernels/racing/tactics.hpp."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def reach(sim: Readings, id: int, world: int = 0) -> float:
 
 
 def field(sim: Readings, id: int, points: ArrayLike, world: int = 0) -> Floats:
-    """(n, 2): the acceleration that it would feel with its centre at each of (n, 2) points, m/s^2."""
+    """(n, 2): the acceleration that it would feel at each of (n, 2) points, m/s^2."""
     own, where = sim._world, checks.floats(points, "points")
     if where.ndim != 2 or where.shape[1] != 2 or not np.isfinite(where).all():
         raise InputError(f"points must be rows of finite (x, y), got shape {where.shape}")

@@ -6,6 +6,13 @@
 FN Vec conjugate(Vec turn) { return {turn.x, -turn.y}; }
 FN Vec limited(Vec a, real limit) { return length2(a) > limit * limit ? a * (limit / length(a)) : a; }
 
+// As `direction`, and quicker for the angles of one step.
+FN Vec small_turn(real angle) {
+  if (fabs(angle) > 0.01) return direction(angle);
+  const real z = angle * angle;
+  return {1.0 - z * (0.5 - z * (1.0 / 24 - z * (1.0 / 720))), angle - angle * z * (1.0 / 6 - z * (1.0 / 120))};
+}
+
 // Pacejka's formula, as a share of the peak force.
 FN real magic_formula(real slip, real b, real c, real e) {
   const real stiff = b * slip;
@@ -79,7 +86,7 @@ struct Chassis {
     const real most_lateral = traction + (WIDEST_DRIFT * fabs(axle.x) - outward) / most(DRIFT_TIME, 2.0 * h);
     omega = fabs(wanted_omega * axle.x) > most(most_lateral, 0.0) ? within(wanted_omega, most(most_lateral, 0.0) / fabs(axle.x))
                                                                   : wanted_omega;
-    const Vec half_turn = direction(0.5 * omega * h), before = rotate(axle, conjugate(half_turn));
+    const Vec half_turn = small_turn(0.5 * omega * h), before = rotate(axle, conjugate(half_turn));
     const real lateral = (half_turn.y / most(half_turn.x, 0.01) * (before.x + drive * h) - before.y) / h;
     const Vec force = limited({drive, within(lateral, traction)}, traction);
     advance(before, force, half_turn, behind, h);
@@ -98,7 +105,7 @@ struct Chassis {
       const real front = tyre(steer - angle_of({fabs(v), velocity.y + l_f * omega}));
       const real rear = tyre(-angle_of({fabs(v), velocity.y - l_r * omega}));
       omega += (front * wheel.x - rear) * time;
-      const Vec half_turn = direction(0.5 * omega * time);
+      const Vec half_turn = small_turn(0.5 * omega * time);
       const Vec force = {drive - l_r * front * wheel.y, l_r * front * wheel.x + l_f * rear};
       advance(rotate(velocity, conjugate(half_turn)), force, half_turn, 0, time);
       spend(drive, v, time);
@@ -127,7 +134,7 @@ struct Chassis {
 
   RARE_FN void move_holonomic() {
     omega = order.raw ? 0.0 : turn_rate();
-    const Vec half_turn = direction(0.5 * omega * h), before = rotate(velocity, conjugate(half_turn));
+    const Vec half_turn = small_turn(0.5 * omega * h), before = rotate(velocity, conjugate(half_turn));
     const real lost = resistance * h, top = s.model.max_speed[i];
     const Vec asked = order.raw ? rotate({within(order.slots[0], 1e9), within(order.slots[1], 1e9)}, conjugate(heading))
                                 : rotate({order.slots[0], order.slots[2]}, half_turn);
@@ -153,15 +160,15 @@ struct Chassis {
   }
 };
 
-struct move_vehicles : OneByOne<move_vehicles> {
+struct move_vehicles : WithHeadings<move_vehicles> {
   static constexpr int COST = 100;
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
-  static FN void one(const Sim& s, i64, i64 i) {
+  static FN void one(const Sim& s, i64 i, Vec heading) {
     if (s.model.race.tyres[i] == NO_TYRES) return;
     const bool in_pit = s.now.race.pit[i] > 0;
     const Order order = in_pit ? Order{{s.scratch.chosen_v[i], s.scratch.chosen_omega[i], 0, 0}, false} : order_of(s, i);
     const Stepping step = stepping_of<Grounded>(s, i);
-    Chassis vehicle(s, i, order, direction(s.now.theta[i]), step.h);
+    Chassis vehicle(s, i, order, heading, step.h);
     for (i64 n = 0; n < step.substeps; ++n) vehicle.substep();
     const State& next = s.next;
     next.x[i] = vehicle.p.x, next.y[i] = vehicle.p.y, next.theta[i] = wrap(s.now.theta[i] + vehicle.turned);

@@ -14,10 +14,11 @@ struct Pid {
   }
 };
 
-struct drive_racers : OneByOne<drive_racers> {
+struct drive_racers : WithHeadings<drive_racers> {
   static constexpr int COST = 250;
   static constexpr real MERGE_TIME = 0.7;      // s in which it closes on its line
-  static constexpr real DRONE_RESPONSE = 0.25;  // s in which a drone closes on a speed
+  static constexpr real DRONE_RESPONSE = 0.2;  // s in which a drone closes on a speed
+  static constexpr real DRONE_JOLT = 1.5;      // m/s^2; a greater change in acceleration upsets its yaw
   static constexpr real STANDING = 0.05;       // m/s
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
 
@@ -37,16 +38,18 @@ struct drive_racers : OneByOne<drive_racers> {
     const real bend = s.race.guide[segment_at(track_of(s), place.along + preview + 0.5 * track_of(s).spacing)].curvature;
     const real curvature = bend / most(1.0 - bend * place.offset, 0.3);
 
-    const real sideways = 0.7 * sqrt(traction * half_width(s, i));
-    const real approach = within((line - place.offset) / most(MERGE_TIME * v, 1.6 * length), least(0.6, sideways * slowness));
+    const real steepest = model == BICYCLE ? 0.7 : 1.5, sideways = (model == BICYCLE ? 0.7 : 0.55) * sqrt(traction * half_width(s, i));
+    const real approach = within((line - place.offset) / most(MERGE_TIME * v, (model == BICYCLE ? 1.6 : 0.8) * length), least(steepest, sideways * slowness));
     const real drift = within((s.now.lateral[i] - l_r * omega) * slowness, 0.5);
     const real slip = within(l_r * curvature, 0.6) + (tyre_lag > 0 ? 0.5 * (drift - 1.3 * tyre_lag * v * curvature) : drift);
-    const real error = wrap(angle_of({dot(heading, place.tangent), cross(heading, place.tangent)}) + approach - slip);
+    // An integrator may move it along its heading at the start of a step, or at the end.
+    const real trail = c.tyres[i] || model == DRONE ? 0.0 : (0.5 - lead_of(s.integrator)) * v * curvature * s.dt;
+    const real error = wrap(angle_of({dot(heading, place.tangent), cross(heading, place.tangent)}) + approach + trail - slip);
 
     const real gain = least(least(c.heading_p[i], 0.5 / s.dt), model == BICYCLE ? speed / (0.5 * length) : model == DRONE ? 3.0 : INF);
     const real ahead = v * curvature, most_rate = least(0.97 * traction * slowness, s.model.max_ang_vel[i]);
     const real spare = 0.4 * traction * slowness, steady = within(ahead, most_rate);
-    const Pid pid(gain * error + c.heading_d[i] * (ahead - omega), error, s.now.race.heading_sum[i],
+    const Pid pid(gain * error + (model == DRONE ? 0.0 : c.heading_d[i] * (ahead - omega)), error, s.now.race.heading_sum[i],
                   c.heading_i[i] * least(v / sqrt(GRAVITY * length), 1.0), s.dt, most(-spare, -most_rate - steady),
                   least(spare, most_rate - steady));
     s.next.race.heading_sum[i] = pid.sum;
@@ -60,12 +63,14 @@ struct drive_racers : OneByOne<drive_racers> {
     const real spare = least(sqrt(most(square(0.98 * traction) - square(v * omega), square(0.15 * traction))), s.model.max_accel[i]);
     const real pull = c.tyres[i] ? least(0.8 * spare, c.power[i] / (c.mass[i] * most(v, 1e-3))) : 0.8 * spare;
     const real high = most(pull * decision.effort - resistance, least(spare - resistance, 0.0));
-    const real gain = least(c.speed_p[i], 1.0 / s.dt);
+    const real gain = speed_gain(s, i);
     const Pid pid(gain * error - c.speed_d[i] * s.now.race.acceleration[i], error, s.now.race.speed_sum[i], c.speed_i[i], s.dt,
                   least(-spare, high), high);
     s.next.race.speed_sum[i] = decision.pace > 0 ? pid.sum : 0.0;
     const real change = decision.pace > 0 ? pid.output : least(pid.output, -0.3 * spare);
-    return most(v + change * (s.model.model[i] == DRONE ? most(DRONE_RESPONSE, s.dt) : s.dt), 0.0);
+    if (s.model.model[i] != DRONE) return most(v + change * s.dt, 0.0);
+    const real present = s.now.race.acceleration[i];
+    return most(v + reachable(change, within(present, spare), DRONE_JOLT) * most(DRONE_RESPONSE, s.dt), 0.0);
   }
 
   static FN void wait_in_pit(const Sim& s, i64 i) {
@@ -75,7 +80,7 @@ struct drive_racers : OneByOne<drive_racers> {
     if (over) emit(s, PIT_EXIT, s.model.id[i], NOBODY, 1.0, position(s.now, i), s.orders.race.pit_seconds[i]);
   }
 
-  static FN void one(const Sim& s, i64, i64 i) {
+  static FN void one(const Sim& s, i64 i, Vec heading) {
     if (!s.model.race.entrant[i]) return;
     const RaceState &now = s.now.race, &next = s.next.race;
     wait_in_pit(s, i);
@@ -83,7 +88,7 @@ struct drive_racers : OneByOne<drive_racers> {
       next.pace[i] = -1, next.aim[i] = next.push[i] = next.effort[i] = next.speed_sum[i] = next.heading_sum[i] = 0;
       return;
     }
-    const Vec p = position(s.now, i), heading = direction(s.now.theta[i]);
+    const Vec p = position(s.now, i);
     const Place place = project(s.race.guide, track_of(s), p, s.now.road.along[i]);
     // Racers take turns, so that each sees what its neighbours have chosen.
     const bool due = now.pace[i] < 0 || (age_of(s, i) + own_id(s, s.model.id[i])) % s.race.decision_steps == 0;

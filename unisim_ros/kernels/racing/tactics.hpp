@@ -6,6 +6,12 @@
 FN real half_length(const Sim& s, i64 i) { return s.model.corner_count[i] ? s.model.race.half_length[i] : s.model.radius[i]; }
 FN real half_width(const Sim& s, i64 i) { return s.model.corner_count[i] ? s.model.race.half_width[i] : s.model.radius[i]; }
 FN real braking_of(const Sim& s, i64 i) { return least(traction_of(s, i), s.model.max_accel[i]); }
+// A racer that stands is in a queue. Anything else may stay where it is.
+FN bool is_running(const Sim& s, i64 i) { return s.model.driver[i] == RACER && s.now.race.pit[i] <= 0; }
+// A drone has to tilt before it can change its speed.
+FN real speed_gain(const Sim& s, i64 i) {
+  return least(least(s.model.race.speed_p[i], 1.0 / s.dt), s.model.model[i] == DRONE ? 2.0 : INF);
+}
 
 // A body as it lies on the track.
 struct Rival {
@@ -39,17 +45,22 @@ struct Tactics {
   static constexpr int LINES = 7;              // that it chooses among, and then the one that it is on
   static constexpr real STINT_SECONDS = 4.0;   // for which a random mood lasts
   static constexpr real RAIN_CAUTION = 0.15;   // the share of its top speed that the heaviest rain costs
-  static constexpr real EDGE_MARGIN = 0.7;     // half widths
-  static constexpr real SIDE_MARGIN = 0.9;     // half widths
+  static constexpr real AMBITION = 0.15;       // a car ahead that is this much faster is no hindrance
+  static constexpr real EDGE_MARGIN = 0.7;     // of `room`
+  static constexpr real SIDE_MARGIN = 0.9;
+  static constexpr i64 COMMITMENT = 6;         // decisions for which it keeps a line
   static constexpr real FIXED_POINT = 0x1p30;  // integer sums do not depend on their order
   const Sim& s;
   const i64 i;
   const Rival own;
   const Vec p;
   const real v, length, width, traction, crawl;
+  const real room;  // the unit of its margins, which shrink at a crawl
+  bool reviews;  // it is time to think about its line again
   real effort, boldness, taste;
   real cornering, braking, delay;
   real limit, right, left;    // what the course permits
+  real swing = 0;             // the width that the next bends add to a long body
   real following = INF;       // the speed that the bodies in its way permit
   real lowest, highest;       // the lines that it can reach without cutting anybody off
   real lines[LINES + 1], hindrance[LINES + 1] = {};
@@ -58,7 +69,10 @@ struct Tactics {
   FN Tactics(const Sim& sim, i64 row, Place place, Vec heading)
       : s(sim), i(row), own(sim, row, place, heading), p(position(sim.now, row)), v(most(sim.now.v[row], 0.0)),
         length(half_length(sim, row)), width(half_width(sim, row)), traction(traction_of(sim, row)),
-        crawl(2.0 * sqrt(width)), lowest(-INF), highest(INF) {
+        crawl(2.0 * sqrt(width)),
+        room(most(width, sim.race.width / 14.0) * (sim.model.model[row] == DRONE ? 1.5 : 1.0) * clamp(0.4 * v / crawl, 0.45, 1.0)),
+        lowest(-INF), highest(INF) {
+    reviews = (age_of(s, i) + own_id(s, s.model.id[i])) / s.race.decision_steps % COMMITMENT == 0;
     draw_mood();
     read_course();
     for (int k = 0; k < LINES; ++k) lines[k] = right + (left - right) * (real(k) / (LINES - 1));
@@ -85,8 +99,8 @@ struct Tactics {
   FN void read_course() {
     const Line& track = track_of(s);
     const real top = s.model.max_speed[i] * (0.5 + 0.5 * effort) * (1.0 - RAIN_CAUTION * rain_on(s, i));
-    const real lag = v * (delay + 1.0 / s.model.race.speed_p[i]), soon = 1.5 * v + 2.0 * length;
-    const real turning = 0.8 * s.model.max_ang_vel[i], edge = (1.0 + EDGE_MARGIN) * width;
+    const real lag = v * (delay + 1.0 / speed_gain(s, i)), soon = 1.5 * v + 2.0 * length;
+    const real turning = 0.8 * s.model.max_ang_vel[i], edge = width + EDGE_MARGIN * room * (s.now.race.pit[i] > 0 ? 2.0 : 1.0);
     const real needed = square(v + crawl);
     real speed2 = top * top, gone = 0, shed = 0;  // the last is the square of speed that braking takes off
     right = -INF, left = INF;
@@ -98,6 +112,7 @@ struct Tactics {
       speed2 = least(speed2, least(cornering * stretch.grip * radius, square(turning * radius)) + shed);
       if (gone < soon) {
         const real inside = most(least(0.5 * bend, bend - 3.0 * length), 0.0);
+        if (s.model.corner_count[i]) swing = most(swing, length * length / most(bend, 2.0 * length));
         left = least(left, least(s.race.guide[k].left - edge, side > 0 ? inside : INF));
         right = most(right, -least(s.race.guide[k].right - edge, side < 0 ? inside : INF));
       }
@@ -119,21 +134,24 @@ struct Tactics {
   FN void look_around() {
     const Line& track = track_of(s);
     const RaceConstants& c = s.model.race;
-    const real reaction = c.reaction_time[i] + delay, wished = least(limit, 1.05 * v + crawl);
-    const real ahead = wished * wished / (2.0 * braking) + (reaction + c.gate[i]) * wished + 6.0 * length;
+    const real reaction = c.reaction_time[i] + delay + most(1.0 / speed_gain(s, i) - 0.2, 0.0), wished = least(limit, 1.05 * v + crawl);
+    const real gate = reviews ? c.gate[i] : 0.0, per_square = 0.5 / braking, close = length + c.repulsion_range[i];
+    const real ahead = wished * wished * per_square + (reaction + gate) * wished + 5.0 * length + close;
+    // It changes its line only after a look as far back as a fast car needs to stop.
     const real behind = (square(s.model.max_speed[i]) - v * v) / (1.6 * braking_of(s, i));
-    const real reach = least(most(ahead, behind), most(300.0 * length, v * v / braking));
+    const real reach = least(reviews ? most(ahead, behind) : ahead, most(300.0 * length, v * v / braking));
     visit_agents(s, s.model.world[i], p, reach, [&](i64 j) {
       const Vec way = position(s.now, j) - p;
       const real apart2 = length2(way), size = s.model.radius[j];
       if (j == i || apart2 > square(reach + size)) return;
-      const bool followed = s.now.road.line[j] == TRACK_LINE;
+      const bool followed = s.now.road.line[j] == TRACK_LINE, moves_on = is_running(s, j);
       const real hint = followed ? s.now.road.along[j] : own.along + dot(way, own.tangent);
       const real lead = ahead_on(track, own.along, hint), speed = fabs(s.now.v[j]);
+      if (!reviews && lead < 0 && apart2 > square(close + size)) return;
       // Most bodies are too far away for their speed to matter.
-      const real fast = lead > 0 ? wished : speed, slow = lead > 0 ? (s.model.race.entrant[j] ? least(speed, wished) : 0.0) : v;
-      const real run = (fast * fast - 0.8 * slow * slow) / (2.0 * braking) + 2.0 * reaction * fast + c.gate[i] * (fast - slow);
-      const real near = 6.0 * length + 3.0 * size + c.repulsion_range[i];
+      const real fast = lead > 0 ? wished : speed, slow = lead > 0 ? (moves_on ? least(speed, wished) : 0.0) : v;
+      const real run = (fast * fast - 0.8 * slow * slow) * per_square + 1.5 * reaction * fast + (lead > 0 ? gate * (fast - slow) : 0.0);
+      const real near = close + size + (moves_on ? 0.0 : 3.0 * (length + size));
       if (most(apart2, square(0.5 * lead)) > square(most(run, 0.0) + near) || !level_with(j)) return;
       const Place place = project(s.race.guide, track, position(s.now, j), hint);
       const Rival other(s, j, place, direction(s.now.theta[j]));
@@ -152,6 +170,7 @@ struct Tactics {
   // The gap is from its side to the other's capsule. engine/racing/repulsion.py does the same.
   FN void repel(i64 j, const Rival& other, Vec way) {
     const real range = s.model.race.repulsion_range[i], spine = most(half_length(s, j) - half_width(s, j), 0.0);
+    if (length2(way) >= square(range + spine + half_width(s, j) + width)) return;
     const Vec away = other.heading * within(dot(way, other.heading), spine) - way;
     const real distance = ::length(away), gap = most(distance - half_width(s, j) - width, 0.1 * range);
     if (gap >= range) return;
@@ -163,7 +182,7 @@ struct Tactics {
   FN void consider(i64 j, const Rival& other, real apart2, real wished, real reaction) {
     const real lead = ahead_on(track_of(s), own.along, other.along), across = other.offset - own.offset;
     const real distance = most(sqrt(most(apart2 - across * across, 0.0)), fabs(lead) - s.race.width);
-    const real gap = distance - own.span - other.span, margin = SIDE_MARGIN * width;
+    const real gap = distance - own.span - other.span, margin = SIDE_MARGIN * room + swing;
     const real clear = width + other.breadth + margin, speed = most(other.speed, 0.0);
     const real from = least(other.offset, other.aim), to = most(other.offset, other.aim);
     const bool in_front = lead > 0 || (lead == 0 && s.model.id[j] < s.model.id[i]);
@@ -175,7 +194,7 @@ struct Tactics {
       const real safe = safe_speed(gap - 0.7 * length, run, braking, reaction);
       conflict |= safe < 0.9 * v;
       follow(j, other, gap, safe, run, reaction);
-      weigh(gap, speed, wished, from - clear, to + clear);
+      if (reviews) weigh(gap, speed, wished, from - clear, to + clear);
     } else {
       const real theirs = s.model.race.entrant[j] ? 0.6 * braking_of(s, j) : braking;
       conflict |= safe_speed(gap - 0.5 * length, v * v / (2.0 * theirs), theirs, 0.7 * reaction) < speed;
@@ -187,16 +206,28 @@ struct Tactics {
     else lowest = most(lowest, least(to + clear, own.offset + shared));
   }
 
+  // Whether it would miss a standing body if it went straight on.
+  FN bool points_past(i64 j, const Rival& other) const {
+    const Vec way = position(s.now, j) - p, axis = other.heading;
+    const real along = half_length(s, j), across = half_width(s, j);
+    const auto extent = [&](Vec normal) {
+      return s.model.corner_count[j] ? along * fabs(dot(normal, axis)) + across * fabs(cross(normal, axis)) : across;
+    };
+    const Vec nearest = s.model.corner_count[j] ? rotate({within(dot(way, axis), along), within(cross(axis, way), across)}, axis) : Vec{0, 0};
+    return dot(own.heading, way - nearest) < 0 || fabs(cross(own.heading, way)) > extent(left_of(own.heading)) + 1.1 * width;
+  }
+
   // It keeps behind a body that is in its way, and far enough from a standing one to steer round.
   FN void follow(i64 j, const Rival& other, real gap, real safe, real run, real reaction) {
-    const real clear = width + other.breadth + 0.4 * SIDE_MARGIN * width, aim = lines[LINES];
+    const real clear = width + other.breadth + 0.5 * SIDE_MARGIN * room + swing, aim = lines[LINES];
     const bool standing = other.speed < 0.5 * crawl, aims_past = fabs(aim - other.offset) > clear;
     const real low = least(own.nose, aim), high = most(own.nose, aim);
     if (least(other.offset, other.nose) - clear > high || most(other.offset, other.nose) + clear < low) return;
     if (standing) {
-      const real room = s.model.race.entrant[j] && s.now.race.pit[j] <= 0 && is_racing(s, j) ? 2.0 * length : length + 2.5 * clear;
-      safe = safe_speed(gap - room, run, braking, reaction);
-      if (aims_past) safe = most(safe, least(crawl, safe_speed(gap - 0.1 * length, run, braking, reaction)));
+      const real stand_off = is_running(s, j) ? 1.2 * length : length + 2.5 * clear;
+      safe = safe_speed(gap - stand_off, run, braking, reaction);
+      const real creep = most(safe_speed(gap - 0.3 * length, run, braking, reaction), points_past(j, other) ? 0.3 * crawl : 0.0);
+      if (aims_past) safe = most(safe, least(crawl, creep));
     }
     following = least(following, safe);
   }
@@ -204,8 +235,8 @@ struct Tactics {
   // A body that fails the gate on time to collision hinders the lines that it is on.
   FN void weigh(real gap, real speed, real wished, real from, real to) {
     const RaceConstants& c = s.model.race;
-    const real closing = most(v, wished) - speed, safe_gap = v * c.reaction_time[i] + v * v / (2.0 * traction);
-    if (closing <= 0 || (gap - 5.0 * length - safe_gap) / (closing + 1e-3) >= c.gate[i]) return;
+    const real closing = most(v, wished) - (1.0 - AMBITION) * speed, safe_gap = v * c.reaction_time[i] + v * v / (2.0 * traction);
+    if (closing <= 0 || (gap - 3.0 * length - 1.3 * (to - from) - safe_gap) / (closing + 1e-3) >= c.gate[i]) return;
     const real urgency = closing / (most(gap, 0.0) + 4.0 * length) * (speed < 0.3 * wished ? 10.0 : 1.0);
     for (int k = 0; k <= LINES; ++k)
       if (lines[k] > from + 0.2 * width && lines[k] < to - 0.2 * width) hindrance[k] = most(hindrance[k], urgency);
@@ -216,7 +247,7 @@ struct Tactics {
     for (int k = LINES; k >= 0; --k) {
       if (k < LINES && (lines[k] < lowest || lines[k] > highest)) continue;
       const real moved = fabs(lines[k] - lines[LINES]) / width, off = fabs(lines[k] - favourite) / width;
-      const real cost = boldness * hindrance[k] + 0.003 * moved + 0.005 * off;
+      const real cost = boldness * hindrance[k] + 0.002 * moved + 0.003 * off;
       if (cost < cheapest) cheapest = cost, best = lines[k];
     }
     return best;
@@ -229,8 +260,8 @@ struct Tactics {
   FN Decision decide() const {
     const bool in_pit = s.now.race.pit[i] > 0;
     const real middle = 0.5 * (right + left), verge = own.aim > middle ? left : right;
-    const real aim = reachable_line(best_line(in_pit ? verge : middle + 0.5 * taste * (left - right)));
-    const real gain = s.model.race.speed_p[i];
+    const real aim = reachable_line(reviews ? best_line(in_pit ? verge : middle + 0.5 * taste * (left - right)) : lines[LINES]);
+    const real gain = speed_gain(s, i);
     real pace = least(limit, following) + least(real(repelled_along) / FIXED_POINT, 0.0) * least(1.0 / gain, 0.1 * v / GRAVITY);
     if (in_pit) pace = least(pace, v - 0.7 * braking / gain);
     const bool astray = dot(own.heading, own.tangent) < 0.5 || own.offset > left + 0.5 * s.race.width ||
