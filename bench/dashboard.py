@@ -61,8 +61,8 @@ def viewer(dashboard: Dashboard, kind: str) -> Iterator[Any]:
 
 
 def streaming(agents: int, seconds: float) -> list[object]:
-    """Self-driving agents in real time, at 20 steps a second."""
-    sim = Simulation(Scenario.from_dict({"dt": 0.05, **scenes.random_crowd(agents)}), "cpu", 1)
+    """Self-driving agents in real time, at 25 steps a second."""
+    sim = Simulation(Scenario.from_dict({"dt": 0.04, **scenes.random_crowd(agents)}), "cpu", 1)
     with attach(Live(sim), port=0) as dashboard, viewer(dashboard, "watches") as counts:
         (frames, size, _), began, first = counts(), time.monotonic(), sim.time
         serve(dashboard, lambda: time.monotonic() > began + seconds)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from unisim_ros.web.dashboard import Dashboard
 from unisim_ros.web.playback import Playback
 
-MAX_WAIT = 0.05  # s of real time between looks at the dashboard
+PAUSED_WAIT, PLAYING_WAIT = 0.05, 0.01  # s of real time between looks at the dashboard
 MAX_CATCH_UP = 0.25  # s of real time that late steps may win back
 
 
@@ -26,4 +26,4 @@ def serve(dashboard: Dashboard, until: Callable[[], bool] = lambda: False) -> No
         if source.paused:
             last = now
         if not (isinstance(source, Playback) and source.read_ahead()):
-            dashboard.wait(MAX_WAIT if source.paused else min(last + period - now, MAX_WAIT))
+            dashboard.wait(PAUSED_WAIT if source.paused else min(last + period - now, PLAYING_WAIT))
