@@ -10,7 +10,10 @@ import platform
 import re
 from pathlib import Path
 
-ON_CPU = ("contacts", "avoidance", "scaling", "lidar", "navigation", "recording", "node")
+ON_CPU = (
+    *("contacts", "avoidance", "scaling", "batches", "lidar", "navigation", "traffic", "racing"),
+    *("recording", "dashboard", "node"),
+)
 
 
 def machine() -> str:

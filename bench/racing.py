@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -106,7 +107,7 @@ def calibration(races: Races) -> list[tuple[str, int, float, int, float]]:
     bins = np.digitize(p, BINS[1:-1])
     return [
         (f"{low:g} to {high:g}", len(q), float(q.sum()), int(wins), float(np.sqrt(q @ (1 - q))))
-        for k, (low, high) in enumerate(zip(BINS, BINS[1:]))
+        for k, (low, high) in enumerate(pairwise(BINS))
         for q, wins in [(p[bins == k], won[bins == k].sum())]
     ]
 

@@ -32,6 +32,9 @@ class Weaver(Controller):
         return np.stack([np.ones_like(view.x), np.sign(view.x - view.y)], axis=-1)
 
 
+SHOWER = {"when": {"time": 2.5}, "do": {"action": "rain", "intensity": 0.7}}
+
+
 def pick(random, choices):
     return choices[random.integers(len(choices))]
 
@@ -101,7 +104,7 @@ def scenario(seed):
             "continuous": pick(random, [True, False]),
             "response": pick(random, ["pass", "stop", "slide"]),
         },
-        "triggers": pick(random, [[], [{"when": {"time": 2.5}, "do": {"action": "rain", "intensity": 0.7}}]]),
+        "triggers": pick(random, [[], [SHOWER]]),
         **PLACES[seed % len(PLACES)](random),
     }
     return keys, pick(random, [None, None, 3])

@@ -8,6 +8,8 @@ from test.backends.emulated import EmulatedCupy
 from unisim_ros import Scenario, Simulation
 from unisim_ros.engine import selection
 
+SAMPLED_KERNELS = ["drift_odometry", "move_models", "drive_lanes", "drive_patrols", "drive_racers"]
+
 
 @pytest.fixture
 def machine(monkeypatch):
@@ -26,9 +28,12 @@ def backend_for(name, **options):
     return Simulation(Scenario.from_dict({"agents": []}), name, **options).backend
 
 
-class Miscounting(EmulatedCupy):
-    def _function(self, library, name):
-        return super()._function(library, name.replace("drift_odometry", "reach_goals"))
+def skipping(kernel):
+    class Skipping(EmulatedCupy):
+        def _function(self, library, name):
+            return super()._function(library, name.replace(kernel, "reach_goals"))
+
+    return Skipping
 
 
 class Driverless(EmulatedCupy):
@@ -51,7 +56,7 @@ def test_a_gpu_that_agrees_is_taken(machine):
     [
         (lambda: None, "install cupy-cuda12x or cupy-cuda13x"),
         (Driverless, "cudaErrorInsufficientDriver"),
-        (Miscounting, "differ from the CPU's"),
+        *((skipping(kernel), "differ from the CPU's") for kernel in SAMPLED_KERNELS),
     ],
 )
 def test_an_unusable_gpu_is_a_warning_for_auto_and_an_error_for_cuda(machine, cupy, cause):

@@ -4,14 +4,12 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from test.manual import page_text
 from unisim_ros.cli.main import COMMANDS, main
 from unisim_ros.scenario import Scenario
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 def test_without_a_command_it_shows_its_help(capsys):
@@ -38,7 +36,7 @@ def test_a_reader_that_has_gone_gets_no_traceback():
 def test_the_manual_has_every_command_and_option(module):
     parser = argparse.ArgumentParser(add_help=False)
     module.add_arguments(parser)
-    manual = (DOCS / "cli.md").read_text()
+    manual = page_text("cli.md")
     section = manual.split(f"## unisim {module.__name__.rpartition('.')[2]}\n")[1].split("\n## ")[0]
     options = re.findall(r"--[a-z-]+", parser.format_usage())
     assert [option for option in options if f"`{option}" not in section] == []

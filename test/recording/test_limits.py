@@ -12,7 +12,8 @@ import lz4.frame
 import numpy as np
 import pytest
 
-from test.recording.runs import HEAD_ON, ROOT, record, rewrite, simulate, write_bag
+from test.manual import page_text
+from test.recording.runs import HEAD_ON, record, rewrite, simulate, write_bag
 from test.recording.test_foreign import twist
 from unisim_ros.recording import (
     Recorder,
@@ -158,7 +159,7 @@ def test_nothing_is_written_that_could_not_be_read(tmp_path, monkeypatch):
 
 
 def test_the_manual_states_the_limits():
-    manual = (ROOT / "docs" / "recording.md").read_text().partition("## Limits")[2]
+    manual = page_text("recording.md").partition("## Limits")[2]
     assert f"{limits.MAX_BYTES / 2**30:g} GiB" in manual
     assert f"{limits.MAX_JSON_BYTES / 2**20:g} MiB" in manual
     assert f"{limits.MAX_RATIO:,} times" in manual

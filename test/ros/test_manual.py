@@ -7,14 +7,15 @@ import yaml
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
-from test.ros.talking import ROOT, diagnosed, settle
+from test.manual import page_text
+from test.ros.talking import diagnosed, settle
 from unisim_ros.engine import queries
 from unisim_ros.engine.codes import Cause, EventKind
 from unisim_ros.ros import first_collision, stepping
 from unisim_ros.ros.parameters import PARAMETERS
 from unisim_ros.ros.standard import entities
 
-MANUAL = (ROOT / "docs" / "ros.md").read_text(encoding="utf-8")
+MANUAL = page_text("ros.md")
 # ROS's own, those of docs/recording.md, and the twin of robot1.
 ELSEWHERE = "parameter|type_description|rosout|unisim/recording/|robot2"
 
@@ -110,7 +111,7 @@ def test_limits():
 
 
 def test_the_program_that_steps_by_service_brings_its_ring_home(capsys):
-    page = (ROOT / "docs" / "planners.md").read_text(encoding="utf-8")
+    page = page_text("planners.md")
     (program,) = re.findall(r"(?s)```python\n(from .*?)```", page)
     names = {}
     exec(program, names)

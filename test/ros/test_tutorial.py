@@ -3,21 +3,17 @@
 import re
 import subprocess
 
-from test.ros.talking import ROOT
+from test.manual import blocks, page_text
 
-PAGE = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
-
-
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.M | re.S)
+PAGE = "tutorial.md"
 
 
 def test_the_fault_is_caught_replayed_and_mended(tmp_path):
     def run(command):
-        assert f"\n{command}\n" in PAGE
+        assert f"\n{command}\n" in page_text(PAGE)
         return subprocess.run(command.split(), cwd=tmp_path, capture_output=True, text=True)
 
-    (scenario,), (faulty, mended) = blocks("yaml"), blocks("python")
+    (scenario,), (faulty, mended) = blocks(PAGE, "yaml"), blocks(PAGE, "python")
     (tmp_path / "aisle.yaml").write_text(scenario)
     (tmp_path / "test_aisle.py").write_text(faulty)
     failed = run("pytest test_aisle.py")

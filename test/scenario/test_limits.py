@@ -6,10 +6,10 @@ import struct
 import subprocess
 import sys
 import zlib
-from pathlib import Path
 
 import pytest
 
+from test.manual import page_text
 from unisim_ros.engine import lidar, walls
 from unisim_ros.scenario import MAX_AGENTS, document, occupancy, world
 
@@ -123,9 +123,8 @@ def test_too_many_beams_in_one_scan_are_refused_under_a_cap():
 
 
 def test_the_manual_states_the_limits():
-    docs = Path(__file__).parents[2] / "docs"
-    assert f"at most {lidar.MAX_BEAMS:,} beams" in (docs / "sensors.md").read_text()
-    page = (docs / "scenario.md").read_text()
+    assert f"at most {lidar.MAX_BEAMS:,} beams" in page_text("sensors.md")
+    page = page_text("scenario.md")
     for row in (
         f"| agents | {MAX_AGENTS:,} |",
         f"| a text file | {document.MAX_FILE_BYTES // 2**20} MiB, {document.MAX_LINES:,} lines |",

@@ -2,10 +2,10 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
+from test.manual import DOCS, blocks, page_text
 from unisim_ros.engine.placement import place
 from unisim_ros.scenario import (
     AgentSpec,
@@ -20,13 +20,14 @@ from unisim_ros.scenario import (
     Wall,
     sample_scenarios,
 )
+from unisim_ros.scenario.actions import Action
 from unisim_ros.scenario.crowds import CROWD_KEYS
 from unisim_ros.scenario.document import parse_yaml
 from unisim_ros.scenario.keys import Section, keys_of
 from unisim_ros.scenario.ros_map import MapFile
+from unisim_ros.scenario.triggers import Condition, Trigger
 from unisim_ros.scenario.world import MapOptions
 
-DOCS = Path(__file__).parents[2] / "docs"
 TABLES = {
     ("scenario.md", "Top level"): keys_of(Scenario),
     ("scenario.md", "Agents"): keys_of(AgentSpec),
@@ -40,6 +41,7 @@ TABLES = {
     ("maps.md", "Walls"): keys_of(Wall),
     ("roads.md", "Road"): keys_of(Road),
     ("roads.md", "Track"): keys_of(Track),
+    **{("scripts.md", part.__name__): keys_of(part) for part in (Trigger, Condition, Action)},
     ("testing.md", "Expectations"): keys_of(Expectation),
 }
 
@@ -66,7 +68,7 @@ def row(name, key):
 
 
 def first_table(page, heading):
-    section = re.split(rf"^#+ {heading}\n", (DOCS / page).read_text(), flags=re.M)[1]
+    section = re.split(rf"^#+ {heading}\n", page_text(page), flags=re.M)[1]
     return re.search(r"(^\|.*\n)+", section, re.M)[0].splitlines()[2:]
 
 
@@ -84,7 +86,7 @@ def test_every_sample_is_listed():
     "page", ["scenario.md", "maps.md", "nav2.md", "sensors.md", "roads.md", "batches.md"]
 )
 def test_the_examples_are_scenarios(page):
-    examples = re.findall(r"^```yaml\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
+    examples = blocks(page, "yaml")
     ours = [text for text in examples if ".scen" not in text]
     assert ours
     for text in ours:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ctypes
 import os
+from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 from unisim_ros.backends import Backend, BackendError, CpuBackend, CudaBackend
 from unisim_ros.backends.cpu import check_threads
@@ -17,7 +19,7 @@ BACKENDS = ("auto", "cpu", "cuda")
 SMALL_WORK = 5_000_000  # agent steps, for which starting a GPU takes longer than the CPU needs
 
 _BOX = [[0.3, 0.2], [-0.3, 0.2], [-0.3, -0.2], [0.3, -0.2]]
-_TRIAL = {
+_CROWD = {
     "dt": 0.1,
     "integrator": "exact",
     "contacts": {"response": "slide"},
@@ -27,6 +29,17 @@ _TRIAL = {
         {"count": 24, "layout": "circle", "max_accel": 2},
         {"count": 40, "driver": "command", "command": [1, 0.3], "density": 0.6},
     ],
+}
+_CIRCUIT = [[0, 0], [90, 0], [120, 50], [40, 80], [-30, 50]]
+_VEHICLES = {
+    "dt": 0.05,
+    "track": {"points": _CIRCUIT, "width": 12},
+    "roads": [{"center": [[0, -40], [80, -50], [160, -40]], "lanes": 2}],
+    "agents": [
+        {"model": "drone", "y": -20, "command": [1, 0.5]},
+        {"model": "holonomic", "y": -24, "route": [[3, -24], [3, -22]]},
+    ],
+    "crowds": [{"count": 4, "driver": "lane"}, {"count": 4, "driver": "racer"}],
 }
 
 
@@ -79,8 +92,12 @@ def _trusted_gpu() -> Backend | str:
 
 
 def trial(backend: Backend) -> list[bytes]:
-    """The state after a short run through every stage of a step."""
-    world = World(Scene(Scenario.from_dict(_TRIAL)), backend)
+    """The states after short runs through every stage of a step, with each model and driver."""
+    return [column for keys in (_CROWD, _VEHICLES) for column in _end_of(keys, backend)]
+
+
+def _end_of(keys: Mapping[str, Any], backend: Backend) -> list[bytes]:
+    world = World(Scene(Scenario.from_dict(keys)), backend)
     world.begin(Batch())
     while world.steps < 30:
         world.stepper.advance(30 - world.steps)

@@ -4,8 +4,8 @@
 // regions. A command passes only if its step, and the region after it, stay behind every line.
 // Braking always does.
 #pragma once
+#include "maps/walls.hpp"
 #include "motion.hpp"
-#include "walls.hpp"
 
 constexpr real GUARD_SKIN = 1e-3;  // m that two regions keep apart
 constexpr real LEAST_ROOM = GUARD_SKIN - 1e-7;  // the skin, less rounding

@@ -6,12 +6,11 @@
 #include "drivers.hpp"
 #include "gradients/list.hpp"
 #include "lidar.hpp"
+#include "maps/list.hpp"
 #include "models/list.hpp"
 #include "proximity.hpp"
 #include "racing/list.hpp"
-#include "roadmap.hpp"
 #include "roads/list.hpp"
-#include "routes.hpp"
 
 #define EACH_KERNEL(KERNEL)  \
   KERNEL(follow_plans)       \
@@ -38,10 +37,6 @@
   KERNEL(load_encounters)    \
   KERNEL(measure_pairs)      \
   KERNEL(measure_proximity)  \
-  KERNEL(place_nodes)        \
-  KERNEL(link_nodes)         \
-  KERNEL(find_gates)         \
-  KERNEL(measure_routes)     \
   KERNEL(cast_beams)         \
   KERNEL(draw_bodies)        \
   KERNEL(read_beams)         \
@@ -49,4 +44,5 @@
   KERNEL(move_swarm)         \
   KERNEL(scatter_rows)       \
   KERNEL(gather_rows)        \
-  EACH_GRADIENT_KERNEL(KERNEL) EACH_MODEL_KERNEL(KERNEL) EACH_RACING_KERNEL(KERNEL) EACH_ROAD_KERNEL(KERNEL)
+  EACH_GRADIENT_KERNEL(KERNEL) EACH_MAP_KERNEL(KERNEL) EACH_MODEL_KERNEL(KERNEL) \
+  EACH_RACING_KERNEL(KERNEL) EACH_ROAD_KERNEL(KERNEL)

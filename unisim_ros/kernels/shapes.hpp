@@ -1,7 +1,7 @@
 // Discs, convex footprints and wall segments on their way through a step, and the gap between two.
 #pragma once
 #include "heights.hpp"
-#include "walls.hpp"
+#include "maps/walls.hpp"
 
 constexpr int MAX_CORNERS = 16;
 

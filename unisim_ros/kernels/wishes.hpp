@@ -1,7 +1,7 @@
 // What each agent would do if it were alone, and how it looks to the others.
 #pragma once
 #include "guard.hpp"
-#include "navigation.hpp"
+#include "maps/navigation.hpp"
 
 enum Manner {    // bit numbers
   RECIPROCATES,  // it does its half of each evasion

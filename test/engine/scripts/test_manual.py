@@ -4,26 +4,14 @@ import re
 
 import pytest
 
-from test.engine.test_manual import DOCS, EXAMPLE
-from test.scenario.test_reference import first_table, row
+from test.manual import blocks, page_text
 from unisim_ros import Scenario, Simulation
-from unisim_ros.scenario import actions, sample_scenarios, triggers
+from unisim_ros.scenario import actions, sample_scenarios
 from unisim_ros.scenario.document import parse_yaml
-from unisim_ros.scenario.keys import keys_of
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
-
-
-@pytest.mark.parametrize("section", [triggers.Trigger, triggers.Condition, actions.Action])
-def test_a_table_has_a_row_for_each_key(section):
-    expected = [row(*entry) for entry in keys_of(section).items()]
-    assert first_table("scripts.md", section.__name__) == expected
 
 
 def test_each_action_is_listed_with_its_keys():
-    text = (DOCS / "scripts.md").read_text()
+    text = page_text("scripts.md")
     for name, (needed, allowed) in actions._KEYS_OF_ACTION.items():
         cells = re.findall(rf"^\| `{name}` \|(.*?\|.*?)\|", text, re.M)[-1]
         assert re.findall("`(.*?)`", cells) == [*needed, *allowed]
@@ -36,12 +24,6 @@ def test_every_trigger_of_the_scene_fires():
     events = sim.step(320).events
     assert events.value[events.kind == "trigger"].tolist() == [0, 1, 2]
     assert (len(sim.agents), sim.script_failures) == (3, [])
-
-
-def test_the_python_example_prints_what_the_page_shows(capsys):
-    ((code, printed),) = EXAMPLE.findall((DOCS / "scripts.md").read_text())
-    exec(code, {})
-    assert capsys.readouterr().out == printed
 
 
 def test_the_hound_follows_the_hare(tmp_path):

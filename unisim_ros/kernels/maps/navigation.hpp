@@ -4,7 +4,7 @@
 // nearby for which that cost, plus the cost of going straight there, is least. The sum falls as it
 // goes, so it cannot go round in circles.
 #pragma once
-#include "walls.hpp"
+#include "maps/walls.hpp"
 
 // In radii, from a body's centre to the corners that it passes.
 constexpr real ROOMY = 2.0;

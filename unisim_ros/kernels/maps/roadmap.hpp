@@ -4,7 +4,7 @@
 // blocks. It gets nodes until every cell where the body fits is in sight of one, and one more in each
 // opening of its borders. So the nodes are joined wherever the cells are, and are far fewer.
 #pragma once
-#include "navigation.hpp"
+#include "maps/navigation.hpp"
 
 constexpr real NODE_ROOM = PASSABLE + 0.01;  // radii
 

@@ -1,6 +1,6 @@
 // Works out the routes that navigation.hpp follows.
 #pragma once
-#include "navigation.hpp"
+#include "maps/navigation.hpp"
 
 // Fills Route::gate: the node from which the goal is best seen, or else the nearest of all.
 struct find_gates : OneByOne<find_gates> {
