@@ -116,7 +116,7 @@ def forecasts(count: int = 100) -> None:
     races, others = (
         forecast_races(race(SAMPLE_TRACK, dt=0.05, seed=seed, worlds=count)) for seed in (1, 2)
     )
-    rivals = {
+    rivals: dict[str, tuple[Any, Any]] = {
         "forecast": (races.win_probability, races.expected_position),
         "half-way order, with the odds of 100 other races": from_order(races, others),
         "half-way order, taken as final": ((races.half_way == 1) * 1.0, races.half_way * 1.0),
