@@ -22,6 +22,7 @@ def test_examples_print_what_the_page_shows(page, capsys, tmp_path, monkeypatch)
         pytest.importorskip(EXTRAS[page])
     monkeypatch.chdir(tmp_path)
     (tmp_path / "fleet.yaml").write_text("".join(blocks(page, "yaml")[:1]))
+    (tmp_path / "maps").symlink_to(DOCS.parent / "config" / "scenarios" / "maps")
     names = {}
     for code, printed in EXAMPLE.findall(page_text(page)):
         exec(compile(code, page, "exec"), names)

@@ -1,7 +1,7 @@
 """usage: ./dev COMMAND [ARGS...]
 
   demo                        start the node with a small ROS client, and show what it publishes
-  test [ARGS]                 run ruff, mypy and pytest; ARGS go to pytest
+  test [ARGS]                 run ruff, mypy and pytest; ARGS go to pytest, which then runs serially
   test-on jazzy [ARGS]        run pytest on Jazzy's rclpy, in place of Kilted's
   test-on oldest [ARGS]       run the tests that need no ROS on NumPy 1.21; needs python3.10
   test-on sanitizers [ARGS]   run the kernels' tests under AddressSanitizer and UBSan
@@ -28,6 +28,7 @@ from tools.environment import CHOICE, Environment
 from tools.sanitizers import set_up_sanitizers
 from tools.steps import ROOT, SetupError, locked, say
 
+MAX_WORKERS = 8
 KERNEL_TESTS = ["test/backends", "test/engine"]
 NEED_ROS_OR_EXTRAS = ["ros", "launch", "web", "backends/test_nvrtc.py"]
 # What pytest is told for each target of test-on. Paths among the user's arguments override these.
@@ -76,6 +77,9 @@ def demo(arguments: list[str]) -> int:
 def test(arguments: list[str]) -> int:
     env = set_up()
     provide_browser(env)
+    # Each file stays with one worker, since its tests may share a node.
+    workers = min(len(os.sched_getaffinity(0)), MAX_WORKERS)
+    arguments = arguments or [f"--numprocesses={workers}", "--dist=loadfile"]
     checks = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["pytest", *arguments]]
     failed = []
     for check in checks:

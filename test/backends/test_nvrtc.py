@@ -1,11 +1,13 @@
 """Compiles every kernel as CuPy would for real GPUs, which needs none."""
 
+import hashlib
 import platform
 import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from test.backends.emulated import BUILDS
 from unisim_ros.backends import cuda, layout
 
 TARGETS = ("compute_75", "sm_75", "sm_87", "sm_90")
@@ -15,15 +17,25 @@ TARGETS = ("compute_75", "sm_75", "sm_87", "sm_90")
 def compiled():
     if platform.machine() != "x86_64":
         pytest.importorskip("cupy")
-    from cupy.cuda import compiler
+    from cupy.cuda import compiler, nvrtc
 
     compiler._NVRTCProgram("").compile()  # threads that load NVRTC at once may miss its builtins
     code, options = cuda.source()
 
     def build(target):
-        program = compiler._NVRTCProgram(code, method="cubin" if "sm_" in target else "ptx")
         # RawModule adds the first of these options itself.
-        return program.compile((*options, "-ftz=true", f"-arch={target}"))[0]
+        flags = (*options, "-ftz=true", f"-arch={target}")
+        # Each takes a minute, so it is kept. The code holds the hash of its headers.
+        digest = hashlib.sha256(repr((code, flags, nvrtc.getVersion())).encode()).hexdigest()
+        path = BUILDS / f"{digest[:16]}.{target}"
+        if not path.exists():
+            program = compiler._NVRTCProgram(code, method="cubin" if "sm_" in target else "ptx")
+            output = program.compile(flags)[0]
+            BUILDS.mkdir(parents=True, exist_ok=True)
+            partial = path.with_name(f"{path.name}.partial")
+            partial.write_bytes(output if isinstance(output, bytes) else output.encode())
+            partial.rename(path)
+        return path.read_bytes()
 
     with ThreadPoolExecutor(2) as pool:
         return dict(zip(TARGETS, pool.map(build, TARGETS)))
@@ -31,8 +43,7 @@ def compiled():
 
 @pytest.fixture
 def ptx(compiled):
-    text = compiled["compute_75"]
-    return text.decode() if isinstance(text, bytes) else text
+    return compiled["compute_75"].decode()
 
 
 @pytest.mark.parametrize("target", TARGETS[1:])
