@@ -72,6 +72,28 @@ def test_each_world_equals_that_world_alone(backend):
     assert len({sim.checksum() for sim in singles}) == 3
 
 
+@pytest.mark.parametrize("response", ["pass", "slide"])
+@pytest.mark.parametrize("count", [2, stepper.SMALL_WORLD, stepper.SMALL_WORLD + 1])
+def test_crowded_worlds_have_the_same_contacts_with_and_without_the_index(backend, count, response):
+    """Only the batch of small worlds goes without. All agents drive into one heap."""
+    crowd = {"count": count, "layout": "circle", "spacing": 0.6, "driver": "command"}
+    keys = {"dt": 0.2, "contacts": {"response": response}, "crowds": [crowd]}
+    scenario, worlds = Scenario.from_dict(keys), 9
+    actions = np.random.default_rng(0).uniform((0.9, -0.05), (1, 0.05), (worlds, count, 2))
+    batch = Simulation(scenario, backend, worlds=worlds)
+    batch.command(actions)
+    result = batch.step(18)
+    for world in (0, 7, 8):
+        alone = Simulation(scenario, "cpu", first_world=world)
+        alone.command(actions[world])
+        own = alone.step(18)
+        assert len(own.collisions) >= count / 2
+        assert rows(result.collisions, world) == rows(own.collisions)
+        assert rows(result.events, world) == rows(own.events)
+        assert batch.checksum(world=world) == alone.checksum()
+        assert batch.proximity()[world].tobytes() == alone.proximity().tobytes()
+
+
 def test_a_snapshot_of_a_batch_or_of_one_world_goes_on_exactly(backend):
     batch = room(backend, worlds=5)
     batch.command(np.full((9, 2), 0.8))

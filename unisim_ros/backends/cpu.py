@@ -97,6 +97,8 @@ class CpuBackend(Backend):
         buffer[: len(values)] = values
 
     def download(self, buffer: Buffer, count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+        if buffer.dtype is dtype and not dtype.names:
+            return buffer[:count].copy()
         return np.frombuffer(bytearray(buffer[:count].view(np.uint8).data), dtype)
 
     def view(self, buffer: Buffer, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:

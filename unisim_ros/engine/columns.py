@@ -32,11 +32,11 @@ DEFAULTS = {
     "route": -1,
 }
 CONSTANT = frozenset(field.name for field in layout.fields("Model"))
-_STEPPED = [
+_STEPPED = {
     *("arrived_at", "command_v", "command_omega"),
     *(field.name for field in layout.fields("Orders") if "." in field.name),
     *(field.name for field in layout.fields("State")),
-]
+}
 # Every command writes these, mostly with the values that they have. Only a plan's kernel does too.
 _SELDOM_CHANGED = frozenset(("command_until", "motion.third", "motion.fourth", "motion.raw"))
 _WORKING = [name for name in layout.BUFFERS if name.startswith(("scratch.", "index.", "sight."))]
@@ -61,6 +61,7 @@ class Columns:
         self._rows: Ints | None = None  # of each agent in id order, once rows have been moved
         self._rows_on_device: Any = None
         self._uniform: dict[str, Any] = {}  # the value of every row, where that is known
+        self._kept: Table = {}
         present = {"", *groups}
         self._paths = {name: paths for name, paths in PATHS.items() if group_of(name) in present}
         self._varied = set(_STEPPED)  # the rest are uniform, and need never be moved
@@ -80,6 +81,15 @@ class Columns:
 
     def read(self, name: str) -> NDArray[Any]:
         return self.read_buffer(PATHS[name][0])
+
+    def look(self, name: str) -> NDArray[Any]:
+        """Like `read`, but not to be written to: one that no step changes is copied only once."""
+        if name in _STEPPED:
+            return self.read(name)
+        if name not in self._kept:
+            self._kept[name] = self.read(name)
+            self._kept[name].flags.writeable = False
+        return self._kept[name]
 
     def read_buffer(self, path: str) -> NDArray[Any]:
         """Any buffer with an entry for each row, in id order."""
@@ -115,6 +125,7 @@ class Columns:
                 column = np.empty(shape, DTYPES[name])
                 column[:] = given
             self._varied.add(name)
+            self._kept.pop(name, None)
             for path in PATHS[name]:
                 if rows is None:
                     memory.write(path, column)

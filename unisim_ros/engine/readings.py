@@ -123,7 +123,8 @@ class Readings:
     def state(self) -> State:
         if self._state is None:
             world = self._world
-            table = {name: world.read(name) for name in _SHOWN}
+            shape, look = (world.batch.count, len(world.roster)), world.stepper.columns.look
+            table = {name: look(name).reshape(shape) for name in _SHOWN}
             if world.roster.has("motion"):
                 table |= spatial_state(world)
             elif world.batch.single:

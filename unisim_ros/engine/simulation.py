@@ -132,7 +132,7 @@ class Simulation(Readings):
         """
         ids, rows = commands.read_actions(self._world, actions)
         if self.agents.has("motion"):
-            self.apply(inputs.Act(ids, rows.copy()))
+            self.apply(inputs.Act(ids, _by_slot(rows)))
         else:
             self.apply(inputs.Command(ids, *_slots(rows)))
 
@@ -187,6 +187,12 @@ class Simulation(Readings):
 
     def restore(self, snapshot: Snapshot) -> None:
         self.apply(inputs.Restore(snapshot))
+
+
+def _by_slot(rows: NDArray[Any]) -> NDArray[Any]:
+    """A copy in which each slot's values lie together, as they do in the columns."""
+    axes = range(rows.ndim)
+    return rows.transpose(-1, *axes[:-1]).copy().transpose(*axes[1:], 0)
 
 
 def _slots(rows: NDArray[Any]) -> list[Any]:

@@ -24,6 +24,7 @@ class Needs:
     drift: bool
     goals: bool
     rounds: int  # of the contact response
+    pair_list: bool  # the small worlds of a batch test all pairs instead
     # The features' kernels, as `Feature` describes them.
     drive: Launches = ()
     move: Launches = ()
@@ -33,6 +34,11 @@ class Needs:
     def paths(self) -> bool:
         return self.walls or self.footprints or self.agents_block
 
+    @property
+    def index(self) -> bool:
+        """Whether a step keeps the index up to date."""
+        return self.pair_list or self.drivers
+
 
 def step_program(needs: Needs) -> Launches:
     """The launches that advance every world by one time step."""
@@ -40,8 +46,8 @@ def step_program(needs: Needs) -> Launches:
         *drive(needs),
         Launch("integrate"),
         *needs.move,
-        *build_index(moving=True),
-        Launch("list_pairs"),
+        *(build_index(moving=True) if needs.index else (Launch("clear_tables"),)),
+        *_when(needs.pair_list, "list_pairs"),
         *respond(needs),
         *needs.settle,
         *find_contacts(needs),

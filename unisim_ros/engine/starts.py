@@ -33,9 +33,9 @@ def changing(roster: Roster) -> list[str]:
 
 def constants(roster: Roster, batch: Batch, ids: Ints, slots: Ints) -> Table:
     """As the specs give them: the kernels' `Model`, and the height `z`."""
-    rows, shape = roster.spec_rows[roster.index_of(ids)], (len(slots), len(ids))
-    table = {n: np.broadcast_to(values[rows], shape) for n, values in roster.constants.items()}
-    worlds = np.broadcast_to(slots[:, None], shape)
+    rows = np.tile(roster.spec_rows[roster.index_of(ids)], (len(slots), 1))
+    table = {name: values[rows] for name, values in roster.constants.items()}
+    worlds = np.broadcast_to(slots[:, None], rows.shape)
     return {**table, "id": batch.kernel_ids(ids, slots), "world": worlds}
 
 

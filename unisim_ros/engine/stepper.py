@@ -29,10 +29,9 @@ if TYPE_CHECKING:
 NO_EVENTS = np.empty(0, layout.BUFFERS["events"])
 AGENT_STEPS_PER_CALL = 2_000_000  # Ctrl-C and cancellation are noticed between calls
 SORTED_FROM = layout.CONSTANTS["SORTED_FROM"]
+SMALL_WORLD = layout.CONSTANTS["SMALL_WORLD"]
 SMALL_EVENT_ROOM = 16_384  # growing it costs less than the steps that are given up
 SORT_EVERY = 200  # steps
-# In a batch of worlds this small, listing every pair costs less than building the index again.
-FEW_AGENTS, LONG_LEASH = 12, 1000.0
 LEAST_CRUSH = 5000  # agents at one spot, below which looking at every pair is still quick
 
 _BUILD_INDEX = stages.build_index(moving=False)
@@ -96,9 +95,8 @@ class Stepper:
         count = self.columns.count
         self._each_world = count // worlds
         self.memory.set(agents=count, **{f"any_{f.group}": f.group in groups for f in FEATURES})
-        self.memory.set(
-            least_leash=LONG_LEASH if worlds > 1 and self._each_world <= FEW_AGENTS else 0.0
-        )
+        self._small_worlds = worlds > 1 and 0 < self._each_world <= SMALL_WORLD
+        self.memory.set(small_world=self._each_world * self._small_worlds)
         self._stages = {
             stage: tuple(k for f in roster.features for k in getattr(f, stage)(roster))
             for stage in ("drive", "move", "settle")
@@ -137,6 +135,7 @@ class Stepper:
             drift=bool(column("model.linear_drift").any() or column("model.angular_drift").any()),
             goals=not np.isnan(column("orders.goal_x")).all(),
             rounds=self._rounds,
+            pair_list=not self._small_worlds,
             **self._stages,
         )
         limits = np.minimum(column("model.max_accel"), column("model.max_ang_accel"))
@@ -158,6 +157,7 @@ class Stepper:
     def run(self, launches: stages.Launches, width: int | None = None) -> None:
         """Launches that look at the world between steps, with the index up to date."""
         if not self._indexed:
+            self._status["stale"] = 1
             self._send_status()
             self.memory.run(_BUILD_INDEX, self.columns.count)
             self._fetch_status()
@@ -231,9 +231,11 @@ class Stepper:
             self.memory.run(self._program, count, repeats)
         finally:  # also after Ctrl-C, which is raised as the native call returns
             status = self._take_stock()
-        if status["halt"] not in (Halt.RUNNING, Halt.COLLIDED):
+        if not (halt := int(status["halt"])):
+            return False
+        if halt != Halt.COLLIDED:
             self._make_room(status, self.age - age)
-        return bool(status["halt"] == Halt.COLLIDED)
+        return bool(halt == Halt.COLLIDED)
 
     def _send_status(self, least: tuple[float, float] | None = None) -> None:
         status = self._status
@@ -261,7 +263,7 @@ class Stepper:
         self.memory.flip(taken)
         self._steps_to_sort -= taken
         self._least = float(status["min_separation"]), float(status["min_clearance"])
-        self._indexed = True
+        self._indexed = self.needs.index
         if status["events"]:
             self.events.append(self.memory.read("events", int(status["whole_events"])))
             status["events"] = status["whole_events"] = 0

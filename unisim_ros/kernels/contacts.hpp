@@ -25,7 +25,10 @@ FN void keep(const Sim& s, u64* table, u64 entry) {
 struct StillOpen {
   u64 entries[BLOCK];
   int count = 0;
-  FN void add(u64 entry) { entries[count] = entry, count += entry != 0; }
+  FN void add(const Sim& s, u64 entry) {
+    if (count == BLOCK) hand_in(s), count = 0;
+    entries[count] = entry, count += entry != 0;
+  }
   FN void hand_in(const Sim& s) const {
     if (count == 0) return;
     if (atomic_add(&s.status->encounters, i64(count)) + count > s.max_encounters) return halt(s, ENCOUNTERS_FULL);
@@ -134,7 +137,7 @@ struct load_encounters : OneByOne<load_encounters> {
 
 struct meet_agents {
   static constexpr int COST = 8;
-  static FN i64 count(const Sim& s, i64) { return while_running(s, s.status->pairs); }
+  static FN i64 count(const Sim& s, i64) { return while_running(s, pair_work(s)); }
 
   static FN bool watched(const Sim& s, i64 a, i64 b) {
     return s.halt_on_collision && !has(s.model.traits[a] & s.model.traits[b], UNWATCHED);
@@ -191,7 +194,7 @@ struct meet_agents {
     StillOpen open;
     const auto meet = [&](i64 a, i64 b) {
       const bool discs = !s.any_path || (s.response == PASS && plain(s, a) && plain(s, b));
-      open.add(discs && !heights_count(s, a, b) ? meet_discs(s, a, b, closest) : meet_movers(s, a, b, closest));
+      open.add(s, discs && !heights_count(s, a, b) ? meet_discs(s, a, b, closest) : meet_movers(s, a, b, closest));
     };
     visit_pairs(s, s.next, gap_of_interest(s), begin, end, meet, [&](i64 a, i64 b) {
       const i64 place = place_of(s, key_of(s.model.id[a], s.model.id[b]));
@@ -225,7 +228,7 @@ struct meet_walls : OneByOne<meet_walls> {
     });
     if (nearest < 0) return;
     StillOpen open;
-    open.add(follow(s, WALL, s.model.id[i], !has(s.model.traits[i], UNWATCHED), all, [&](real t) {
+    open.add(s, follow(s, WALL, s.model.id[i], !has(s.model.traits[i], UNWATCHED), all, [&](real t) {
       const Touch touch = touch_of(mover, wall_mover(s, t == all.first ? touched : nearest), t);
       return Touch{touch.point, -touch.normal, touch.speed};
     }));

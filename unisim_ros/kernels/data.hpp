@@ -15,6 +15,7 @@ constexpr i64 LEVELS = 32;  // of the index
 constexpr i64 RUN = 64;     // cells of one row of the index that lie together in memory
 constexpr i64 SPARE_SLOTS = 8;  // after the last, which a Sieve may read
 constexpr i64 SORTED_FROM = 30000;  // agents, whose rows are kept in cell order; fewer fit in the cache
+constexpr i64 SMALL_WORLD = 32;     // agents, whose pairs are all tested in less time than an index takes
 constexpr i64 ID_BITS = 30;
 
 enum Integrator { EULER, SEMI_IMPLICIT, RK2, RK4, EXACT };
@@ -287,7 +288,7 @@ struct Sim {
   real margin;
   i64 max_neighbors;
   real min_radius;
-  real least_leash;
+  i64 small_world;  // the agents in each world of a batch, up to SMALL_WORLD; otherwise 0
   real proximity_reach;
   i64 any_steered;  // these spare work that no agent needs
   i64 any_limited;

@@ -119,11 +119,11 @@ struct drop_anchors {
   static FN void run(const Sim& s, i64 moving, i64 begin, i64 end) {
     const Index index = s.index;
     const State now = s.now, then = moving ? s.next : s.now;
-    const real *radius = s.model.radius, *sweep = s.scratch.sweep, least_leash = s.least_leash;
+    const real *radius = s.model.radius, *sweep = s.scratch.sweep;
     VECTORISE
     for (i64 i = begin; i < end; ++i) {
       const real travel = sweep[i] - radius[i], step = moving ? travel : 0.0;
-      const real leash = most(most(LEASH_RADII * radius[i], least_leash), 1.25 * step);
+      const real leash = most(LEASH_RADII * radius[i], 1.25 * step);
       const real lead = least(0.8 * (leash - step) / most(step, 1e-100), LEAD_STEPS);
       index.anchor_x[i] = now.x[i] + (then.x[i] - now.x[i]) * lead;
       index.anchor_y[i] = now.y[i] + (then.y[i] - now.y[i]) * lead;
@@ -250,34 +250,3 @@ struct list_pairs {
     if (count) hand_in(s, held, count);
   }
 };
-
-// Calls visit(a, b) for the listed pairs from begin to end whose paths can come within `gap`, the
-// lower id first. `state` is either end of the paths. All are shown to `prepare` beforehand.
-template <class Visit, class Prepare>
-FN void visit_pairs(const Sim& s, const State& state, real gap, i64 begin, i64 end, Visit visit, Prepare prepare) {
-  const real *x = state.x, *y = state.y, *sweep = s.scratch.sweep;
-  if (BLOCK > 1 && s.agents >= SORTED_FROM) {
-    // The next block's rows are near each other, but in too ragged an order for a processor to guess.
-    const void* columns[] = {x, y, sweep, s.now.x, s.now.y, s.model.radius, s.model.id};
-    for (i64 k = end, last = least(end + BLOCK, s.status->pairs); k < last; k += 4)
-      for (const void* column : columns) prefetch((const u64*)column + s.pairs[2 * k + 1]);
-  }
-  const i32* pairs = s.pairs + 2 * begin;
-  int near[BLOCK], count = 0;
-  for (int k = 0; k < end - begin; ++k) {
-    const i32 a = pairs[2 * k], b = pairs[2 * k + 1];
-    const real reach = (sweep[a] + sweep[b] + gap) * (1.0 / LEASH_USED);
-    near[count] = 2 * k;
-    count += square(x[a] - x[b]) + square(y[a] - y[b]) <= reach * reach;
-  }
-  for (int k = 0; k < count; ++k) {
-    near[k] += s.model.id[pairs[near[k]]] > s.model.id[pairs[near[k] + 1]];
-    prepare(pairs[near[k]], pairs[near[k] ^ 1]);
-  }
-  for (int k = 0; k < count; ++k) visit(pairs[near[k]], pairs[near[k] ^ 1]);
-}
-
-template <class Visit>
-FN void visit_pairs(const Sim& s, const State& state, real gap, i64 begin, i64 end, Visit visit) {
-  visit_pairs(s, state, gap, begin, end, visit, [](i64, i64) {});
-}

@@ -3,6 +3,7 @@
 #pragma once
 #include "approach.hpp"
 #include "motion.hpp"
+#include "pairs.hpp"
 
 constexpr real SKIN = 1e-3;       // m that blocked agents keep between them
 constexpr real WALL_SKIN = 1e-6;  // thinner, so that a robot fits any aisle that is wider than itself
@@ -123,7 +124,7 @@ FN void visit_conflicts(const Sim& s, i64 round, i64 begin, i64 end, Visit visit
 
 struct claim_conflicts {
   static constexpr int COST = 15;
-  static FN i64 count(const Sim& s, i64 round) { return in_round(s, round, s.status->pairs); }
+  static FN i64 count(const Sim& s, i64 round) { return in_round(s, round, pair_work(s)); }
   static FN void run(const Sim& s, i64 round, i64 begin, i64 end) {
     visit_conflicts(s, round, begin, end, [&](i64 row, i64, u64 claim, real, Vec, real) {
       atomic_min(&s.paths[row].claim, claim);
@@ -137,7 +138,7 @@ struct claim_conflicts {
 struct describe_conflicts {
   static constexpr int COST = 15;
   static FN i64 count(const Sim& s, i64 round) {
-    return s.status->claimed_round == round + 1 ? while_running(s, s.status->pairs) : 0;
+    return s.status->claimed_round == round + 1 ? while_running(s, pair_work(s)) : 0;
   }
   static FN void run(const Sim& s, i64 round, i64 begin, i64 end) {
     visit_conflicts(s, round, begin, end, [&](i64 row, i64 other, u64 claim, real time, Vec normal, real up) {

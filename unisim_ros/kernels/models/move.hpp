@@ -90,10 +90,10 @@ struct move_models {
 
   // 0 if all is as usual, 1 if it has strayed, and 2 or more if it needs `move_alike` after all.
   template <class M>
-  static FN i64 act_once(const Sim& s, i64 i, Stepping step) {
+  static FN i64 act_once(const Sim& s, i64 i, Planar<real> heading, Stepping step) {
     const Slots<real> action = {s.orders.command_v[i], s.orders.command_omega[i], 0, 0};
     Kinematics<real> k = kinematics_of(s.now, i);
-    M::act(k, cos_sin(k.theta), action, parameters_of(s, i), step);
+    M::act(k, heading, action, parameters_of(s, i), step);
     store<M>(s.next, i, k);
     s.next.motion.diverged[i] = 0;
     return (strays(s, i) ? 1LL : 0LL) | (sound<M>(k, step.h) ? 0LL : 2LL);
@@ -102,7 +102,7 @@ struct move_models {
   // The usual block in training: agents of one model, each with a raw action of two slots and one
   // substep. Their loop vectorises. False for any other block.
   template <class M, int MODEL, int CONTROL>
-  static RARE_FN bool act_together(const Sim& sim, i64 begin, i64 end) {
+  static RARE_FN bool act_together(const Sim& sim, i64 begin, i64 end, const real* cosine, const real* sine) {
     const Sim s = sim;  // which no store can change
     const Model& model = s.model;
     const i64 age = s.status->age;
@@ -117,23 +117,24 @@ struct move_models {
     if (unusual) return false;
     const Stepping step = {s.dt, 1, s.integrator, CONTROL};
     VECTORISE_ANY(unusual)
-    for (i64 i = begin; i < end; ++i) unusual |= act_once<M>(s, i, step);
+    for (i64 i = begin; i < end; ++i) unusual |= act_once<M>(s, i, {cosine[i - begin], sine[i - begin]}, step);
     if (unusual == 1) shared_store(&s.status->stale, 1LL);
     return unusual < 2;
   }
 
   static FN void run(const Sim& s, i64, i64 begin, i64 end) {
-    if constexpr (BLOCK > 1) {
-      const bool held = s.model.motion.control[begin] == VELOCITY;
-      if (s.model.model[begin] == HOLONOMIC && (held ? act_together<Holonomic, HOLONOMIC, VELOCITY>(s, begin, end)
-                                                     : act_together<Holonomic, HOLONOMIC, ACCELERATION>(s, begin, end)))
-        return;
-    }
     real cosine[BLOCK], sine[BLOCK];
     const real* theta = s.now.theta + begin;
     const int count = int(end - begin);
     VECTORISE
     for (int k = 0; k < count; ++k) cosine[k] = direction(theta[k]).x, sine[k] = direction(theta[k]).y;
+    if constexpr (BLOCK > 1) {
+      const bool held = s.model.motion.control[begin] == VELOCITY;
+      if (s.model.model[begin] == HOLONOMIC &&
+          (held ? act_together<Holonomic, HOLONOMIC, VELOCITY>(s, begin, end, cosine, sine)
+                : act_together<Holonomic, HOLONOMIC, ACCELERATION>(s, begin, end, cosine, sine)))
+        return;
+    }
     for (i64 i = begin; i < end;) {
       if (s.model.motion.moved_by[i] != BY_MODEL) ++i;
       else i = with_model(s.model.model[i], [&](auto model) {
