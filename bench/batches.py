@@ -41,9 +41,7 @@ def some_actions() -> np.ndarray:
     return bent + random.uniform(-limit, limit, (EPISODE, *bent.shape))
 
 
-def ours(
-    model: str, resets: list[np.ndarray], response: str = "pass", **keys: Any
-) -> Callable[[], None]:
+def scene(model: str, response: str = "pass", **keys: Any) -> Scenario:
     crowd = {
         "count": AGENTS,
         "area": [-HALF_SIDE, -HALF_SIDE, HALF_SIDE, HALF_SIDE],
@@ -55,7 +53,13 @@ def ours(
         **keys,
     }
     world = {"dt": DT, "integrator": "semi_implicit", "contacts": {"response": response}}
-    scenario = Scenario.from_dict({**world, "crowds": [crowd]})
+    return Scenario.from_dict({**world, "crowds": [crowd]})
+
+
+def ours(
+    model: str, resets: list[np.ndarray], response: str = "pass", **keys: Any
+) -> Callable[[], None]:
+    scenario = scene(model, response, **keys)
     sim, actions = Simulation(scenario, backend="cpu", threads=1, worlds=WORLDS), some_actions()
 
     def episode() -> None:

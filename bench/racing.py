@@ -27,11 +27,14 @@ def race(
     dt: float = 0.02,
     seed: int = 0,
     worlds: int | None = None,
+    backend: str = "cpu",
+    threads: int = 1,
     **keys: Any,
 ) -> Simulation:
     crowd = {"count": count, "driver": "racer", **keys}
     written = {"track": {"file": str(track)}, "race": {"laps": laps}, "crowds": [crowd]}
-    return Simulation(Scenario.from_dict({"dt": dt, "seed": seed, **written}), "cpu", 1, worlds)
+    scenario = Scenario.from_dict({"dt": dt, "seed": seed, **written})
+    return Simulation(scenario, backend, threads, worlds)
 
 
 def run_out(sim: Simulation) -> Counter[str]:
