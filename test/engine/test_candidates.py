@@ -8,6 +8,7 @@ import pytest
 from test.engine.scenes import BOX, agent, simulate
 from unisim_ros import Scenario, Simulation, predict_candidates, predict_live
 from unisim_ros.engine import search
+from unisim_ros.engine.models.feature import DivergenceWarning
 from unisim_ros.engine.queries import predict_among, predict_among_candidates
 
 
@@ -84,3 +85,27 @@ def test_bad_candidates_are_refused_by_name(candidates, options, cause):
 
 def test_no_candidates_get_no_answers():
     assert predict_candidates(busy_room("cpu").snapshot(), []) == []
+
+
+def test_max_contacts_holds_for_each_candidate_and_not_for_their_sum():
+    sim = simulate("cpu", [agent(name="robot"), agent(x=1.5)], contacts={"max_contacts": 3})
+    speeds = np.linspace(0.5, 1, 9)
+    plans = {"robot": [(v, 0) for v in speeds]}
+    found = predict_candidates(sim.snapshot(), plans, horizon=3, backend="cpu")
+    assert [answer.time for answer in found] == pytest.approx(1 / speeds)
+
+    heap = simulate("cpu", [agent(name="robot")] + [agent()] * 4, contacts={"max_contacts": 3})
+    with pytest.raises(ValueError, match=r"raise contacts\.max_contacts"):
+        predict_candidates(heap.snapshot(), plans, backend="cpu")
+
+
+def test_a_candidate_that_diverges_before_it_collides_does_not_pass_for_safe(backend):
+    drone = {"name": "drone", "model": "drone", "z": 5, "substeps": 1}
+    sim = Simulation(Scenario.from_dict({"dt": 0.2, "agents": [drone, {"height": 4, "radius": 9}]}))
+    fall, spin = np.zeros((8, 4)), np.tile([7.0, 0, 0, 7], (8, 1))
+    late = np.concatenate([fall[:4], spin[4:]])  # the fall of 1 m is over by then
+    options = {"steps": 8, "actions": True, "backend": backend}
+    with pytest.warns(DivergenceWarning, match="drone has diverged.*substeps from 1 to 20"):
+        found = predict_candidates(sim.snapshot(), {"drone": [fall, spin, late]}, **options)
+    assert [answer.collides for answer in found] == [True, False, True]
+    assert [answer.diverged for answer in found] == [False, True, False]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +17,7 @@ from unisim_ros.engine.arithmetic import Ints
 from unisim_ros.engine.codes import Integrator
 from unisim_ros.engine.commands import SLOTS
 from unisim_ros.engine.inputs import InputError
+from unisim_ros.engine.models.feature import DivergenceWarning, divergence_message
 from unisim_ros.engine.questions import (
     MAX_AGENT_STEPS,
     MAX_STEPS,
@@ -56,6 +58,7 @@ class Prediction:
     pairs: Pairs = field(default_factory=list)
     touching: Pairs = field(default_factory=list)  # contacts that were open, and do not count
     from_step: int = 0
+    diverged: bool = False  # an agent did, and was frozen, so the answer is not to be trusted
 
 
 def find_first_collision(
@@ -123,15 +126,18 @@ def predict_among_candidates(
     search = Search(
         steps, select_backend(backend, threads, len(ids) * len(read) * steps), cancelled
     )
-    options, hits = _options(dt, integrator, continuous), []
-    for some in in_turns(read, len(ids)):
+    options = _options(dt, integrator, continuous)
+
+    def ask(some: Sequence[Any]) -> Sequence[Hit | None]:
         samples, places, planned = packed(some, places_of, len(ids), 2)
         for name, values in planned.items():
             table[name] = np.zeros((len(some), len(ids)), np.int64)
             table[name].flat[places] = values
-        alone: list[Hit | None] = [None] * len(some)
-        hits += alone if len(ids) < 2 else search.among(options, table, samples, watched, len(some))
-    return [_among(ids, dt, hit) for hit in hits]
+        if len(ids) < 2:
+            return [None] * len(some)
+        return search.among(options, table, samples, watched, len(some))
+
+    return [_among(ids, dt, hit) for hit in in_turns(read, len(ids), ask)]
 
 
 def predict_live(snapshot: Snapshot, plans: Plans | None = None, **options: Any) -> Prediction:
@@ -167,16 +173,19 @@ def predict_candidates(
     steps = count_steps(steps, horizon, dt, agents * len(listed), limit)
     read = _read(listed, steps, widest=len(SLOTS))
     search = Search(steps, select_backend(backend, threads, agents * len(read) * steps), cancelled)
+    raw = checks.flag(actions, "actions")
+    answers = in_turns(read, agents, lambda some: search.live(snapshot, some, dt, only, raw))
     found = []
-    for some in in_turns(read, agents):
-        touching, hits = search.live(snapshot, some, dt, only, checks.flag(actions, "actions"))
-        for hit in hits:
-            start: Any = {"touching": list(touching), "from_step": snapshot.meta["steps"]}
-            if hit is None:
-                found.append(Prediction(**start))
-            else:
-                time = (hit.step - 1 + hit.fraction) * dt
-                found.append(Prediction(True, hit.step, time, pairs(hit.a, hit.b), **start))
+    for touching, hit, divergence in answers:
+        rest = list(touching), snapshot.meta["steps"], divergence is not None
+        if hit is None:
+            found.append(Prediction(False, 0, 0.0, [], *rest))
+        else:
+            time = (hit.step - 1 + hit.fraction) * dt
+            found.append(Prediction(True, hit.step, time, pairs(hit.a, hit.b), *rest))
+    if first := next((divergence for *_, divergence in answers if divergence), None):
+        text = divergence_message(first.name, first.substeps, dt)
+        warnings.warn(f"in a query's copy of the world, {text}", DivergenceWarning, stacklevel=2)
     return found
 
 

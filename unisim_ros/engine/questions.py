@@ -150,8 +150,8 @@ def list_candidates(candidates: Any) -> list[Any]:
         if len(lengths) != 1 or None in lengths:
             shapes = ", ".join(str(stack.shape) for stack in stacks.values()) or "none"
             raise InputError(
-                "candidates by agent must have the shape (candidates, samples, 2), with as many "
-                f"candidates for each, got {shapes}"
+                "candidates by agent must have the shape (candidates, samples, width) or "
+                f"(candidates, width), with as many candidates for each, got {shapes}"
             )
         count = len(next(iter(stacks.values())))
         if count <= MAX_CANDIDATES:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unisim_ros.backends import Backend
 from unisim_ros.engine.arithmetic import Floats, Ints
@@ -28,6 +29,7 @@ STEPS_AT_ONCE = 25  # of many copies, before asking whether all have collided
 
 Pairs = list[tuple[int, int]]
 Plans = Mapping[Any, Floats]
+Answer = TypeVar("Answer")
 
 
 class Hit(NamedTuple):
@@ -35,6 +37,15 @@ class Hit(NamedTuple):
     fraction: float  # the earliest time within that step
     a: Ints
     b: Ints
+
+
+class Divergence(NamedTuple):
+    name: str
+    substeps: int
+
+
+class Crowded(InputError):
+    """The copies have more than `max_contacts` between them."""
 
 
 @dataclass(frozen=True)
@@ -65,9 +76,9 @@ class Search:
         stepper.memory.load("plans", samples)
         stepper.memory.set(plan_start=1)
         try:
-            return self._run(stepper, self.steps + 1, watched, copies)
+            return self._run(stepper, self.steps + 1, watched, copies)[0]
         except TooManyContacts:
-            raise InputError(
+            raise Crowded(
                 f"more than {options.contacts.max_contacts:,} pairs touch, or are within one "
                 "step's travel of each other; spread the agents out, or use a smaller dt"
             ) from None
@@ -79,8 +90,8 @@ class Search:
         dt: float,
         only: Sequence[int | str],
         actions: bool,
-    ) -> tuple[Pairs, list[Hit | None]]:
-        """The contacts that are open already, and each candidate's first new ones."""
+    ) -> list[tuple[Pairs, Hit | None, Divergence | None]]:
+        """For each candidate: the contacts open already, the first new ones, and who diverged."""
         world, copies = World(snapshot.prepared_scene(), self.backend), len(candidates)
         if copies > 1:
             snapshot = regrouped(snapshot, np.zeros(copies, np.int64), single=False)
@@ -119,28 +130,50 @@ class Search:
         a, b, marks = stepper.history().encounters.T
         is_open = (marks >> Mark.TOUCHING & 1 == 1) & (b >> world.batch.id_bits == 0)
         is_open &= _concerns(watched, a, b)
+        touching, start = pairs(a[is_open], b[is_open]), stepper.age
         try:
-            return pairs(a[is_open], b[is_open]), self._run(stepper, self.steps, watched, copies)
+            hits, diverged = self._run(stepper, self.steps, watched, copies)
         except TooManyContacts as error:
-            raise InputError(str(error)) from None
+            raise Crowded(str(error)) from None
+        lost: list[Divergence | None] = [None] * copies
+        for event in np.sort(diverged, order=["age", "a"]):
+            copy, step = int(event["world"]), int(event["age"]) - start + 1
+            # Among others, a copy goes on after its collision.
+            if lost[copy] is None and ((hit := hits[copy]) is None or step <= hit.step):
+                lost[copy] = Divergence(roster.name_of(event["a"]), int(event["value"]))
+        return [(touching, hit, divergence) for hit, divergence in zip(hits, lost)]
 
-    def _run(self, stepper: Stepper, steps: int, watched: Ints, copies: int) -> list[Hit | None]:
-        start, hits = stepper.age, dict[int, Hit]()
+    def _run(
+        self, stepper: Stepper, steps: int, watched: Ints, copies: int
+    ) -> tuple[list[Hit | None], NDArray[Any]]:
+        """Each copy's first collision, and the events `diverged` of all."""
+        start, hits, diverged = stepper.age, dict[int, Hit](), []
         stepper.memory.set(halt_on_collision=copies == 1)
         while (left := start + steps - stepper.age) and len(hits) < copies:
             if self.cancelled and self.cancelled():
                 raise InputError("the query was cancelled")
             stepper.advance(left if copies == 1 else min(left, STEPS_AT_ONCE))
             events, stepper.events = joined(stepper.events, NO_EVENTS), []
+            diverged.append(events[events["kind"] == EventKind.DIVERGED])
             events = events[events["kind"] == EventKind.COLLISION]
             events = events[_concerns(watched, events["a"], events["b"])]
             hits = {**_first_hits(events, start), **hits} if len(events) else hits
-        return [hits.get(copy) for copy in range(copies)]
+        return [hits.get(copy) for copy in range(copies)], joined(diverged, NO_EVENTS)
 
 
-def in_turns(candidates: Sequence[Plans], agents: int) -> Iterator[Sequence[Plans]]:
-    each = max(AGENTS_AT_ONCE // max(agents, 1), 1)
-    return (candidates[first : first + each] for first in range(0, len(candidates), each))
+def in_turns(
+    candidates: Sequence[Plans], agents: int, ask: Callable[[Sequence[Plans]], Sequence[Answer]]
+) -> list[Answer]:
+    """The answers to all, asking about as many at once as memory and `max_contacts` allow."""
+    each, answers = max(AGENTS_AT_ONCE // max(agents, 1), 1), list[Answer]()
+    while some := candidates[len(answers) : len(answers) + each]:
+        try:
+            answers += ask(some)
+        except Crowded:
+            if len(some) == 1:
+                raise
+            each = len(some) // 2
+    return answers
 
 
 def packed(
