@@ -60,3 +60,12 @@ def test_bad_actions_are_refused_by_name():
             env.step(actions)
     with pytest.raises(ValueError, match="names an agent twice"):
         fleet.parallel_env(PAIR, ["far", 1])
+
+
+def test_a_learner_that_a_trigger_deletes_is_named():
+    trigger = {"when": {"time": 0.5}, "do": {"action": "delete", "agent": "far"}}
+    env = fleet.parallel_env({**PAIR, "triggers": [trigger]})
+    env.reset(seed=0)
+    with pytest.raises(ValueError, match="the learner far has been deleted"):
+        for _ in range(3):
+            env.step(dict.fromkeys(env.agents, (0, 0)))

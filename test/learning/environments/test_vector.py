@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
@@ -74,3 +77,16 @@ def test_bad_resets_and_steps_are_refused():
     envs.step(np.zeros((2, 2)))
     with pytest.raises(ValueError, match="world 0 has ended; reset it first"):
         envs.step(np.zeros((2, 2)))
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_goes_on_as_the_original_does(clone):
+    envs = AgentVectorEnv(LIVELY, 2, task=SHORT, actions="twist", steps_per_action=4)
+    seen, _ = envs.reset(seed=3)
+    for _ in range(5):
+        seen = envs.step(head_for_the_goal(seen))[0]
+    twin = clone(envs)
+    for _ in range(8):  # through the next episodes
+        action = head_for_the_goal(seen)
+        seen, *rest = envs.step(action)
+        assert data_equivalence(twin.step(action), (seen, *rest), exact=True)

@@ -75,11 +75,25 @@ class Arena:
         self._shape: tuple[int, ...] | None = None
         self.observation_shape = self._shape = self.observe().shape[2:]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Learning libraries copy an environment, or pickle it for their workers."""
+        backend = self.sim.backend
+        sim = self.sim.snapshot(), backend.name, getattr(backend, "threads", None)
+        return {**vars(self), "sim": sim, "_found": None, "_measured": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, sim=Simulation.from_snapshot(*state["sim"]))
+
     @property
     def places(self) -> Ints:
         """Of the learners, in the simulation's arrays."""
         roster = self.sim.agents
         if self._found is None or self._found[0] is not roster:
+            if not (present := np.isin(self.ids, roster.ids)).all():
+                raise InputError(
+                    f"the learner {self.names[present.argmin()]} has been deleted, but must stay "
+                    "in the world; let the task end its episode instead"
+                )
             self._found = roster, roster.index_of(self.ids)
         return self._found[1]
 
