@@ -69,6 +69,7 @@ def test_a_log_gets_lines_of_progress_and_a_terminal_a_bar(sweep, monkeypatch):
     ("options", "message"),
     [
         (["--set", "dt"], "--set must be KEY=VALUE"),
+        (["--set", "dt="], "--set needs values separated by commas"),
         (["--set", "dt=[1"], "--set dt:1: is not valid YAML"),
         (["--set", "dt=1", "--set", "dt=2"], "--set gives dt twice"),
         (["--set", "dt=0.1,0"], "fleet.yaml (with dt=0): dt must be at least 1e-6"),

@@ -81,8 +81,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     from unisim_ros.learning.sweep import Sweep
 
-    # Dask logs a traceback for a lost scheduler, which the sweep reports in one line.
-    logging.getLogger("distributed.client").addFilter(lambda record: not record.exc_info)
+    logging.getLogger("distributed.client").addFilter(_is_news)
     first, count = arguments.first_seed, arguments.seeds
     grid = _grid(arguments.set)
     sweep = Sweep(
@@ -115,6 +114,11 @@ def execute(arguments: argparse.Namespace) -> int:
         )
     _show(report, list(grid), as_json=arguments.json)
     return SUCCESS if report.passed else FAILURE
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """The sweep reports a lost scheduler in one line, and a result that is lost is made again."""
+    return not (record.exc_info or "Couldn't gather" in str(record.msg))
 
 
 def _grid(axes: Sequence[str]) -> dict[str, list[Any]]:

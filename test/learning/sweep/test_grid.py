@@ -1,4 +1,5 @@
 import random
+import warnings
 from contextlib import suppress
 
 import numpy as np
@@ -40,6 +41,7 @@ def test_an_entry_is_found_by_number_or_name_and_its_alias_is_left_alone(key):
         ({"dt": [0.1, "0.10"]}, 'dt has the value "0.1" twice'),
         ({"max speed": [1]}, "is not a key such as"),
         ({"crowds[0]": [{}], "crowds.0.count": [1]}, "set the same key"),
+        ({"dt": [".5", 0.5]}, 'dt has the value "0.5" twice'),
         ({"dt": range(10**12)}, "limit of 10,000"),
         ({f"k{n}": [1, 2] for n in range(99)}, "limit of 10,000"),
     ],
@@ -70,6 +72,25 @@ def test_numpy_gives_seeds_and_values():
 def test_a_default_that_no_agent_takes_gets_a_warning():
     with pytest.warns(UserWarning, match="max_speed=1 and defaults.max_speed=2 give the same"):
         Sweep({"agents": [{"max_speed": 3}]}, 1, {"defaults.max_speed": [1, 2]})
+
+
+@pytest.mark.parametrize("key", ["max_speed", "odometry.linear_drift"])
+def test_a_value_that_a_range_replaces_gets_a_warning(key):
+    drawn = {"defaults": {"randomize": {key: [0.5, 1]}}, "crowds": [{"count": 2}]}
+    with pytest.warns(UserWarning, match="give the same agents.*range in randomize"):
+        Sweep(drawn, 1, {f"defaults.{key}": [1, 2]})
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        Sweep(drawn, 1, {f"crowds.0.{key}": [1, 2]})
+
+
+def test_an_entry_may_not_be_set_both_by_name_and_by_number():
+    with pytest.raises(ValueError, match=r"agents\.a\.x and agents\[0\]\.x set the same key"):
+        Sweep({"agents": [{"name": "a"}]}, 1, {"agents.a.x": [1, 2], "agents[0].x": [3, 4]})
+
+
+def test_numbers_reach_the_table_as_json_has_them():
+    assert plain(parse_axis("dt=.5,2.,-.25,1e999,1.2.3")[1]) == [0.5, 2, -0.25, "inf", "1.2.3"]
 
 
 def test_a_grid_over_a_loaded_scenario_is_refused():

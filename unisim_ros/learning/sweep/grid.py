@@ -35,7 +35,7 @@ def parse_axis(text: str) -> tuple[str, list[Any]]:
         parsed = parse_yaml(f"[{values}]", key.strip())
     except ScenarioError as error:
         raise SweepError(str(error)) from None
-    if not isinstance(parsed, list):
+    if not isinstance(parsed, list) or not parsed:
         raise SweepError(f"needs values separated by commas, got {quoted(values)}")
     return key.strip(), list(parsed)
 
@@ -51,9 +51,7 @@ def checked_grid(grid: Mapping[str, Any]) -> Grid:
             )
         if key == "seed":
             raise SweepError("seed cannot be a key of the grid; the sweep's seeds replace it")
-        for other in checked:
-            if all(a == b for a, b in zip(_parts(key), _parts(other))):
-                raise SweepError(f"{other} and {key} set the same key; leave one out")
+        _require_apart(key, _parts(key), {other: _parts(other) for other in checked})
         values = given.tolist() if isinstance(given, np.ndarray) else given
         if isinstance(values, str | bytes) or not isinstance(values, Sequence) or not values:
             raise SweepError(f"{key} needs a list of one value or more, got {shown(given)}")
@@ -83,8 +81,10 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, str) and re.fullmatch(r"true|false|[-+.\deE]{1,30}", value):
         with suppress(ValueError):
-            return json.loads(value)
-    return value if value is None or isinstance(value, int | float) else str(value)
+            value = float(value) if "." in value else json.loads(value)
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)  # which JSON has no number for
+    return value if value is None or isinstance(value, int) else str(value)
 
 
 def label(value: Any) -> str:
@@ -97,16 +97,28 @@ def describe(point: Point) -> str:
 
 def document_at(document: Any, point: Point) -> Any:
     """A scenario's data with the point's values in place. The original stays as it is."""
+    paths: dict[str, list[Any]] = {}  # with numbers for the names of entries
     for key, value in point.items():
-        document = _replaced(document, _parts(key), value, key, "the scenario")
+        path: list[Any] = []
+        document = _replaced(document, _parts(key), value, key, "the scenario", path)
+        _require_apart(key, path, paths)
+        paths[key] = path
     return document
+
+
+def _require_apart(key: str, path: list[Any], others: Mapping[str, list[Any]]) -> None:
+    for other, its_path in others.items():
+        if all(a == b for a, b in zip(path, its_path)):
+            raise SweepError(f"{other} and {key} set the same key; leave one out")
 
 
 def _parts(key: str) -> list[str]:
     return re.findall(r"\w+", key)
 
 
-def _replaced(holder: Any, parts: list[str], value: Any, key: str, where: str) -> Any:
+def _replaced(
+    holder: Any, parts: list[str], value: Any, key: str, where: str, path: list[Any]
+) -> Any:
     """Copies what it changes, since YAML's aliases make one mapping appear in several places."""
     if not parts:
         return value
@@ -125,7 +137,8 @@ def _replaced(holder: Any, parts: list[str], value: Any, key: str, where: str) -
         raise SweepError(
             f"{key}: {where} is {shown(holder)}, which has no keys; write it as a mapping"
         )
-    changed[slot] = _replaced(inner, rest, value, key, part)
+    path.append(slot)
+    changed[slot] = _replaced(inner, rest, value, key, part, path)
     if not rest and hasattr(changed, "lines"):  # the file's line holds another value
         changed.lines = {other: line for other, line in changed.lines.items() if other != slot}
     return changed

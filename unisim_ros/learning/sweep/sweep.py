@@ -103,14 +103,12 @@ class Sweep:
             self._variants.append(
                 _Variant(values, pack(loaded), _digest(data), code_of(loaded), length)
             )
-            if (
-                first := effects.setdefault(_digest({**data, "defaults": None}), point)
-            ) is not point:
+            if (first := effects.setdefault(_digest(_effect(data)), point)) is not point:
                 alike.append(f"{grids.describe(first)} and {grids.describe(point)}")
         if alike:
             warnings.warn(
                 f"{alike[0]} give the same agents and the same world; note that an agent's own "
-                "key takes the place of one in defaults",
+                "key takes the place of one in defaults, and a range in randomize that of a value",
                 stacklevel=2,
             )
 
@@ -239,6 +237,15 @@ def _scenarios(given: Source, grid: grids.Grid) -> Iterator[tuple[grids.Point, S
     for point in grids.points_of(grid):
         data = grids.document_at(document, point) if isinstance(document, Mapping) else document
         yield point, Scenario.from_dict(data, base, source=source + _with(point))
+
+
+def _effect(data: Mapping[str, Any]) -> dict[str, Any]:
+    """A scenario's data without the values that no agent takes."""
+    fleet = {
+        part: [grids.document_at(keys, dict.fromkeys(keys["randomize"])) for keys in data[part]]
+        for part in ("agents", "crowds")
+    }
+    return {**data, **fleet, "defaults": None}
 
 
 def _with(point: grids.Point) -> str:
