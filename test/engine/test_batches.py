@@ -94,6 +94,13 @@ def test_crowded_worlds_have_the_same_contacts_with_and_without_the_index(backen
         assert batch.proximity()[world].tobytes() == alone.proximity().tobytes()
 
 
+@pytest.mark.parametrize("mask", [[True, False, True], tuple(np.array([True, False, True]))])
+def test_a_mask_of_worlds_may_be_a_plain_list(mask):
+    batch = room(worlds=3)
+    batch.reset(worlds=mask)
+    assert batch.episodes.tolist() == [1, 0, 1]
+
+
 def test_a_snapshot_of_a_batch_or_of_one_world_goes_on_exactly(backend):
     batch = room(backend, worlds=5)
     batch.command(np.full((9, 2), 0.8))

@@ -50,6 +50,8 @@ class Batch:
         """The places of some worlds, sorted: one, a list, a mask, or with None all."""
         if worlds is None:
             return np.arange(self.count)
+        if isinstance(worlds, list | tuple) and {*map(type, worlds)} in ({bool}, {np.bool_}):
+            worlds = np.array(worlds)
         if isinstance(worlds, np.ndarray) and worlds.dtype == bool:
             if worlds.shape != (self.count,):
                 raise InputError(f"a mask of worlds needs {self.count} entries, got {worlds.shape}")
