@@ -88,6 +88,23 @@ def test_from_a_stand_it_steers_round_a_robot(theta):
     assert sim.state.x[0] > 250
 
 
+@pytest.mark.parametrize("radius", [0.3, 3])
+def test_it_stays_in_its_lane_before_what_blocks_both(radius):
+    sim = simulation(
+        straight(2), car(5, 25, overtakes=True), {"x": 200, "y": 1.75, "radius": radius}
+    )
+    assert run(sim, 30) == []
+    assert (sim.state.y[0], sim.state.v[0]) == pytest.approx((0, 0), abs=0.01)
+
+
+def test_cars_abreast_do_not_wait_for_each_other_where_lanes_converge():
+    lanes = [[[0, 0], [500, 0]], [[0, 3.5], [90, 3.5], [102, 2.1], [114, 3.5], [500, 3.5]]]
+    beside = {"x": 100.1, "y": 2.35, "theta": -0.1, "driver": "lane"}
+    sim = simulation({"lanes": lanes}, {"x": 100, "driver": "lane"}, beside)
+    run(sim, 15)
+    assert (sim.state.x > 150).all()
+
+
 def test_a_queue_behind_a_car_that_was_stopped_gets_past_it():
     queue = [car(at, 20, overtakes=True) for at in (5, 55, 105, 155)]
     passing = [car(at, 20, index=1) for at in range(5, 230, 25)]

@@ -48,8 +48,18 @@ struct LaneView {
     });
   }
 
+  // Where two lanes converge, drivers abreast are each ahead in the other's frame, and would wait
+  // for each other for ever. So they measure along the mean of their lanes.
   FN bool leads(i64 j, const Seen& seen) const {
-    return seen.ahead > 0 || (seen.ahead == 0 && car.s.model.id[j] < car.s.model.id[car.row]);
+    const Sim& s = car.s;
+    const RoadState& now = s.now.road;
+    real ahead = seen.ahead;
+    if (fabs(ahead) < half_lane && s.model.driver[j] == LANE && now.line[j] != NO_LINE) {
+      const auto way_of = [&](i64 k) { return spot_at(s, s.road.lines[now.line[k]], now.along[k]).tangent; };
+      const Vec mine = way_of(car.row), theirs = way_of(j);
+      if (dot(mine, theirs) > 0) ahead = dot(position(s.now, j) - car.p, mine + theirs);
+    }
+    return ahead > 0 || (ahead == 0 && s.model.id[j] < s.model.id[car.row]);
   }
   // Whether a lane beside it goes on beyond this place.
   FN bool has_way_round(real along) const {
@@ -68,23 +78,30 @@ struct LaneView {
     car.follow(allowed, most(line.length - place.along - car.front - spare, 0.0), 0.0);
   }
 
+  FN real crawl() const { return car.size() / car.s.model.road.change_time[car.row]; }
+
+  // Follows body j, and leaves room to steer round it if it stands in the way for good.
+  FN void mind(Allowed& allowed, i64 j, const Seen& seen) const {
+    const RoadOrders& orders = car.s.orders.road;
+    const real room = seen.back - car.front - car.min_gap;
+    car.follow(allowed, room, seen.speed);
+    if (seen.speed >= crawl() || seen.left <= -watched || seen.right >= watched) return;
+    const bool queues = car.s.model.driver[j] == LANE && !(orders.has_speed[j] && orders.speed[j] < crawl());
+    if (!queues && has_way_round(place.along)) car.follow(allowed, most(room - PULL_OUT_ROOM * car.size(), 0.0), seen.speed);
+  }
+
   // What is ahead in the lane, and between it and the vehicle's front. `cramped`: too near to steer round.
   FN Allowed ahead(real speed, bool& cramped) const {
     // As it straightens out, its middle passes where its front has not.
     const real nose = place.offset + car.front * cross(place.tangent, car.heading), side = SIDE_ROOM * car.half_width;
     const real middle = place.offset * 3.0 * settling() / (3.0 * settling() + 1.5 * car.front);
-    const real spare = PULL_OUT_ROOM * car.size(), slow = car.size() / car.s.model.road.change_time[car.row];
-    const bool may_pass = has_way_round(place.along);
+    const real spare = PULL_OUT_ROOM * car.size();
     Allowed allowed;
     visit_traffic(0.0, car.front + spare + car.look(speed), least(-watched, least(nose, middle) - side),
                   most(watched, most(nose, middle) + side), [&](i64 j, const Seen& seen) {
       if (!leads(j, seen)) return;
-      const real room = seen.back - car.front - car.min_gap;
-      const bool in_lane = seen.left > -watched && seen.right < watched;
-      const bool queues = car.s.model.driver[j] == LANE && !(car.s.orders.road.has_speed[j] && car.s.orders.road.speed[j] < slow);
-      cramped |= room < 0.8 * spare && seen.speed < slow;
-      car.follow(allowed, room, seen.speed);
-      if (may_pass && in_lane && !queues && seen.speed < slow) car.follow(allowed, most(room - spare, 0.0), seen.speed);
+      cramped |= seen.back - car.front - car.min_gap < 0.8 * spare && seen.speed < crawl();
+      mind(allowed, j, seen);
     });
     mind_the_end(allowed);
     return allowed;
@@ -104,7 +121,7 @@ struct LaneView {
       const real u = most(seen.speed, 0.0);
       if (leads(j, seen)) {
         free &= seen.back - car.front >= needed(car, v, u) + most(car.size() - u * car.reaction, 0.0);
-        car.follow(allowed, seen.back - car.front - car.min_gap, seen.speed);
+        mind(allowed, j, seen);
       } else {
         const real theirs = s.model.driver[j] == LANE ? needed(Vehicle(s, j), u, v) : 0.0;
         free &= -car.rear - seen.nose >= most(theirs, needed(car, u, v));
