@@ -20,6 +20,12 @@ def test_a_racer_is_a_car_that_suits_the_track():
     assert small.dynamics.mass == pytest.approx(1200 / 8**3)
 
 
+def test_the_dynamics_of_a_lane_driver_are_those_of_its_car():
+    agents = [{"driver": "lane", "dynamics": {"tyres": "pacejka"}}]
+    scenario = Scenario.from_dict({"roads": [{"center": [[0, 0], [99, 0]]}], "agents": agents})
+    assert scenario.agents[0].dynamics.mass == pytest.approx(1200 * (1.8 / 1.9) ** 3)
+
+
 def test_what_the_user_gives_stands():
     spec = racer(
         radius=1, max_speed=7, l_f=0.4, dynamics={"mass": 90}, racer={"repulsion": 0}

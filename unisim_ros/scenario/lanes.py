@@ -95,6 +95,11 @@ def complete_agent(given: dict[str, Any], written: Any) -> None:
         raise Fault(f"needs two different waypoints for {route.mode}").under(written, "route")
     if route:
         given.setdefault("driver", "route")
+    equip_car(given)
+
+
+def equip_car(given: dict[str, Any]) -> None:
+    """Makes a lane driver a car, as far as its keys leave that open."""
     if given.get("driver") != "lane":
         return
     lane = given["lane"] = given.get("lane") or Lane()

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from .errors import Fault
 from .footprint import Footprint, Points, cover
 from .keys import key, keys_of, read_keys, write_keys
+from .lanes import equip_car
+from .models import GRAVITY
 from .values import NOT_NEGATIVE, POINT, POSITIVE, Choice, Integer, Number, Rows
 
 if TYPE_CHECKING:
@@ -125,6 +127,7 @@ def complete_agent(given: dict[str, Any], written: Any) -> None:
         if driver == "lane":
             raise Fault("cannot be in a race with driver: lane").under(written, "racer")
     if dynamics := given.get("dynamics"):
+        equip_car(given)  # since the forces follow from the body
         model = given.get("model", "unicycle")
         if model == "drone":
             raise Fault("is for ground vehicles, and this is a drone").under(written, "dynamics")
@@ -132,6 +135,12 @@ def complete_agent(given: dict[str, Any], written: Any) -> None:
             cause = f"can have pacejka tyres only with model: bicycle, got {model}"
             raise Fault(cause).under(written, "dynamics")
         given["dynamics"] = sized(dynamics, _size(given))
+        if model == "bicycle" or given.get("control") == "acceleration":
+            # Its action needs a bound, which is not to hold it back before its tyres do.
+            drawn = [
+                each.high for each in given.get("randomize", ()) if each.key == "dynamics.grip"
+            ]
+            given.setdefault("max_accel", max([dynamics.grip, *drawn]) * GRAVITY)
 
 
 def sized(dynamics: Dynamics, size: float) -> Dynamics:

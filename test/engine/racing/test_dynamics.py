@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from test.engine.racing.scenes import G, vehicle
+from test.engine.racing.scenes import FREE, G, vehicle
+from unisim_ros import Scenario, Simulation
 from unisim_ros.engine.racing.inputs import Rain
 
 GROUND = ["bicycle", "unicycle", "holonomic"]
@@ -38,6 +39,15 @@ def test_the_braking_distance_follows_grip_rain_and_terrain(model, rain, zone):
     sim.step(2000)
     friction = 0.9 * (1 - 0.3 * rain) * zone + 0.03
     assert (sim.state.x[0], sim.state.v[0]) == (approx(30**2 / (2 * friction * G), rel=1e-4), 0)
+
+
+@pytest.mark.parametrize("model", GROUND)
+def test_with_no_limit_of_its_own_it_brakes_as_hard_as_its_tyres_can(model):
+    agent = {"model": model, "control": "acceleration", "max_speed": 30, "dynamics": FREE}
+    sim = Simulation(Scenario.from_dict({"dt": 0.01, "agents": [agent]}), "cpu")
+    sim.teleport(0, 0, 0, 0, v=30)
+    sim.step(400)
+    assert sim.state.x[0] == approx(30**2 / (2 * G), rel=1e-4)
 
 
 def test_rolling_friction_stops_a_body_and_never_reverses_it():
