@@ -38,6 +38,54 @@ crowds:
   - {count: 4, layout: grid, columns: 2, goals: none}
 expectations: [no_collision, {kind: collision, agents: [robot1, wall], by: 2}]
 """
+TRAFFIC = """roads:
+  - {name: main, center: [[0, 0], [100, 0], [150, 40]], lanes: 2, lane_width: 3, speed_limit: 9}
+  - {lanes: [[[0, 9], [80, 9]], [[0, 12], [30, 12], [90, 12]]], closed: false}
+agents:
+  - {driver: lane, lane: {road: main, index: 1, at: 20, offset: 0.2, speed: 5, change_time: 2}}
+  - {driver: route, y: 30, route: {waypoints: [[1, 2], [3, 4]], mode: loop, wait: 1}}
+crowds: [{count: 5, driver: lane, lane: {start_speed: 3}, randomize: {lane.speed: [4, 8]}}]
+"""
+RACE = """track: {points: [[0, 0], [90, 0], [50, 70]], width: 9, scale: 2, grid: ordered}
+race: {laps: 2, patience: 30}
+terrain:
+  - {points: [[0, 0], [9, 0], [9, 9]], grip: 0.5}
+  - {centre: [40, 0], radius: 6, resistance: 0.1}
+agents:
+  - {racer: {aggression: 0.7, gate: 2}, dynamics: {mass: 900, power: 1e5, tyres: pacejka}}
+  - {driver: racer, model: drone, scale: 0.5}
+crowds: [{count: 3, driver: racer}]
+"""
+SCENE = """track: {points: [[0, 20, 4, 4], [90, 20, 4, 5], [50, 70, 4, 4]]}
+roads: [{center: [[0, 0], [300, 0]], lanes: 2}]
+agents: [{name: ego, racer: true}, {name: van, driver: lane, lane: {at: 9}}]
+triggers:
+  - name: cut
+    when: {agent: van, within: 28, beyond: 1, of: ego}
+    do: {action: change_lane, direction: left, force: true}
+  - {when: {event: lane_change, count: 1}, delay: 0.1, do: {action: brake, deceleration: 4}}
+  - {when: {area: [0, -5, 20, 5]}, times: 2, do: {action: teleport, at: [50, 0], speed: 1}}
+  - when: {after: cut, time: 0.2}
+    every: 3
+    do:
+      - {action: spawn, agent: {driver: lane, lane: {index: 1, at: 100}}}
+      - {action: obstacle, lap_share: 0.4, offset: -2, radius: 1}
+      - {action: pit_stop, agent: ego, seconds: 4}
+      - {action: rain, intensity: 0.8}
+expectations: [{kind: happens, event: cut}]
+"""
+PLUGINS = """plugin_folder: drivers
+agents:
+  - {plugin: {controller: "a.py:Chase", rate: 10, options: {gap: 0.8, more: [1, {on: true}]}}}
+  - {x: 2, plugin: "my.drivers:Chase"}
+crowds: [{count: 2, plugin: chase}]
+"""
+CENTRE_LINE = """# x_m,y_m,w_tr_right_m,w_tr_left_m
+0,0,4.5,3
+100.25,-0.5,4,3.5
+90,60,4,4
+-10.75,50,5,4
+"""
 HEADER = "image: {}\nresolution: 2\norigin: [-3, -3, 0.5]\noccupied_thresh: 0.6\nfree_thresh: 0.2\n"
 GREYS = np.array([[255, 255, 255, 0], [255, 255, 205, 255], [255, 255, 255, 255]], np.uint8)
 NUMBERS = b"0 -1 2 0.3 7 200 1e5 1e9 -1e9 1e-4 1e-9 1e-320".split()
@@ -69,6 +117,9 @@ def cases():
     grid = {"a.map": "type octile\nheight 2\nwidth 3\nmap\n.@T\n..G\n"}
     routes = {"a.scen": "version 1\n0\ta.map\t3\t2\t0\t0\t2\t1\t3.0\n"}
     plain = "P2\n# saved\n4 3\n255\n" + " ".join(map(str, GREYS.flat))
+    on_track = {"fleet.yaml": "track: oval.csv\ncrowds: [{count: 3, driver: racer}]"}
+    on_road = {"fleet.yaml": "roads: [{file: oval.csv}]\ncrowds: [{count: 3, driver: lane}]"}
+    spreadsheet = CENTRE_LINE.replace(",", ";").replace(".", ",")
     return {
         "scenario": {"fleet.yaml": FLEET},
         "rows": on_map("{grid: [[0, 0, 100], [0, -1, 0]], origin: [1, 2, 3]}"),
@@ -81,6 +132,13 @@ def cases():
         **{kind: with_image(f"a.{kind}", picture(kind)) for kind in ("bmp", "jpeg", "tiff", "gif")},
         "movingai map": {**grid, **routes, **on_map("a.map", "file: a.scen")},
         "movingai routes": {**routes, **grid, **on_map("a.map", "file: a.scen")},
+        "traffic": {"fleet.yaml": TRAFFIC},
+        "race": {"fleet.yaml": RACE},
+        "triggers": {"fleet.yaml": SCENE},
+        "plugins": {"fleet.yaml": PLUGINS},
+        "track": {"oval.csv": CENTRE_LINE, **on_track},
+        "spreadsheet track": {"oval.csv": spreadsheet, **on_track},
+        "road file": {"oval.csv": CENTRE_LINE, **on_road},
     }
 
 

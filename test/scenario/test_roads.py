@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
+from test.engine.roads.scenes import circle
 from test.scenario.files import DATA, load, needs_data, refusal
-from test.scenario.fuzzing import fuzz
 from unisim_ros.scenario import Scenario
 
 POINTS = ((0, 0, 4.5, 3), (100.25, -0.5, 4, 3.5), (90, 60, 4, 4), (-10.75, 50, 5, 4))
@@ -80,6 +80,20 @@ def test_a_track_can_be_scaled_or_given_a_width_and_needs_no_file_afterwards(tmp
     assert Scenario.from_dict(json.loads(json.dumps(scaled.to_dict()))) == scaled
 
 
+@pytest.mark.parametrize(
+    ("points", "closed"),
+    [
+        (circle(50), True),
+        (circle(50) + circle(50)[:1], True),
+        (circle(50)[:55], False),
+        (POINTS, False),
+    ],
+)
+def test_a_road_from_a_file_is_a_loop_if_its_points_go_all_round(tmp_path, points, closed):
+    folder = with_track(tmp_path, "".join(f"{x},{y}\n" for x, y, *_ in points))
+    assert load(folder, "roads: [{file: oval.csv}]\nagents: []").roads[0].closed == closed
+
+
 @needs_data
 def test_real_circuits_are_read_as_numpy_reads_them():
     paths = sorted(DATA.glob("tracks/*/*.csv"))
@@ -126,28 +140,3 @@ def test_a_lane_driver_is_a_car_except_as_the_user_says(tmp_path):
     again = Scenario.from_dict(scenario.to_dict())
     assert again == scenario
     assert again.parse_agent({"radius": 0.3}) == scenario.agents[2]
-
-
-TRAFFIC = """track: {points: [[0, 0], [90, 0], [50, 70]], width: 9, scale: 2}
-roads:
-  - {name: main, center: [[0, 0], [100, 0], [150, 40]], lanes: 2, lane_width: 3, speed_limit: 9}
-  - {lanes: [[[0, 9], [80, 9]], [[0, 12], [30, 12], [90, 12]]]}
-agents:
-  - {driver: lane, lane: {road: main, index: 1, at: 20, speed: 5}}
-  - {driver: route, y: 30, route: {waypoints: [[1, 2], [3, 4]], mode: loop, wait: 1}}
-crowds: [{count: 5, driver: lane}, {count: 3, layout: track, driver: command}]
-"""
-ON_TRACK = "track: oval.csv\ncrowds: [{count: 3, layout: track, driver: command}]"
-
-
-@pytest.mark.parametrize(
-    "files",
-    [
-        {"fleet.yaml": TRAFFIC},
-        {"oval.csv": HEADER + ROWS, "fleet.yaml": ON_TRACK},
-        {"oval.csv": EUROPEAN, "fleet.yaml": ON_TRACK},
-    ],
-    ids=["keys", "clean", "spreadsheet"],
-)
-def test_damaged_files_are_read_or_refused(tmp_path, files):
-    assert 0 < fuzz(files, tmp_path, 80, seed=0) < 80

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import os
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -166,6 +167,7 @@ def read_road(value: Any, folder: Path) -> Road:
         if source == "file":
             rows = read_centre_line(existing_file(given.pop("file"), folder))
             given["center"] = [row[:2] for row in rows]
+            given.setdefault("closed", _comes_round(given["center"]))
         lines = given["lanes"] if listed else [given["center"]]
         closed = given.setdefault("closed", all(_same(line[0], line[-1]) for line in lines))
         lines = tuple(_distinct(line, closed) for line in lines)
@@ -173,6 +175,13 @@ def read_road(value: Any, folder: Path) -> Road:
     if listed and len(lines) > 1:
         given.setdefault("lane_width", _apart(lines, closed))
     return Road(**given)
+
+
+def _comes_round(points: Sequence[Row]) -> bool:
+    """A circuit's file does not repeat its first point: its start is one more step from its end."""
+    steps = [math.dist(*pair) for pair in itertools.pairwise(points)]
+    gap = math.dist(points[-1], points[0])
+    return gap <= _SAME_POINT or gap <= min(2 * statistics.median(steps), math.fsum(steps) / 10)
 
 
 def _apart(lanes: Sequence[Sequence[Row]], closed: bool) -> float:
