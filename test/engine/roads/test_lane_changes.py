@@ -98,9 +98,9 @@ def test_it_stays_in_its_lane_before_what_blocks_both(radius):
 
 
 def test_cars_abreast_do_not_wait_for_each_other_where_lanes_converge():
-    lanes = [[[0, 0], [500, 0]], [[0, 3.5], [90, 3.5], [102, 2.1], [114, 3.5], [500, 3.5]]]
-    beside = {"x": 100.1, "y": 2.35, "theta": -0.1, "driver": "lane"}
-    sim = simulation({"lanes": lanes}, {"x": 100, "driver": "lane"}, beside)
+    lanes = [[[0, 0], [500, 0]], [[0, 3.5], [80, 3.5], [120, 2.1], [140, 3.5], [500, 3.5]]]
+    beside = {"x": 112.02, "y": 2.38, "theta": -0.035, "driver": "lane"}
+    sim = simulation({"lanes": lanes}, {"x": 112, "driver": "lane"}, beside)
     run(sim, 15)
     assert (sim.state.x > 150).all()
 
