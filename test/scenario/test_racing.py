@@ -51,6 +51,7 @@ def test_a_racer_reads_back_equal(model):
         ({"race": {"laps": 0}}, "race.laps must be at least 1"),
         ({"agents": [{"model": "drone", "dynamics": True}]}, "for ground vehicles"),
         ({"agents": [{"dynamics": {"tyres": "pacejka"}}]}, "only with model: bicycle"),
+        ({"agents": [{"racer": True, "scale": 1e-9}]}, "scale must be at least 0.001"),
         ({"terrain": [{"radius": 2}]}, r"terrain\[0\] needs either"),
     ],
 )

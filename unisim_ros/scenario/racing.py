@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from .errors import Fault
+from .errors import Fault, inside
 from .footprint import Footprint, Points, cover
 from .keys import key, keys_of, read_keys, write_keys
 from .lanes import equip_car
@@ -25,6 +25,7 @@ MODELLED_WIDTH = 16.0  # m wide
 
 _SHARE = Number(0, 1)
 _GAIN = Number(0, 1000)
+_SCALE = Number(0.001, 1000)
 _BY_SIZE = "by its size"
 
 Keys = TypeVar("Keys", "Racer", "Dynamics")
@@ -119,7 +120,8 @@ def complete_agent(given: dict[str, Any], written: Any) -> None:
     if driver == "racer" or (driver == "plugin" and scale and "racer" not in given):
         given["racer"] = given.get("racer") or Racer()
     if given.get("racer"):
-        _equip(given, scale or 1.0)
+        with inside(written, "scale"):
+            _equip(given, _SCALE.read(scale or 1.0))
         size = _size(given)
         given["racer"] = _filled(
             given["racer"], repulsion=0.5 * size * size * size, repulsion_range=3 * size
