@@ -36,6 +36,14 @@ def test_twenty_cars_lap_a_real_circuit_inside_its_edges(track):
     assert (board.progress / board.finish_time).min() > (10 if "tumftm" in str(track) else 4)
 
 
+@pytest.mark.skipif(not CIRCUITS, reason=f"needs the circuits in {bench.TRACKS}")
+def test_drones_stay_inside_a_model_circuit():
+    track = {"file": bench.TRACKS / "f1tenth/Monza_centerline.csv"}
+    sim = race(10, laps=1, keys={"model": "drone"}, track=track, dt=0.02)
+    kinds = events_until_over(sim).kind.tolist()
+    assert (kinds.count("finish"), kinds.count("off_track")) == (10, 0)
+
+
 def test_the_sample_is_a_clean_race_that_changes_the_order():
     sim = Simulation(Scenario.load("race"), "cpu")
     grid, counts = sim.leaderboard().id.tolist(), bench.run_out(sim)

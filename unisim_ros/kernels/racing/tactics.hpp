@@ -1,6 +1,7 @@
 // A racer's decision: how fast to go, and on which line. Lines are offsets from the guide.
 #pragma once
 #include "index.hpp"
+#include "models/models.hpp"
 #include "racing/timing.hpp"
 
 FN real half_length(const Sim& s, i64 i) { return s.model.corner_count[i] ? s.model.race.half_length[i] : s.model.radius[i]; }
@@ -100,7 +101,9 @@ struct Tactics {
     const Line& track = track_of(s);
     const real top = s.model.max_speed[i] * (0.5 + 0.5 * effort) * (1.0 - RAIN_CAUTION * rain_on(s, i));
     const real lag = v * (delay + 1.0 / speed_gain(s, i)), soon = 1.5 * v + 2.0 * length;
-    const real turning = 0.8 * s.model.max_ang_vel[i], edge = width + EDGE_MARGIN * room * (s.now.race.pit[i] > 0 ? 2.0 : 1.0);
+    // A drone overshoots its line while it tilts, by no less on a small track.
+    const real stray = s.model.model[i] == DRONE ? traction * square(Drone::lag(s.dt)) : 0.0;
+    const real turning = 0.8 * s.model.max_ang_vel[i], edge = width + stray + EDGE_MARGIN * room * (s.now.race.pit[i] > 0 ? 2.0 : 1.0);
     const real needed = square(v + crawl);
     real speed2 = top * top, gone = 0, shed = 0;  // the last is the square of speed that braking takes off
     right = -INF, left = INF;
