@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -46,7 +47,10 @@ class TrackView:
     right: Floats
 
 
-def track_view(world: World, ahead: ArrayLike | None = None) -> TrackView:
+def track_view(
+    world: World, ahead: ArrayLike | None = None, rows: tuple[Ints, Ints] | None = None
+) -> TrackView:
+    """With `rows`, which are worlds and places in id order, it has one axis for just those."""
     roster, scenario = world.roster, world.scene.scenario
     if not (roster.has("race") and scenario.track and scenario.track.closed):
         raise InputError("there is no race: that needs a closed track and a racer")
@@ -58,24 +62,30 @@ def track_view(world: World, ahead: ArrayLike | None = None) -> TrackView:
         or not (abs(distances) <= checks.LARGEST).all()
     ):
         raise InputError(f"ahead must be a list of at most {MAX_AHEAD:,} finite distances")
-    x, y, along, offset = map(world.read, ("x", "y", "road.along", "road.offset"))
+    some = rows or ...
+
+    def read(name: str) -> NDArray[Any]:
+        return world.read(name)[some]
+
+    x, y, along, offset = map(read, ("x", "y", "road.along", "road.offset"))
     spots = course.line.at(along[..., None] + np.append(distances, 0.0))
-    headings, laps = atan2(spots.tangent_y, spots.tangent_x), world.read("race.laps")
+    headings, laps = atan2(spots.tangent_y, spots.tangent_x), read("race.laps")
     seen = {
         name: getattr(spots, name)[..., :-1] for name in ("x", "y", "curvature", "left", "right")
     }
     columns = {
         "along": along,
-        "progress": world.read("race.progress") * world.read("race.entrant"),
+        "progress": read("race.progress") * read("race.entrant"),
         "offset": offset,
-        "heading_error": wrap(world.read("theta") - headings[..., -1]),
+        "heading_error": wrap(read("theta") - headings[..., -1]),
         "on_track": course.holds(along, offset),
         "laps": laps,
         "finished": laps >= rules(scenario).laps,
-        "grip": forces.traction(world) * grip_at(scenario.terrain, x, y),
-        "energy": world.read("race.energy"),
+        "grip": forces.traction(world)[some] * grip_at(scenario.terrain, x, y),
+        "energy": read("race.energy"),
         "heading": headings[..., :-1],
         **seen,
     }
-    shown = {name: world.batch.shown(column) for name, column in columns.items()}
-    return TrackView(course.line.length, distances, **shown)
+    if rows is None:
+        columns = {name: world.batch.shown(column) for name, column in columns.items()}
+    return TrackView(course.line.length, distances, **columns)

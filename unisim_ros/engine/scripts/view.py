@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from unisim_ros.engine import checks
 from unisim_ros.engine.arithmetic import Floats, Ints, Purpose, sincos, uniform
 from unisim_ros.engine.codes import NOBODY
-from unisim_ros.engine.racing.view import TrackView
+from unisim_ros.engine.racing.view import TrackView, track_view
 from unisim_ros.engine.results import State
 from unisim_ros.engine.scripts.notes import episode_steps
 from unisim_ros.engine.world import World
@@ -78,9 +78,7 @@ class View:
 
     def track(self, ahead: ArrayLike | None = None) -> TrackView:
         """`Simulation.track_view`, for these rows."""
-        whole = self._sim.track_view(ahead)
-        own = {n: self._own(v) for n, v in vars(whole).items() if n not in ("length", "ahead")}
-        return TrackView(whole.length, whole.ahead, **own)
+        return track_view(self._world, ahead, self._rows)
 
     def neighbors(self, count: int = 4) -> Neighbors:
         """The nearest agents. It takes time in proportion to the rows times a world's agents."""
