@@ -10,7 +10,7 @@ import zlib
 import pytest
 
 from test.manual import page_text
-from unisim_ros.engine import lidar, walls
+from unisim_ros.engine import lidar, stepper, walls
 from unisim_ros.scenario import MAX_AGENTS, document, occupancy, world
 
 MEMORY_CAP = 1536 * 2**20
@@ -122,8 +122,25 @@ def test_too_many_beams_in_one_scan_are_refused_under_a_cap():
     assert "InputError: one call scans at most 200,000,000 beams" in done.stderr
 
 
+def test_looking_round_in_a_heap_is_refused_under_a_cap():
+    """Neither keeps a list of pairs, so each would go through all 10,000,000,000."""
+    program = """
+from unisim_ros import Scenario, Simulation, StepRefused
+heap = {"agents": [{}] * 100_000, "contacts": {"max_contacts": 1000}}
+sim = Simulation(Scenario.from_dict(heap), "cpu", 1)
+for look in (sim.suggest, sim.proximity, sim.telemetry):
+    try:
+        look()
+    except StepRefused as error:
+        print(error)
+"""
+    done = python_under_cap("-c", program)
+    assert done.stdout.count("more than 1,000 pairs") == 3, done.stderr
+
+
 def test_the_manual_states_the_limits():
     assert f"at most {lidar.MAX_BEAMS:,} beams" in page_text("sensors.md")
+    assert f"more than {stepper.LEAST_CRUSH:,} agents" in page_text("contacts.md")
     page = page_text("scenario.md")
     for row in (
         f"| agents | {MAX_AGENTS:,} |",
