@@ -1,6 +1,7 @@
 """Crashes, full disks and broken files."""
 
 import json
+import shlex
 import shutil
 import signal
 import subprocess
@@ -150,6 +151,15 @@ def test_a_broken_bag_gets_a_clear_error(unisim, whole, tmp_path, harm, cause):
     status, _, err = unisim("replay", "bag")
     assert (status, err.count("\n")) == (2, 1)
     assert cause in err
+
+
+@pytest.mark.parametrize("scenario", ["head_on", "my fleet.yaml"])
+def test_a_scenario_in_place_of_a_bag_gets_the_command_that_records_it(unisim, tmp_path, scenario):
+    (tmp_path / "my fleet.yaml").write_text("agents: [{name: robot1}]")
+    status, _, err = unisim("replay", scenario)
+    assert status == 2
+    assert unisim(*shlex.split(err.rpartition(": unisim ")[2]))[0] == 0
+    assert unisim("replay", "DIR")[1]["identical"]
 
 
 @pytest.mark.parametrize("topic", ["scenario", "snapshot", "steps"])

@@ -18,6 +18,11 @@ def test_the_whole_message(tmp_path):
     )
 
 
+def test_a_map_in_place_of_a_scenario_is_named_as_one(tmp_path):
+    text = "image: depot.pgm\nresolution: 0.05\norigin: [0, 0, 0]\n"
+    assert refusal(tmp_path, text).startswith("fleet.yaml: is a map, not a scenario; ")
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

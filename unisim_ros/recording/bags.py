@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import shutil
 import tempfile
 import weakref
@@ -21,7 +22,7 @@ from unisim_ros.recording.storage import (
     Message,
     SqliteFile,
 )
-from unisim_ros.scenario import ScenarioError
+from unisim_ros.scenario import ScenarioError, sample_scenarios
 from unisim_ros.scenario.document import parse_yaml, read_text
 
 METADATA = "metadata.yaml"
@@ -38,7 +39,7 @@ class Bag:
         self._files: list[tuple[Path, McapFile | SqliteFile]] = []
         with decoding(self.path):
             if not self.path.exists():
-                raise RecordingError(f"{self.path}: no such file or folder")
+                raise RecordingError(f"{self.path}: no such file or folder{_advice(self.path)}")
             folder = self.path.parent if self.path.name == METADATA else self.path
             finished = (folder / METADATA).is_file()
             paths = _storage_files(folder) if folder.is_dir() else [folder]
@@ -86,7 +87,15 @@ class Bag:
             return McapFile(readable)
         if start.startswith(b"#ROSBAG"):
             raise RecordingError(f"{path}: is a ROS 1 bag; convert it with rosbags-convert")
-        raise RecordingError(f"{path}: is not a bag: it is neither MCAP nor SQLite")
+        raise RecordingError(f"{path}: is not a bag: it is neither MCAP nor SQLite{_advice(path)}")
+
+
+def _advice(path: Path) -> str:
+    """For a scenario that was given in place of its recording."""
+    written = path.suffix.lower() in (".yaml", ".yml", ".json") and path.is_file()
+    if not (written or str(path) in sample_scenarios()):
+        return ""
+    return f"; record a scenario first: unisim run {shlex.quote(str(path))} --record DIR"
 
 
 def _start_of(path: Path) -> bytes:

@@ -133,6 +133,8 @@ def _read_sections(written: Any, folder: Path, source: str) -> dict[str, Any]:
     if not isinstance(written, Mapping):
         got = "is empty" if written is None else f"holds {shown(written)}"
         raise Fault(f'{got}; a scenario is a mapping with "agents" or "crowds"')
+    if "image" in written and "resolution" in written:
+        raise Fault('is a map, not a scenario; write a scenario whose key "map" names this file')
     # First, because a newer file's unknown keys are not the user's mistake.
     with inside(written, "version"):
         version = Integer(1, 10**9).read(written.get("version", FORMAT_VERSION))
