@@ -9,6 +9,7 @@ import os
 import shlex
 import signal
 import subprocess
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -25,6 +26,10 @@ from unisim_ros.ros.harness import Simulator
 from unisim_ros.scenario.errors import suggestion
 
 PATIENCE = 10.0  # s for a program to end after Ctrl-C
+NOTHING_EXPECTED = (
+    "the scenario has no expectations, so even a collision passes check(); "
+    "add `expectations: [no_collision]` to it"
+)
 
 Velocities = Mapping[str, Sequence[float]]
 
@@ -109,11 +114,16 @@ class Run:
 
     def check(self) -> None:
         """Like `finish`, but fails the test unless every expectation is met."""
+        if not self._passed().outcomes:
+            warnings.warn(NOTHING_EXPECTED, stacklevel=2)
+
+    def _passed(self) -> Verdict:
         verdict = self.finish()
         if not verdict.passed:
             again = f"To look at it: unisim plot {shlex.quote(str(self.recording))}"
             log = f"The simulator's log ends:\n{self.simulator.log[-1500:]}"
             pytest.fail(f"{verdict}\n{again}\n{log}", pytrace=False)
+        return verdict
 
     def close(self) -> None:
         self._resources.close()
@@ -151,4 +161,4 @@ def unisim(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., R
         yield start
         for run in runs:
             if not run.judged:
-                run.check()
+                run._passed()

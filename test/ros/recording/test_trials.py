@@ -27,6 +27,9 @@ def test_checked(unisim):
 
 def test_never_checked(unisim):
     unisim("head_on.json").step(steps=30)
+
+def test_nothing_expected(unisim):
+    unisim("head_on").check()
 """
 
 
@@ -106,10 +109,14 @@ def test_the_example_tests_pass(outputs):
 
 def test_the_fixture_fails_a_test_that_collides_and_says_where_the_recording_is(outputs):
     output = outputs[1]
-    assert output.startswith("F.E "), output
+    assert output.startswith("F.E. "), output
     assert "FAILED: no collision: east and west collided at 2.250 s" in output
     folder = output.split("unisim plot ")[1].split()[0]
     assert main(["check", folder]) == 1
+
+
+def test_the_fixture_warns_of_a_check_that_expects_nothing(outputs):
+    assert outputs[1].count("UserWarning: the scenario has no expectations") == 1, outputs[1]
 
 
 def test_the_launch_testing_example_passes():
