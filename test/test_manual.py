@@ -5,6 +5,7 @@ import re
 import pytest
 
 from test.manual import DOCS, blocks, page_text
+from unisim_ros import Simulation
 
 PAGES = ["../README.md", *sorted(page.name for page in DOCS.glob("*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S)
@@ -47,3 +48,8 @@ def test_links_lead_to_files_and_headings(page):
 
 def test_the_readme_lists_every_page():
     assert sorted(set(re.findall(r"\(docs/(\w+\.md)", page_text("../README.md")))) == PAGES[1:]
+
+
+def test_the_python_page_names_all_of_a_simulation():
+    public = {name for name in dir(Simulation) if not name.startswith("_")}
+    assert public - set(re.findall(r"[`.](\w+)", page_text("python.md"))) == set()

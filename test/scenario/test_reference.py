@@ -21,6 +21,7 @@ from unisim_ros.scenario import (
     sample_scenarios,
 )
 from unisim_ros.scenario.actions import Action
+from unisim_ros.scenario.agents import DRIVERS
 from unisim_ros.scenario.crowds import CROWD_KEYS
 from unisim_ros.scenario.document import parse_yaml
 from unisim_ros.scenario.keys import Section, keys_of
@@ -75,6 +76,10 @@ def first_table(page, heading):
 @pytest.mark.parametrize(("page", "heading"), TABLES)
 def test_a_table_has_a_row_for_each_key(page, heading):
     assert first_table(page, heading) == [row(*entry) for entry in TABLES[page, heading].items()]
+
+
+def test_every_driver_is_described():
+    assert tuple(line.split("`")[1] for line in first_table("scenario.md", "Drivers")) == DRIVERS
 
 
 def test_every_sample_is_listed():
