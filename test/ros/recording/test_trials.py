@@ -54,7 +54,7 @@ def test_time_waits_for_a_planner(start):
     options = {"start_paused": False, "real_time_factor": 0, "duration": 1}
     client = start(HEAD_ON, wait_for="east", **options)
     line = client.simulator.wait_for_log("still waiting")
-    assert "for a publisher of /east/cmd_vel or /unisim/commands: " in line
+    assert "of /east/cmd_vel or /unisim/commands or /east/action or /unisim/actions: " in line
     assert client.step(0).state.step == 0
     publisher, process = client.publisher(Twist, "east/cmd_vel"), client.simulator.process
     client.wait_until(lambda: publisher.publish(Twist()) or process.poll() is not None)
