@@ -134,6 +134,14 @@ def ask_many(client, table, **fields):
     return client.call(FirstCollisions, f"{SERVICE}s", **fields)
 
 
+def test_the_answer_names_the_candidates_in_which_an_agent_diverges(start):
+    drone = {"name": "drone", "model": "drone", "z": 50, "substeps": 1}
+    client = start({"dt": 0.2, "agents": [drone]})
+    fall_and_spin = [[[[0.0, 0, 0, 0]]], [[[7.0, 0, 0, 7]]]]
+    answer = ask_many(client, fall_and_spin, ids=[0], width=4, actions=True, steps=8)
+    assert answer.success and "diverged in the candidates [1]" in answer.message
+
+
 @pytest.mark.parametrize("agents", [[], [disc(0, 0), disc(1, 4, theta=3), disc(2, 2, 2.2)]])
 def test_each_of_many_candidates_gets_the_answer_that_it_would_get_alone(client, agents):
     table = np.random.default_rng(0).uniform((0, -0.5), (1, 0.5), (12, 2, 45, 2))

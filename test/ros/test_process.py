@@ -16,6 +16,7 @@ from simulation_interfaces.srv import StepSimulation
 from visualization_msgs.msg import MarkerArray
 
 from test.ros.talking import ROOT, diagnosed, node_after, play, seconds, settle, step_until, twist
+from unisim_ros.engine.stepper import LEAST_CRUSH
 from unisim_ros.msg import FleetCommand, FleetState
 from unisim_ros.ros.harness import Simulator
 from unisim_ros.ros.parameters import PARAMETERS
@@ -193,7 +194,8 @@ rclpy.publisher.Publisher.publish = refuse"""
 
 
 def test_a_start_too_crowded_for_suggestions_pauses_with_the_cause(start):
-    client = start({"contacts": {"max_contacts": 10}, "agents": [{"topics": False}] * 200})
+    heap = [{"topics": False}] * (LEAST_CRUSH + 1)
+    client = start({"contacts": {"max_contacts": 10}, "agents": heap})
     client.listen(FleetCommand, "unisim/suggested_velocities")
     client.listen(MarkerArray, "unisim/markers")
     assert "max_contacts" in client.simulator.wait_for_log("Paused at step 0")

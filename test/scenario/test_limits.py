@@ -123,19 +123,20 @@ def test_too_many_beams_in_one_scan_are_refused_under_a_cap():
 
 
 def test_looking_round_in_a_heap_is_refused_under_a_cap():
-    """Neither keeps a list of pairs, so each would go through all 10,000,000,000."""
+    """None keeps a list of pairs, so each would go through all 10,000,000,000."""
     program = """
 from unisim_ros import Scenario, Simulation, StepRefused
 heap = {"agents": [{}] * 100_000, "contacts": {"max_contacts": 1000}}
+heap["defaults"] = {"lidar": {"beams": 8}}
 sim = Simulation(Scenario.from_dict(heap), "cpu", 1)
-for look in (sim.suggest, sim.proximity, sim.telemetry):
+for look in (sim.suggest, sim.scan, sim.proximity, sim.telemetry):
     try:
         look()
     except StepRefused as error:
         print(error)
 """
     done = python_under_cap("-c", program)
-    assert done.stdout.count("more than 1,000 pairs") == 3, done.stderr
+    assert done.stdout.count("more than 1,000 pairs") == 4, done.stderr
 
 
 def test_the_manual_states_the_limits():

@@ -24,6 +24,7 @@ from unisim_ros.scenario import AgentSpec, ScenarioError, lanes, scripts
 from unisim_ros.scenario.agents import DRIVERS, read_agent
 from unisim_ros.scenario.errors import reading
 from unisim_ros.scenario.keys import write_keys
+from unisim_ros.scenario.models import FLIES
 
 _SPATIAL = ("lateral", "vz", "roll", "pitch", "roll_rate", "pitch_rate")
 
@@ -138,7 +139,7 @@ def _teleport(change: inputs.Teleport, world: World) -> None:
         checks.number(getattr(change, name), name)
     if not world.roster.has("motion") and change.z not in (None, world.roster.spec(change.id).z):
         raise InputError(f"{world.roster.name_of(change.id)} cannot change its height")
-    if change.z is not None and change.z < 0 and world.roster.spec(change.id).model == "drone":
+    if change.z is not None and change.z < 0 and world.roster.spec(change.id).model in FLIES:
         raise InputError(f"a drone's z must be at least 0, got {change.z:g}")
     old = {
         name: stepper.columns.read(name)[places]

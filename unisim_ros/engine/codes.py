@@ -6,7 +6,6 @@ NEVER = layout.CONSTANTS["NEVER"]
 WALL = layout.CONSTANTS["WALL"]
 NOBODY = layout.CONSTANTS["NOBODY"]
 ID_BITS = layout.CONSTANTS["ID_BITS"]
-MAX_ID = 2**ID_BITS - 2
 
 Cause = layout.enum("Cause")
 Driver = layout.enum("Driver")

@@ -47,10 +47,6 @@ def group_of(name: str) -> str:
     return name.rpartition(".")[0]
 
 
-def default_column(name: str, count: int) -> NDArray[Any]:
-    return np.full(count, DEFAULTS.get(name, 0), DTYPES[name])
-
-
 class Columns:
     def __init__(
         self, memory: Memory, table: Mapping[str, ArrayLike], groups: Iterable[str] = ()

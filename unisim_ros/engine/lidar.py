@@ -64,6 +64,7 @@ class Lidars:
             return []
         if (beams := int(scans["beams"].sum()) * worlds) > MAX_BEAMS:
             raise InputError(f"one call scans at most {MAX_BEAMS:,} beams, got {beams:,}")
+        stepper.refuse_a_crush()
         if worlds > 1:
             scans, places = np.tile(scans, worlds), world.places(places)
         ends = np.cumsum(scans["beams"])

@@ -214,7 +214,8 @@ class Readings:
             raise InputError(f"agents must be a list of names or ids, got {agents!r}")
         if not (isinstance(ids, np.ndarray) and ids.dtype.kind == "i"):
             ids = [self._id_of(agent) for agent in ids]
-        return self._lidars.scan(self._world, checks.id_array(ids).reshape(-1))
+        listed = checks.id_array(ids).reshape(-1)
+        return self._unless_crushed(self._lidars.scan, self._world, listed)
 
     def odometry(self) -> Floats:
         """(agents, 3): x, y and theta in each agent's frame `odom`, which starts out as `map`."""

@@ -189,21 +189,21 @@ class Stepper:
             self.navigation.route(self.columns)
             self._routed = True
 
-    def _refuse_a_crush(self) -> None:
+    def refuse_a_crush(self) -> None:
         """Looking around keeps no list of pairs, so no full buffer would stop it."""
         if self._may_be_crushed:
             self.least_so_far()
             self._may_be_crushed = False
 
     def suggest(self) -> Floats:
-        self._refuse_a_crush()
+        self.refuse_a_crush()
         self._find_routes()
         self.run(stages.choose(Use.TO_SUGGEST))
         read = self.columns.read_buffer
         return np.column_stack((read("scratch.chosen_v"), read("scratch.chosen_omega")))
 
     def proximity(self, reach: float) -> NDArray[Any]:
-        self._refuse_a_crush()
+        self.refuse_a_crush()
         if not self._has_proximity:
             self.memory.allocate("proximity", self.columns.count)
             self._has_proximity = True

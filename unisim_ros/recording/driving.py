@@ -17,6 +17,7 @@ from unisim_ros.recording.errors import RecordingError
 from unisim_ros.recording.foreign import Motion, Series, listed
 from unisim_ros.scenario import Scenario
 from unisim_ros.scenario.errors import suggestion
+from unisim_ros.scenario.models import FLIES, SIDESTEPS
 from unisim_ros.scenario.values import MAX_MAGNITUDE
 
 PLAIN_DT = 0.01  # s
@@ -117,7 +118,7 @@ def _report_flaws(motion: Motion, series: Series) -> None:
 
 
 def _report_ignored(commands: Series, model: str) -> None:
-    for slot, way, able in ((2, "sideways", ("holonomic", "drone")), (3, "vertical", ("drone",))):
+    for slot, way, able in ((2, "sideways", SIDESTEPS), (3, "vertical", FLIES)):
         if model not in able and commands.values[:, slot].any():
             warnings.warn(
                 f"{commands.topic}: has {way} velocities, which a {model} agent ignores; "

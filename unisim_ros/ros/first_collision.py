@@ -20,6 +20,7 @@ from unisim_ros.ros.world import TICK, Part, World
 from unisim_ros.srv import FirstCollision, FirstCollisions
 from unisim_ros.wire.messages import Floats
 
+DIVERGED = "it was frozen there, so the answer is not to be trusted; raise its substeps"
 MAX_PAIRS = 100_000  # in one answer
 MAX_CANDIDATES = 10_000
 
@@ -129,6 +130,8 @@ class FirstCollisionService(Part):
         response.from_step = int(found.from_step)
         response.pairs = _listed(found.pairs, response)
         response.touching = _listed(found.touching, response)
+        if found.diverged:
+            response.message = f"an agent diverged: {DIVERGED}"
 
     def _answer_many(
         self, request: FirstCollisions.Request, response: FirstCollisions.Response
@@ -146,6 +149,8 @@ class FirstCollisionService(Part):
             response.pair_count.append(len(pairs := found.pairs[:share]))
             response.a.extend(a for a, _ in pairs)
             response.b.extend(b for _, b in pairs)
+        if lost := [k for k, found in enumerate(answers) if found.diverged]:
+            response.message = f"an agent diverged in the candidates {lost}: {DIVERGED}"
 
     def _predict(self, request: Any, candidates: Any, actions: bool = False) -> list[Prediction]:
         options: dict[str, Any] = {

@@ -37,6 +37,8 @@ ACTIONS: dict[str, dict[str, tuple[Slot, ...]]] = {
     "bicycle": {"acceleration": (_ACCELERATION, Slot("steer", "max_steer"))},
     "drone": {"acceleration": _THRUSTS},
 }
+# The models that have these abilities, as their kernels' constants of the same names say.
+SIDESTEPS, STEERS, FLIES = ("holonomic", "drone"), ("bicycle",), ("drone",)
 # An action's bounds are finite unless the user lifts them.
 _LIMITS = {"max_accel": 2.0, "max_ang_accel": 6.0}
 

@@ -18,7 +18,7 @@ from unisim_ros.engine.feature import Feature, Launches
 from unisim_ros.engine.models.actions import action_of
 from unisim_ros.engine.models.state import OF_FLIGHT
 from unisim_ros.scenario import AgentSpec, Scenario
-from unisim_ros.scenario.models import NO_WHEELBASE
+from unisim_ros.scenario.models import FLIES, NO_WHEELBASE, SIDESTEPS
 from unisim_ros.scenario.values import LEAST_POSITIVE
 
 if TYPE_CHECKING:
@@ -110,11 +110,11 @@ class Motion(Feature):
         values: dict[str, Any] = {"steer": 0.0, "diverged": 0}
         if change.z is not None:
             values["z"] = change.z
-        if spec.model == "drone":
+        if spec.model in FLIES:
             values |= {name: getattr(change, name) for name in OF_FLIGHT}
             values |= {name: wrap(values[name]) for name in ("roll", "pitch")}
         columns = {f"motion.{name}": value for name, value in values.items()}
-        if spec.model in ("holonomic", "drone") or spec.dynamics is not None:
+        if spec.model in SIDESTEPS or spec.dynamics is not None:
             columns["lateral"] = change.lateral
         world.stepper.columns.write(places, **columns)
 

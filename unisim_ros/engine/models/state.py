@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from unisim_ros.engine.columns import Table
+from unisim_ros.scenario.models import FLIES, STEERS
 
 if TYPE_CHECKING:
     from unisim_ros.engine.world import World
@@ -15,5 +16,6 @@ OF_FLIGHT = ("vz", "roll", "pitch", "roll_rate", "pitch_rate")
 def spatial_state(world: World) -> Table:
     """Those of `State`'s z, vz, roll, pitch, roll_rate, pitch_rate and steer that are not flat."""
     models = {spec.model for spec in world.roster.specs.specs}
-    names = ["z", *OF_FLIGHT * ("drone" in models), *("steer",) * ("bicycle" in models)]
+    flies, steers = (not models.isdisjoint(able) for able in (FLIES, STEERS))
+    names = ["z", *OF_FLIGHT * flies, *("steer",) * steers]
     return {name: world.read(f"motion.{name}") for name in names}

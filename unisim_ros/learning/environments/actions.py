@@ -8,10 +8,11 @@ from unisim_ros.engine import Simulation
 from unisim_ros.engine.arithmetic import Ints
 from unisim_ros.engine.models.actions import action_widths
 from unisim_ros.engine.readings import Bounds
+from unisim_ros.scenario.models import FLIES, SIDESTEPS
 
 FORMS = ("raw", "twist")
 # How much of (v, omega, lateral, vertical) a model can follow.
-_TWIST_WIDTHS = {"holonomic": 3, "drone": 4}
+_TWIST_WIDTHS = dict.fromkeys(SIDESTEPS, 3) | dict.fromkeys(FLIES, 4)
 
 
 def widest_bounds(sim: Simulation, ids: Ints, twists: bool) -> list[Bounds]:

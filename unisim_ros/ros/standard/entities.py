@@ -24,6 +24,7 @@ from unisim_ros.ros.standard.service import (
 )
 from unisim_ros.ros.world import Part, World
 from unisim_ros.scenario import AgentSpec
+from unisim_ros.scenario.models import FLIES, SIDESTEPS
 from unisim_ros.wire.cdr import NANOSECONDS
 from unisim_ros.wire.messages import MAP_FRAME
 from unisim_ros.wire.poses import poses, rotations, world_twists
@@ -44,8 +45,8 @@ POSIX_CLASSES = {
 }
 # What `set_entity_state` sets, beside a unicycle's pose and twist.
 SPATIAL = {
-    "holonomic": ("lateral",),
-    "drone": ("z", "roll", "pitch", "lateral", "vz", "roll_rate", "pitch_rate"),
+    **dict.fromkeys(SIDESTEPS, ("lateral",)),
+    **dict.fromkeys(FLIES, ("z", "roll", "pitch", "lateral", "vz", "roll_rate", "pitch_rate")),
 }
 
 
@@ -133,7 +134,7 @@ class EntityServices(Part):
         set_pose, set_twist = (getattr(request, flag, True) for flag in ("set_pose", "set_twist"))
         if set_pose:
             new["x"], new["y"], new["theta"] = planar_pose(frame, wanted.pose, INVALID_POSE)
-            if spec.model == "drone":
+            if spec.model in FLIES:
                 new["z"], (new["roll"], new["pitch"]) = wanted.pose.position.z, tilt(wanted.pose)
         if set_twist:
             if frame.lstrip("/") not in WORLD_FRAMES:
