@@ -110,8 +110,22 @@ def test_the_view_follows_agents_that_come_and_go():
         says("stopped: it has no command")
         assert bodies(visitor).tolist() == [[0, 0, 0]]
         sim.delete("late")
-        says("Click an agent")
+        says("No agent has that name")
         assert not visitor.nodes["/bodies 0"]["visible"]
+
+
+def test_names_that_would_cover_each_other_give_way_to_the_selected_one():
+    agents = [{"name": f"robot{k}", "x": x, "radius": 0.01} for k, x in enumerate((0, 0.03, 3))]
+    source = Live(simulation(agents=agents), paused=True)
+    with served(source) as dashboard, Visitor(dashboard.url) as visitor:
+
+        def names():
+            return {n["text"] for n in visitor.nodes.values() if "text" in n and n.get("visible")}
+
+        visitor.wait(lambda: names() == {"robot0", "robot2"})
+        visitor.enter("Agent", "robot1")
+        visitor.wait(lambda: names() == {"robot1", "robot2"})
+        visitor.wait(lambda: any("only in a race" in str(w) for w in visitor.widgets.values()))
 
 
 def test_each_viewer_has_its_own_selection_and_all_share_the_run():

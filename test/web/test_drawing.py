@@ -92,6 +92,14 @@ def test_arrows_show_a_second_of_the_command_and_of_the_suggestion():
     assert np.ravel(tips) == pytest.approx([0, 0.5, 0, 1], abs=1e-6)
 
 
+def test_a_car_that_drives_itself_is_shown_no_suggestion_to_stop():
+    sim = simulation("highway")
+    frame, cars = Frame(sim), np.arange(1, len(sim.agents))
+    shapes = overlays.details(frame, Bodies(sim.agents), History(), cars, ["Velocities"])
+    assert sim.suggest()[cars].any() and not len(shapes["suggested"].points)
+    assert ["suggested" in dict(insight.facts(frame, row)) for row in (0, 1)] == [True, False]
+
+
 def test_plots_hold_the_telemetry_of_the_selected_agent(monkeypatch):
     monkeypatch.setattr("unisim_ros.web.history.ALWAYS_PLOTTED", 1)
     sim = simulation(agents=[{"x": 5}, {"command": [0.5, 0]}])
@@ -128,28 +136,6 @@ def test_the_latest_collisions_are_kept():
     assert history.collisions.read().tolist() == all_of_them[-MAX_COLLISIONS:].tolist()
 
 
-@pytest.mark.parametrize(
-    ("keys", "state"),
-    [
-        ({"command": [0.1, 0]}, "moving"),
-        ({"command": [0, 1]}, "turning on the spot"),
-        ({}, "stopped: it has no command, or that has timed out"),
-        ({"command": [0, 0]}, "stopped: it is commanded to"),
-        ({"command": [1, 0]}, "stopped: blocked by wall"),
-        (
-            {"command": [1, 0], "driver": "filter", "brake_only": True},
-            "stopped: its filter holds it back from wall",
-        ),
-        ({"driver": "suggestion"}, "stopped: it has no goal"),
-        ({"driver": "suggestion", "goal": [-1, 0]}, "stopped at its goal"),
-    ],
-)
-def test_it_says_why_an_agent_stands(keys, state):
-    sim = simulation(walls=[[[2, -9], [2, 9]]], agents=[keys])
-    sim.step(300)
-    assert dict(insight.facts(Frame(sim), 0))["state"] == state
-
-
 def test_a_file_name_that_is_not_utf_8_can_be_sent():
     assert b"bad?name" in tables.status("bad\udcffname", simulation("ring"), None, []).encode()
 
@@ -183,14 +169,6 @@ def test_a_body_has_the_radius_that_was_set():
     frame = Frame(sim)
     assert sim.agents is not before  # by which the dashboard notices
     assert Bodies(sim.agents).shapes(frame, NOBODY)["0"].scales[0, :2].tolist() == [2, 2]
-
-
-def test_a_car_in_a_queue_waits_behind_the_one_ahead():
-    road = {"lanes": 1, "center": [[0, 0], [200, 0]]}
-    parked = {"name": "parked", "lane": {"at": 30}}
-    sim = simulation(roads=[road], agents=[{"driver": "lane", "lane": {"at": 5}}, parked])
-    sim.step(600)
-    assert dict(insight.facts(Frame(sim), 0))["state"] == "stopped: it waits behind parked"
 
 
 def test_repulsion_points_away_from_an_obstacle():

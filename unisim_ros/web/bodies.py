@@ -11,7 +11,7 @@ from unisim_ros.engine.racing.changes import OBSTACLE_PREFIX
 from unisim_ros.engine.roster import Roster
 from unisim_ros.scenario import AgentSpec
 from unisim_ros.scenario.footprint import Points
-from unisim_ros.web.frame import Frame
+from unisim_ros.web.frame import ON_LINES, Frame
 from unisim_ros.web.shapes import (
     ORANGE,
     RED,
@@ -113,7 +113,7 @@ class _Group:
 
 
 class Bodies:
-    """Those of one roster. `colours` and `heights` are in id order."""
+    """Those of one roster. `colours`, `heights` and `on_lines` are in id order."""
 
     def __init__(self, roster: Roster) -> None:
         self.roster = roster
@@ -131,6 +131,7 @@ class Bodies:
         written = np.array([spec.radius for spec in roster.specs.specs])[roster.spec_rows]
         sizes[:, :2] *= (roster.radius / written)[:, None]  # where it has been drawn or set
         self.heights = sizes[:, 2]
+        self.on_lines = np.isin(roster.ids, roster.ids_where(lambda spec: spec.driver in ON_LINES))
         self._groups = []
         for look, index in looks.items():
             if (chosen := kind == index).any():
@@ -157,9 +158,9 @@ class Bodies:
                 shapes[f"{k} trim"] = Copies(trim, *poses, _TRIM)
         return shapes
 
-    def labels(self, frame: Frame, selected: int | None) -> Shapes:
-        """Of the listed agents, and of the row `selected`."""
-        rows = dict.fromkeys(self._labelled + ([] if selected is None else [selected]))
+    def labels(self, frame: Frame, selected: int | None) -> dict[str, Label]:
+        """Of the row `selected`, and then of the listed agents."""
+        rows = dict.fromkeys(([] if selected is None else [selected]) + self._labelled)
         return {
             str(k): Label(
                 self.roster.name_of(int(self.roster.ids[row])),

@@ -9,6 +9,8 @@ import numpy as np
 from unisim_ros.engine import Simulation
 from unisim_ros.web.shapes import direction
 
+ON_LINES = ("lane", "route", "racer")  # drivers that heed no command, goal or suggestion
+
 
 class Frame:
     """Arrays are in id order. It is good until the next step or input."""
@@ -57,6 +59,14 @@ class Frame:
             return np.arange(len(state.x))
         distance = (state.x - point[0]) ** 2 + (state.y - point[1]) ** 2
         return np.sort(np.argpartition(distance, count)[:count])
+
+    def level_with(self, row: int, rows: np.ndarray) -> np.ndarray:
+        """Whether their ranges of height overlap. A body without one is as tall as it is wide."""
+        agents, both = self.agents, np.append(rows, row)
+        given = np.array([agents.spec(id).height for id in agents.ids[both].tolist()])
+        low = self.positions[both, 2]
+        high = low + np.where(given > 0, given, 2 * agents.radius[both])
+        return ((given + given[-1] == 0) | ((low <= high[-1]) & (low[-1] <= high)))[:-1]
 
 
 def version_of(sim: Simulation) -> tuple[int, int, int]:

@@ -1,4 +1,4 @@
-"""What one agent sees and why it does what it does: its lidar, velocity obstacles and repulsion."""
+"""What one agent sees: its lidar, velocity obstacles and repulsion, and its figures."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from unisim_ros.engine.codes import NOBODY
 from unisim_ros.engine.lidar import beam_angles
 from unisim_ros.engine.racing import repulsion
 from unisim_ros.engine.racing.forces import GRAVITY
-from unisim_ros.web.frame import Frame
+from unisim_ros.web.frame import ON_LINES, Frame
 from unisim_ros.web.overlays import lookahead
+from unisim_ros.web.reasons import state_of
 from unisim_ros.web.shapes import (
     BLUE,
     MINT,
@@ -31,7 +32,6 @@ from unisim_ros.web.shapes import (
 
 LAYERS = ("Lidar", "Velocity obstacles", "Repulsion")
 MAX_BEAMS = 360  # drawn
-STANDING = 0.01  # of its speed limit
 _CONE_RAYS, _FIELD_POINTS = 13, 35
 
 
@@ -86,15 +86,6 @@ def _lidar(frame: Frame, row: int) -> Shapes:
     return {"returns": Lines(returns, MINT, 3.0), "beams": Solid(patches(fan), MINT, 0.1)}
 
 
-def _level_with(frame: Frame, row: int, rows: np.ndarray) -> np.ndarray:
-    """Whether their ranges of height overlap. A body without one is as tall as it is wide."""
-    agents, both = frame.agents, np.append(rows, row)
-    given = np.array([agents.spec(id).height for id in agents.ids[both].tolist()])
-    low = frame.positions[both, 2]
-    high = low + np.where(given > 0, given, 2 * frame.agents.radius[both])
-    return ((given + given[-1] == 0) | ((low <= high[-1]) & (low[-1] <= high)))[:-1]
-
-
 def velocity_obstacles(frame: Frame, row: int) -> tuple[np.ndarray, np.ndarray]:
     """For each neighbour, the velocities that would touch its disc within the horizon.
 
@@ -107,7 +98,7 @@ def velocity_obstacles(frame: Frame, row: int) -> tuple[np.ndarray, np.ndarray]:
     offset = frame.positions[rows] - frame.positions[row]
     distance, size = np.hypot(*offset[:, :2].T), radius[rows] + radius[row]
     reach = max(options.range, speed * options.horizon)
-    near = (rows != row) & (distance <= reach) & _level_with(frame, row, rows)
+    near = (rows != row) & (distance <= reach) & frame.level_with(row, rows)
     rows, offset, size = rows[near], offset[near, :2], size[near, None]
     distance = np.maximum(distance[near, None], size)
     across = np.arcsin(size / distance) * np.linspace(-1, 1, _CONE_RAYS)
@@ -161,46 +152,17 @@ def facts(frame: Frame, row: int) -> list[tuple[str, str]]:
     def body(field: str, figure: str) -> str:
         return "none near" if near[field] == NOBODY else f"{name(int(near[field]))}, {figure}"
 
+    advice = [
+        ("commanded", twist(*frame.commands[row, :2])),
+        ("suggested", twist(*frame.suggestions[row, :2])),
+    ]
     return [
-        ("state", _state(frame, row, to_goal, near)),
+        ("state", state_of(frame, row, to_goal, near)),
         ("model", f"{spec.model}, driver {spec.driver}"),
         ("position", ", ".join(f"{x:.2f}" for x in frame.positions[row]) + " m"),
         ("velocity", twist(state.v[row], state.omega[row])),
-        ("commanded", twist(*frame.commands[row, :2])),
-        ("suggested", twist(*frame.suggestions[row, :2])),
+        *([] if spec.driver in ON_LINES else advice),
         ("goal", "none" if np.isnan(to_goal) else f"{to_goal:.2f} m away"),
         ("nearest", body("nearest", f"{near['clearance']:.2f} m")),
         ("threat", body("threat", f"in {near['time_to_collision']:.1f} s")),
     ]
-
-
-def _state(frame: Frame, row: int, to_goal: float, near: np.void) -> str:
-    sim = frame.sim
-    state, spec = sim.state, sim.agents.spec(int(sim.state.id[row]))
-    slow, command = STANDING * frame.agents.max_speed[row], frame.commands[row, :2]
-    if np.linalg.norm([state.v[row], state.lateral[row], state.vz[row]]) > slow:
-        return "moving"
-    if abs(state.omega[row]) > 0.05:
-        return "turning on the spot"
-    if to_goal <= spec.goal_tolerance:
-        return "stopped at its goal"
-    if spec.driver in ("command", "filter"):
-        if np.isnan(command[0]):
-            return "stopped: it has no command, or that has timed out"
-        if abs(command[0]) <= slow:
-            return "stopped: it is commanded to"
-    elif spec.driver == "suggestion" and np.isnan(to_goal) and np.isnan(command[0]):
-        return "stopped: it has no goal"
-    if spec.racer and sim.scenario.track:
-        board = sim.leaderboard()
-        if np.isfinite(board["finish_time"][board["id"] == state.id[row]]).any():
-            return "stopped: it has finished"
-    if spec.driver in ("lane", "route", "racer") and sim.steps and near["nearest"] >= 0:
-        other = frame.positions[sim.agents.index_of(near["nearest"])] - frame.positions[row]
-        ahead, aside = other[:2] @ direction(state.theta[row] + np.array([0, np.pi / 2])).T
-        if ahead > 0 and abs(aside) < spec.radius and near["clearance"] < 4 * spec.radius:
-            return f"stopped: it waits behind {sim.agents.name_of(int(near['nearest']))}"
-    if sim.steps and near["clearance"] < max(spec.radius, 2 * sim.scenario.avoidance.margin):
-        how = "its filter holds it back from" if spec.driver == "filter" else "blocked by"
-        return f"stopped: {how} {sim.agents.name_of(int(near['nearest']))}"
-    return "standing"

@@ -59,7 +59,7 @@ def details(
         shapes["goals"] = Lines(rings(goals[has], 0.6 * radius[has], 12), shades)
     if "Velocities" in layers:
         tops = positions + lifted(np.zeros((len(rows), 2)), 1.1 * bodies.heights[rows])
-        seconds = lookahead(frame, rows)
+        seconds = lookahead(frame, rows) * ~bodies.on_lines[rows]
         for name, twists, colour, width in (
             ("commanded", frame.commands, AMBER, 3.5),
             ("suggested", frame.suggestions, WHITE, 1.5),

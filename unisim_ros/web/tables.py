@@ -15,6 +15,7 @@ from unisim_ros.web.history import Log
 from unisim_ros.web.shapes import AMBER, RED, WHITE, agent_colours
 
 MAX_RANKED = 50
+_NAMING = ("car", "who", "between")  # columns that may break within a word, as no number may
 
 STYLE = """<style>
 .mantine-Button-root[data-size=compact-xs] {padding-inline: .35em}
@@ -22,7 +23,8 @@ STYLE = """<style>
 .unisim {padding: 0 .8em .6em; font-size: .78em; font-variant-numeric: tabular-nums}
 .unisim table {width: 100%; border-collapse: collapse}
 .unisim td, .unisim th {padding: .1em .5em .1em 0; text-align: left; vertical-align: top}
-.unisim td {overflow-wrap: anywhere}
+.unisim .name, .unisim h4, #unisim-agent td {overflow-wrap: anywhere}
+.unisim td i {float: left; margin-top: .45em}
 .unisim th, .unisim small {color: #8d94a3; font-weight: 400; font-size: .92em; white-space: nowrap}
 .unisim td:first-child {white-space: nowrap}
 .unisim h4 {margin: .5em 0 .3em; font-size: 1.1em}
@@ -55,7 +57,9 @@ def _block(kind: str, content: str, title: str = "") -> str:
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    body = "".join(f"<tr><td>{'</td><td>'.join(map(_safe, row))}</td></tr>" for row in rows)
+    cells = ['<td class="name">' if name in _NAMING else "<td>" for name in header]
+    lines = ("".join(f"{td}{_safe(text)}</td>" for td, text in zip(cells, row)) for row in rows)
+    body = "".join(f"<tr>{line}</tr>" for line in lines)
     head = "".join(f"<th>{name}</th>" for name in header)
     return f"<table><tr>{head}</tr>{body}</table>" if body else "<small>None so far.</small>"
 
@@ -89,8 +93,10 @@ def agent(name: str, facts: Iterable[tuple[str, str]]) -> str:
     return _block("agent", f"<table>{rows}</table>", name)
 
 
-def nobody() -> str:
-    return _block("agent", "<small>Click an agent, or type its name.</small>")
+def nobody(named: bool = False) -> str:
+    """`named`: a name has been typed."""
+    unknown = '<div class="remark">No agent has that name.</div>' * named
+    return _block("agent", f"<small>Click an agent, or type its name.</small>{unknown}")
 
 
 def _lines(sim: Simulation, log: Log, *fields: str) -> Iterator[tuple[Any, ...]]:

@@ -18,13 +18,14 @@ from unisim_ros.web.frame import Frame
 from unisim_ros.web.history import History
 from unisim_ros.web.inspector import Inspector
 from unisim_ros.web.scenery import Scenery
-from unisim_ros.web.shapes import Shapes
+from unisim_ros.web.shapes import Label, Shapes
 from unisim_ros.web.source import Source
 from unisim_ros.web.widgets import Widgets
 
 FIELD_OF_VIEW = 0.6  # rad, from top to bottom
 PICK_ANGLE = 0.015  # rad by which a click may miss a body
 PANEL_WIDTH = 310  # pixels
+LETTER = (7, 15)  # pixels across and up, of a name in the view
 LOGS = ("leaderboard", "collisions", "events")
 _OUTLOOK = np.array([0.0, -0.6, 0.8])  # from what is looked at to the camera
 
@@ -46,6 +47,26 @@ def pick(frame: Frame, origin: np.ndarray, ray: np.ndarray) -> int | None:
     )
     miss[~(depth > 0)] = np.inf
     return int(miss.argmin()) if len(miss) and miss.min() <= 1 else None
+
+
+def legible(labels: dict[str, Label], camera: Any, centre: np.ndarray) -> dict[str, Label]:
+    """Without those that would cover an earlier one. The camera is relative to `centre`."""
+    if len(labels) < 2:
+        return labels
+    offsets = np.array([label.position for label in labels.values()]) - centre - camera.position
+    with np.errstate(all="ignore"):  # a page may send any pose
+        ahead = camera.look_at - camera.position
+        right = np.cross(ahead, camera.up_direction)
+        axes = np.array([right, np.cross(right, ahead), ahead])
+        seen = offsets @ (axes.T / np.linalg.norm(axes, axis=1))
+        pixels = seen[:, :2] / seen[:, 2:] * camera.image_height / (2 * np.tan(camera.fov / 2))
+        sizes = LETTER * np.array([(len(label.text) + 1, 1) for label in labels.values()])
+        covers = (abs(pixels[:, None] - pixels) < (sizes[:, None] + sizes) / 2).all(axis=2).tolist()
+    kept: list[int] = []
+    for k, covered in enumerate(covers):
+        if not any(covered[earlier] for earlier in kept):
+            kept.append(k)
+    return {key: label for k, (key, label) in enumerate(labels.items()) if k in kept}
 
 
 class Viewer:
@@ -96,7 +117,8 @@ class Viewer:
             self._canvas.move_to(frame.positions[row])
         self._canvas.show("bodies", fleet, grounded=False)
         names = bodies.labels(frame, row) if "Names" in self._layers else {}
-        self._canvas.show("names", names, grounded=False)
+        names = legible(names, self._client.camera, self._canvas.centre)
+        self._canvas.show("names", {**names}, grounded=False)
 
     def draw_details(self, frame: Frame, bodies: Bodies, history: History, shared: Shapes) -> None:
         row, canvas = self._row(), self._canvas

@@ -1,0 +1,100 @@
+"""What the selected agent's panel gives as the reason for a stop."""
+
+import pytest
+
+from test.web.served import simulation
+from unisim_ros.engine.racing.inputs import Obstacle, PitStop
+from unisim_ros.engine.roads.inputs import Brake
+from unisim_ros.web import insight
+from unisim_ros.web.frame import Frame
+
+CAR = {"driver": "lane", "lane": {"index": 0, "at": 5, "overtakes": False}}
+ROAD = {"lanes": 2, "center": [[0, 0], [100, 0]]}
+
+
+def said(sim):
+    return dict(insight.facts(Frame(sim), 0))["state"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "state"),
+    [
+        ({"command": [0.1, 0]}, "moving"),
+        ({"command": [0, 1]}, "turning on the spot"),
+        ({}, "stopped: it has no command, or that has timed out"),
+        ({"command": [0, 0]}, "stopped: it is commanded to"),
+        ({"command": [1, 0]}, "stopped: blocked by wall"),
+        (
+            {"command": [1, 0], "driver": "filter", "brake_only": True},
+            "stopped: its filter holds it back from wall",
+        ),
+        ({"driver": "suggestion"}, "stopped: it has no goal"),
+        ({"driver": "suggestion", "goal": [-1, 0]}, "stopped at its goal"),
+        ({"route": [[-1, 0]]}, "stopped: it is at the end of its route"),
+        ({"route": {"waypoints": [[-1, 0]], "speed": 0}}, "stopped: its speed is set to 0"),
+        (
+            {"route": {"waypoints": [[0, 0], [1, 0]], "wait": 20}},
+            "stopped: it waits at a waypoint for another 5.0 s",
+        ),
+    ],
+)
+def test_it_says_why_an_agent_stands(keys, state):
+    sim = simulation(walls=[[[2, -9], [2, 9]]], agents=[keys])
+    sim.step(300)
+    assert said(sim) == state
+
+
+@pytest.mark.parametrize("v", [1, -1])
+def test_the_body_in_the_way_is_named_and_not_a_nearer_one(v):
+    agents = [{"driver": "filter", "brake_only": True, "command": [v, 0]}]
+    agents += [{"name": "behind", "x": -0.5001 * v}, {"name": "ahead", "x": 0.5008 * v}]
+    sim = simulation(agents=agents)
+    sim.step(20)
+    assert sim.proximity().nearest[0] == 1
+    assert said(sim) == "stopped: its filter holds it back from ahead"
+
+
+def test_a_wall_in_the_way_is_named_and_not_an_agent_behind():
+    agents = [{"driver": "filter", "brake_only": True, "command": [1, 0]}, {"x": -0.5001}]
+    sim = simulation(walls=[[[0.2508, -9], [0.2508, 9]]], agents=agents)
+    sim.step(20)
+    assert sim.proximity().nearest[0] == 1
+    assert said(sim) == "stopped: its filter holds it back from wall"
+
+
+def test_a_raw_action_is_a_command():
+    sim = simulation(walls=[[[2, -9], [2, 9]]], agents=[{"model": "holonomic"}])
+    sim.command([[1, 0]])
+    sim.step(300)
+    assert said(sim) == "stopped: blocked by wall"
+
+
+def test_a_car_in_a_queue_waits_behind_the_one_ahead_and_not_the_one_beside():
+    parked = {"name": "parked", "lane": {"index": 0, "at": 40}}
+    sim = simulation(roads=[ROAD], agents=[CAR, parked])
+    sim.step(600)
+    sim.spawn({"x": float(sim.state.x[0]), "y": 1.75})
+    assert sim.proximity().nearest[0] == 2
+    assert said(sim) == "stopped: it waits behind parked"
+
+
+def test_a_car_stops_when_told_to_and_at_the_end_of_its_lane():
+    sim = simulation(roads=[ROAD], agents=[CAR])
+    sim.step(900)
+    assert said(sim) == "stopped: its lane ends here"
+    sim.reset()
+    sim.step(20)
+    sim.apply(Brake(0, 5.0))
+    sim.step(100)
+    assert said(sim) == "stopped: its speed is set to 0"
+
+
+def test_a_racer_stands_for_its_pit_stop_and_at_a_blocked_track():
+    track = {"points": [[0, 0], [200, 0], [200, 200], [-200, 200], [-200, 0]], "width": 8}
+    sim = simulation(dt=0.02, track=track, agents=[{"driver": "racer"}])
+    sim.apply(PitStop(0, 5.0))
+    sim.step(100)
+    assert said(sim) == "stopped: it is at a pit stop for another 3.0 s"
+    sim.apply(Obstacle(60, 0, 5))
+    sim.step(1500)
+    assert said(sim) == "stopped: it waits behind obstacle_1"
