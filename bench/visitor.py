@@ -27,9 +27,8 @@ class Visitor:
         protocol = [f"viser-v{viser.__version__}"]
         options = {"subprotocols": protocol, "max_size": None, "proxy": None, **options}
         self.socket = connect(url.replace("http", "ws", 1), close_timeout=0.2, **options)
-        lens = {"fov": 0.6, "near": 0.1, "far": 1000.0, "image_height": 600, "image_width": 1200}
-        pose = {"wxyz": (1, 0, 0, 0), "position": (0, -5, 5), "look_at": (0, 0, 0)}
-        self.send("ViewerCameraMessage", **lens, **pose, up_direction=(0, 0, 1))
+        self.camera: tuple[float, ...] = (0, -5, 5)  # its position
+        self.resize(1200, 600)
 
     def __enter__(self) -> Visitor:
         return self
@@ -39,6 +38,12 @@ class Visitor:
 
     def send(self, type: str, **fields: Any) -> None:
         self.socket.send(msgspec.msgpack.encode({"type": type, **fields}))
+
+    def resize(self, width: int, height: int) -> None:
+        """Reports the size of the view in pixels, and with it `camera`."""
+        lens = {"fov": 0.6, "near": 0.1, "far": 1e3, "image_height": height, "image_width": width}
+        pose = {"wxyz": (1, 0, 0, 0), "position": self.camera, "look_at": (0, 0, 0)}
+        self.send("ViewerCameraMessage", **lens, **pose, up_direction=(0, 0, 1))
 
     def text(self, panel: str = "") -> str:
         """That of one panel, such as `status`, or of all, with single spaces."""
@@ -96,6 +101,8 @@ class Visitor:
             self._take(_with_arrays(message, buffers))
 
     def _take(self, message: dict[str, Any]) -> None:
+        if message["type"] == "SetCameraPositionMessage" and not message["initial"]:
+            self.camera = tuple(message["position"])
         table, key = (self.nodes, "name") if "name" in message else (self.widgets, "uuid")
         if key not in message:
             return

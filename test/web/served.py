@@ -24,10 +24,10 @@ def simulation(scenario=None, **keys):
 
 
 @contextmanager
-def served(source, **options):
-    """A dashboard on a free port, whose loop runs on another thread."""
+def served(source, port=0, **options):
+    """A dashboard, by default on a free port, whose loop runs on another thread."""
     done = threading.Event()
-    with attach(source, port=0, **options) as dashboard, ThreadPoolExecutor(1) as pool:
+    with attach(source, port=port, **options) as dashboard, ThreadPoolExecutor(1) as pool:
         loop = pool.submit(serve, dashboard, done.is_set)
         try:
             yield dashboard

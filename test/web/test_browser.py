@@ -1,7 +1,8 @@
-"""The page in real Chromium. Software rendering is slow, so each test does much on one page."""
+"""The page in real Chromium. Loading it is most of the cost, so the tests share one."""
 
 import http.server
 import threading
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -22,18 +23,18 @@ CONNECT = """([url, version]) => new Promise(done => {
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
     with launched() as browser:
-        yield browser
+        tab = browser.new_page(viewport={"width": 900, "height": 480})
+        tab.set_default_timeout(120_000)
+        yield tab
 
 
 @pytest.fixture
-def page(browser):
-    page, errors = browser.new_page(viewport={"width": 900, "height": 480}), []
-    page.set_default_timeout(120_000)
-    page.on("pageerror", errors.append)
-    yield page
-    page.close()
+def page(tab):
+    errors = []
+    tab.on("pageerror", lambda error: errors.append(error))
+    yield tab
     assert not errors
 
 
@@ -106,8 +107,12 @@ def test_a_user_scrubs_a_recording_whose_name_looks_like_markup(page, tmp_path):
     name = "<img src=x onerror=alert(1)> {1+1} **b** &amp;"
     record(simulation(**TWO_CRASHES), tmp_path / name, 200)
     playback = Playback(Replay(tmp_path / name), paused=True)
-    with served(playback) as dashboard:
-        visit(page, dashboard)
+    # A dashboard's page that is still open takes up the next one on its port, as after a restart.
+    port = urlsplit(page.url).port if page.locator("#unisim-status").count() else 0
+    with served(playback, port) as dashboard:
+        if not port:
+            visit(page, dashboard)
+        says(page, "status", "step0real")
         assert page.locator("#unisim-status h4").inner_text() == name
 
         press(page, "Next collision")

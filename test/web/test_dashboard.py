@@ -128,6 +128,21 @@ def test_names_that_would_cover_each_other_give_way_to_the_selected_one():
         visitor.wait(lambda: any("only in a race" in str(w) for w in visitor.widgets.values()))
 
 
+def test_the_overview_fits_the_window_until_the_camera_is_moved():
+    source = Live(simulation("ring"), paused=True)
+    with served(source) as dashboard, Visitor(dashboard.url) as visitor:
+        visitor.wait(lambda: visitor.camera != (0, -5, 5))
+        visitor.resize(300, 600)
+        # Half the width that is seen at the ring's middle, against its radius.
+        visitor.wait(lambda: np.linalg.norm(visitor.camera) * np.tan(0.3) / 2 > 6.25)
+        visitor.camera = (0, -3, 4)
+        visitor.resize(400, 600)
+        for step in (1, 2):
+            visitor.press("Step")
+            visitor.wait(lambda step=step: f"step {step} " in visitor.text("status"))
+        assert visitor.camera == (0, -3, 4)
+
+
 def test_each_viewer_has_its_own_selection_and_all_share_the_run():
     source = Live(simulation("head_on"), paused=True)
     with served(source) as dashboard, Visitor(dashboard.url) as one, Visitor(dashboard.url) as two:

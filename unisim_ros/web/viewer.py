@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -98,6 +99,7 @@ class Viewer:
         gui.main_panel.set_width(PANEL_WIDTH)
         widgets.on_click(client.scene.on_click(), self._click)
         self._following = False
+        self._overviews = deque([overview(scenery, 1.0)], maxlen=8)  # at first, the server's own
         self._show_all()
 
     def attend(self) -> bool:
@@ -142,6 +144,8 @@ class Viewer:
         if controls:
             controls.refresh()
         self._inspector.show(frame, history, self._row())
+        if not self._following:
+            self._fit_to_window()
         # Depth is told apart finely enough only with a near plane that suits the distance.
         distance = self._distance()
         if 0 < distance < math.inf and not 30 < distance / max(camera.near, 1e-9) < 300:
@@ -195,13 +199,23 @@ class Viewer:
     def _show_all(self) -> None:
         self._following = False
         self._canvas.move_to(self._scenery.centre)
-        self._look_from(overview(self._scenery, self._aspect()))
+        self._overviews.append(overview(self._scenery, self._aspect()))
+        self._look_from(self._overviews[-1])
+
+    def _fit_to_window(self) -> None:
+        """Until the viewer moves the camera. The page may report an earlier overview late."""
+        camera = self._client.camera
+
+        def is_at(position: np.ndarray) -> bool:
+            return math.dist(camera.position, position) < 1e-3 * math.hypot(*position)
+
+        if any(map(is_at, self._overviews)) and not is_at(overview(self._scenery, self._aspect())):
+            self._show_all()
 
     def _aspect(self) -> float:
         """Of what the panels leave of the window."""
         camera = self._client.camera
-        width = camera.image_width - (0 if self._html["status"].content else 2 * PANEL_WIDTH)
-        return float(max(width / max(camera.image_height, 1), 0.5))
+        return float(max(camera.image_width / max(camera.image_height, 1), 0.3))
 
     def _look_from(self, position: np.ndarray) -> None:
         camera = self._client.camera
