@@ -154,6 +154,15 @@ def test_each_viewer_has_its_own_selection_and_all_share_the_run():
         assert "robot2" not in two.text("agent")
 
 
+@pytest.mark.parametrize(("control", "ticks"), [(True, [0, 1, 2, 2]), (False, [0, 1, 2, 0, 1])])
+def test_a_recording_that_nobody_can_control_starts_again(tmp_path, control, ticks):
+    record(simulation("head_on"), tmp_path / "run", 2)
+    source, seen = Playback(Replay(tmp_path / "run"), speed=0), []
+    with attach(source, port=0, control=control) as dashboard:
+        serve(dashboard, lambda: seen.append(source.replay.tick) or len(seen) == len(ticks))
+    assert seen == ticks and source.paused == control
+
+
 def test_a_refused_step_pauses_and_says_why():
     crowd = {"count": 30, "layout": "circle", "driver": "command", "command": [1, 0]}
     source = Live(simulation(contacts={"max_contacts": 40}, crowds=[crowd]), speed=0)

@@ -69,7 +69,7 @@ class Controls:
 
     def _play(self) -> None:
         source = self._source
-        if isinstance(source, Playback) and source.time >= source.end:
+        if isinstance(source, Playback) and source.ended:
             source.seek(source.start)
         source.paused = False
 

@@ -45,6 +45,10 @@ class Playback:
     def time(self) -> float:
         return self.replay.time
 
+    @property
+    def ended(self) -> bool:
+        return self.replay.tick >= self.recording.last.tick
+
     def step(self) -> None:
         try:
             ended = next(iter(self.replay), None) is None

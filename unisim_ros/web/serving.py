@@ -13,7 +13,10 @@ MAX_CATCH_UP = 0.25  # s of real time that late steps may win back
 
 
 def serve(dashboard: Dashboard, until: Callable[[], bool] = lambda: False) -> None:
-    """Steps the dashboard's source at its speed, until `until()` is true."""
+    """Steps the dashboard's source at its speed, until `until()` is true.
+
+    A recording starts again at its end if no viewer could press Play.
+    """
     source = dashboard.source
     last = time.monotonic()  # when the latest step was due
     while not until():
@@ -21,7 +24,10 @@ def serve(dashboard: Dashboard, until: Callable[[], bool] = lambda: False) -> No
         now, period = time.monotonic(), source.sim.dt / source.speed if source.speed else 0.0
         if not source.paused and now >= last + period:
             last = max(last + period, now - MAX_CATCH_UP) if period else now
-            source.step()
+            if not dashboard.control and isinstance(source, Playback) and source.ended:
+                source.seek(source.start)
+            else:
+                source.step()
             continue
         if source.paused:
             last = now
