@@ -49,6 +49,13 @@ def test_a_concave_wall_is_filled():
     assert (covered(trapezoids(polygon), points) == covered([polygon], points)).all()
 
 
+def test_a_car_and_a_lorry_differ_and_each_fills_its_footprint():
+    sim = simulation("highway")
+    shapes = Bodies(sim.agents).shapes(Frame(sim), NOBODY)
+    sizes = [np.ptp(shapes[k].mesh.vertices * shapes[k].scales[0], axis=0)[:2] for k in "01"]
+    assert np.ravel(sizes) == pytest.approx([4.5, 1.8, 12, 2.5], rel=0.06)
+
+
 def test_a_footprint_is_drawn_where_it_is():
     footprint = [(0.6, 0.2), (-0.3, 0.2), (-0.3, -0.2), (0.6, -0.2)]
     sim = simulation(agents=[{"x": 1, "y": 2, "theta": np.pi / 2, "footprint": footprint}])
@@ -119,7 +126,7 @@ def test_a_trail_is_the_way_driven_and_no_jump():
 
     def length():
         shapes = overlays.details(Frame(sim), Bodies(sim.agents), history, np.arange(1), ["Trails"])
-        return np.linalg.norm(np.diff(shapes["trails"].points, axis=1), axis=2).sum()
+        return np.linalg.norm(np.diff(shapes["trails"].points[..., :2], axis=1), axis=2).sum()
 
     assert length() == pytest.approx(2)
     sim.teleport(0, 50, 0, 0)

@@ -34,7 +34,8 @@ MAX_TRIMMED = 500  # agents in a fleet, up to which a second mesh adds windows, 
 MAX_LOOKS = 32  # further footprints are drawn as the discs that cover them
 MAX_LABELS = 12
 
-_CAR, _OBSTACLE = "car", "obstacle"
+_CAR, _LORRY, _OBSTACLE = "car", "lorry", "obstacle"
+_SLENDER = 3.2  # length over width, above which a car is drawn as a lorry
 _ARROW = np.array([(0.68, 0), (-0.3, 0.42), (-0.3, -0.42)])
 _TRIM = linear(TRIM)
 Look = tuple[str, Points | None]
@@ -57,6 +58,17 @@ def _car() -> tuple[Mesh, Mesh]:
     return merged([lofts(np.stack(layers)), prisms(roof, 0.96, 1)]), merged([wheels, glass])
 
 
+def _lorry() -> tuple[Mesh, Mesh]:
+    load, cab = rectangles((-1, -1), (0.62, 1)), rectangles((0.68, -0.95), (1, 0.95))
+    roof = rectangles((0.68, -0.9), (0.95, 0.9))
+    hubs = np.array([(x, y) for x in (-0.8, -0.58, 0.42, 0.82) for y in (-0.8, 0.8)])
+    wheels = prisms(rectangles(hubs - (0.08, 0.2), hubs + np.array([0.08, 0.2])), 0, 0.29)
+    chassis = prisms(rectangles((-0.95, -0.5), (0.9, 0.5)), 0.15, 0.3)
+    glass = lofts(np.stack((lifted(cab, 0.55), lifted(roof, 0.8))))
+    body = merged([prisms(load, 0.3, 1), prisms(cab, 0.3, 0.55), prisms(roof, 0.8, 0.85)])
+    return body, merged([wheels, chassis, glass])
+
+
 def _drone() -> tuple[Mesh, Mesh]:
     hubs = 0.66 * circle(4)
     arms = rectangles([(-0.66, -0.06), (-0.06, -0.66)], [(0.66, 0.06), (0.06, 0.66)])
@@ -70,8 +82,8 @@ def _drone() -> tuple[Mesh, Mesh]:
 def meshes(look: Look, trimmed: bool) -> tuple[Mesh, Mesh | None]:
     """A body and its trim, from z = 0 to 1 within the unit circle; a car fills the unit square."""
     model, footprint = look
-    if model in (_CAR, "drone"):
-        body, trim = _car() if model == _CAR else _drone()
+    if build := {_CAR: _car, _LORRY: _lorry, "drone": _drone}.get(model):
+        body, trim = build()
         return (body, trim) if trimmed else (merged([body, trim]), None)
     if model == _OBSTACLE:
         levels = ((1, 0), (1, 0.1), (0.8, 0.1), (0.15, 1))
@@ -100,7 +112,8 @@ def _look(spec: AgentSpec) -> tuple[Look, tuple[float, float, float]]:
         corners = np.array(spec.footprint or [(0.9 * radius, 0.43 * radius)])
         (left, right), (length, width) = corners[:, 0].argsort()[[0, -1]], abs(corners).max(axis=0)
         if not spec.footprint or np.isclose(-corners[left, 0], corners[right, 0], rtol=0.1):
-            return (_CAR, None), (length, width, spec.height or 1.4 * width)
+            kind, tall = (_LORRY, 2.6) if length > _SLENDER * width else (_CAR, 1.4)
+            return (kind, None), (length, width, spec.height or tall * width)
     return (spec.model, spec.footprint), (radius, radius, spec.height or 0.8 * radius)
 
 

@@ -137,6 +137,10 @@ def _cones(frame: Frame, row: int) -> Shapes:
     return shapes
 
 
+def _figure(value: float) -> str:
+    return f"{value:.2f}".replace("-0.00", "0.00")
+
+
 def facts(frame: Frame, row: int) -> list[tuple[str, str]]:
     """The rows of the inspector's table, as plain text."""
     sim = frame.sim
@@ -147,7 +151,7 @@ def facts(frame: Frame, row: int) -> list[tuple[str, str]]:
     to_goal = np.hypot(state.goal_x[row] - state.x[row], state.goal_y[row] - state.y[row])
 
     def twist(v: float, omega: float) -> str:
-        return "none" if np.isnan(v) else f"{v:.2f} m/s, {omega:.2f} rad/s"
+        return "none" if np.isnan(v) else f"{_figure(v)} m/s, {_figure(omega)} rad/s"
 
     def body(field: str, figure: str) -> str:
         return "none near" if near[field] == NOBODY else f"{name(int(near[field]))}, {figure}"
@@ -159,7 +163,7 @@ def facts(frame: Frame, row: int) -> list[tuple[str, str]]:
     return [
         ("state", state_of(frame, row, to_goal, near)),
         ("model", f"{spec.model}, driver {spec.driver}"),
-        ("position", ", ".join(f"{x:.2f}" for x in frame.positions[row]) + " m"),
+        ("position", ", ".join(map(_figure, frame.positions[row])) + " m"),
         ("velocity", twist(state.v[row], state.omega[row])),
         *([] if spec.driver in ON_LINES else advice),
         ("goal", "none" if np.isnan(to_goal) else f"{to_goal:.2f} m away"),

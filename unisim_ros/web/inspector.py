@@ -39,7 +39,7 @@ class Inspector:
                 ({"label": "s"}, {"label": title, "stroke": colour, "width": 1.5}),
                 title=title,
                 scales={"x": {"time": False}, "y": {"range": span}},
-                axes=({**axis, "size": 18}, {**axis, "size": 42, "space": 18}),
+                axes=({**axis, "size": 18}, {**axis, "size": 42, "space": 11}),
                 legend={"show": False},
                 height=62,
                 padding=(6, 10, 0, 0),

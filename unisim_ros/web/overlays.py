@@ -11,6 +11,7 @@ from unisim_ros.web.frame import Frame
 from unisim_ros.web.history import History
 from unisim_ros.web.shapes import (
     AMBER,
+    ASPHALT,
     GRID,
     RED,
     WHITE,
@@ -47,10 +48,12 @@ def details(
     positions, colours = frame.positions[rows], linear(bodies.colours[rows])
     if "Trails" in layers:
         paths = np.concatenate((history.trails(state.id[rows]), positions[:, None]), axis=1)
-        paths[..., 2] += 0.05 * radius[:, None]
         fresh = np.linspace(0, 0.8, paths.shape[1])[:, None] ** 1.5
-        shades = (fresh * colours[:, None] + (1 - fresh) * linear(GRID)).astype(np.uint8)
+        scenario = frame.sim.scenario
+        faded = linear(ASPHALT if scenario.roads or scenario.track else GRID)
+        shades = (fresh * colours[:, None] + (1 - fresh) * faded).astype(np.uint8)
         moved = abs(np.diff(paths, axis=1)).sum(axis=2).ravel() > 0  # and not NaN
+        paths[..., 2] += (0.03 + 0.06 * fresh.T) * radius[:, None]  # a faded one covers no other
         shapes["trails"] = Lines(segments(paths)[moved], segments(shades)[moved], 2.5)
     if "Goals" in layers:
         goals = np.column_stack((state.goal_x[rows], state.goal_y[rows], state.z[rows]))

@@ -61,7 +61,7 @@ def legible(labels: dict[str, Label], camera: Any, centre: np.ndarray) -> dict[s
         axes = np.array([right, np.cross(right, ahead), ahead])
         seen = offsets @ (axes.T / np.linalg.norm(axes, axis=1))
         pixels = seen[:, :2] / seen[:, 2:] * camera.image_height / (2 * np.tan(camera.fov / 2))
-        sizes = LETTER * np.array([(len(label.text) + 1, 1) for label in labels.values()])
+        sizes = np.array([(len(label.text) + 1, 1) for label in labels.values()]) * LETTER
         covers = (abs(pixels[:, None] - pixels) < (sizes[:, None] + sizes) / 2).all(axis=2).tolist()
     kept: list[int] = []
     for k, covered in enumerate(covers):
