@@ -33,6 +33,7 @@ def test_its_controls_act_on_the_node_and_are_recorded(start, tmp_path):
         visitor.press("Set goal")
         visitor.click(3, 0)
         visitor.press("Play")
+        visitor.wait(lambda: "\N{MULTIPLICATION SIGN}" in visitor.text("status"))  # it shows play
         visitor.wait(lambda: client.step(0).state.x[0] > 0.2)
         visitor.press("Pause")
         visitor.wait(lambda: "paused" in visitor.text("status"))
