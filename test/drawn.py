@@ -83,7 +83,7 @@ def race(random):
     racer = {"driver": "racer", "count": 3, "randomize": {"racer.aggression": [0, 1]}}
     return {
         "track": {"points": oval(20), "width": 10},
-        "terrain": [{"centre": [30, 5], "radius": 8, "grip": 0.5}],
+        "terrain": [{"center": [30, 5], "radius": 8, "grip": 0.5}],
         "agents": [{"racer": True}],
         "crowds": [{**racer, "model": model} for model in models],
     }

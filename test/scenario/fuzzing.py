@@ -50,7 +50,7 @@ RACE = """track: {points: [[0, 0], [90, 0], [50, 70]], width: 9, scale: 2, grid:
 race: {laps: 2, patience: 30}
 terrain:
   - {points: [[0, 0], [9, 0], [9, 9]], grip: 0.5}
-  - {centre: [40, 0], radius: 6, resistance: 0.1}
+  - {center: [40, 0], radius: 6, resistance: 0.1}
 agents:
   - {racer: {aggression: 0.7, gate: 2}, dynamics: {mass: 900, power: 1e5, tyres: pacejka}}
   - {driver: racer, model: drone, scale: 0.5}

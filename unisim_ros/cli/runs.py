@@ -18,8 +18,7 @@ if TYPE_CHECKING:
     from unisim_ros.recording.selection import Selection
 
 
-def add_recording(parser: argparse.ArgumentParser, *, start: bool = True) -> None:
-    parser.add_argument("bag", help="a recording's folder, or its .mcap or .db3 file")
+def add_run(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--run",
         type=checked(Integer(1, 10**9)),
@@ -27,6 +26,11 @@ def add_recording(parser: argparse.ArgumentParser, *, start: bool = True) -> Non
         metavar="N",
         help="which run, if the bag holds several; the default is the first",
     )
+
+
+def add_recording(parser: argparse.ArgumentParser, *, start: bool = True) -> None:
+    parser.add_argument("bag", help="a recording's folder, or its .mcap or .db3 file")
+    add_run(parser)
     if start:
         parser.add_argument(
             "--start",

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from unisim_ros.cli.options import add_backend, checked, report_backend
 from unisim_ros.cli.output import SUCCESS, note, warn
-from unisim_ros.cli.runs import open_replay
+from unisim_ros.cli.runs import add_run, open_replay
 from unisim_ros.scenario import Scenario
 from unisim_ros.scenario.samples import sample_scenarios
 from unisim_ros.scenario.values import NOT_NEGATIVE, Integer
@@ -52,13 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--paused", action="store_true", help="wait for a viewer to press Play")
     parser.add_argument("--record", metavar="DIR", help="record the run into this new folder")
-    parser.add_argument(
-        "--run",
-        type=checked(Integer(1, 10**9)),
-        default=1,
-        metavar="N",
-        help="which run, if the bag holds several; the default is the first",
-    )
+    add_run(parser)
     add_backend(parser)
 
 

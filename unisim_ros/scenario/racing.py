@@ -84,7 +84,7 @@ class Terrain:
     """A polygon or a disc with another surface. Where zones overlap, the last one counts."""
 
     points: Points | None = key(Rows(POINT, 3, 1000), None, "A polygon's corners in order, m.")
-    centre: tuple[float, float] | None = key(POINT, None, "A disc's centre, m.")
+    center: tuple[float, float] | None = key(POINT, None, "A disc's centre, m.")
     radius: float | None = key(POSITIVE, None, "A disc's radius, m.")
     grip: float = key(Number(0.01, 10), 1.0, "Factor on the grip of tyres.")
     resistance: float = key(Number(0, 10), 0.0, "Added to their rolling friction.")
@@ -100,8 +100,8 @@ def read_race(value: Any) -> Race | None:
 def read_terrain(value: Any) -> Terrain:
     zone = Terrain(**read_keys(keys_of(Terrain), value))
     is_disc = zone.points is None
-    if (zone.centre is not None, zone.radius is not None) != (is_disc, is_disc):
-        raise Fault('needs either "points", or "centre" and "radius"')
+    if (zone.center is not None, zone.radius is not None) != (is_disc, is_disc):
+        raise Fault('needs either "points", or "center" and "radius"')
     return zone
 
 

@@ -66,7 +66,7 @@ def _ribbon(line: Line, pieces: int, z: float) -> Mesh:
 def _zone(zone: Terrain, z: float) -> Mesh:
     if zone.points:
         return patches(lifted(trapezoids(np.array(zone.points)), z))
-    return patches(lifted(np.add(zone.centre or 0, circle(48) * (zone.radius or 0)), z))
+    return patches(lifted(np.add(zone.center or 0, circle(48) * (zone.radius or 0)), z))
 
 
 def _dashes(line: np.ndarray, dash: float, most: int) -> np.ndarray:

@@ -64,7 +64,7 @@ def test_rolling_friction_stops_a_body_and_never_reverses_it():
 
 def test_only_the_last_zone_under_a_vehicle_counts():
     notched = [[0, 0], [30, 0], [30, 10], [20, 10], [15, 2], [10, 10], [0, 10]]
-    zones = [{"points": notched, "grip": 0.5}, {"centre": [25, 5], "radius": 2, "grip": 0.2}]
+    zones = [{"points": notched, "grip": 0.5}, {"center": [25, 5], "radius": 2, "grip": 0.2}]
     sim = vehicle({}, terrain=zones)
     sim.command([[100, 0]])
     for x, y, grip in [

@@ -91,7 +91,7 @@ def test_a_lone_racer_settles_at_its_share_of_the_cornering_limit(grip):
 
 
 def test_racers_slow_down_for_ice_before_they_reach_it():
-    sim = race(terrain=[{"centre": [-RADIUS, 0], "radius": 40, "grip": 0.25}])
+    sim = race(terrain=[{"center": [-RADIUS, 0], "radius": 40, "grip": 0.25}])
     assert "off_track" not in events_until_over(sim).kind
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from test.manual import blocks, page_text
 from unisim_ros import Scenario, Simulation
+from unisim_ros.engine.racing.view import TrackView
 from unisim_ros.scenario import actions, sample_scenarios
 from unisim_ros.scenario.document import parse_yaml
 
@@ -15,6 +16,12 @@ def test_each_action_is_listed_with_its_keys():
     for name, (needed, allowed) in actions._KEYS_OF_ACTION.items():
         cells = re.findall(rf"^\| `{name}` \|(.*?\|.*?)\|", text, re.M)[-1]
         assert re.findall("`(.*?)`", cells) == [*needed, *allowed]
+
+
+def test_each_field_of_the_view_of_the_track_is_listed():
+    table = page_text("racing.md").split("| field of `TrackView`")[1].split("\n\n")[0]
+    listed = re.findall("`(.*?)`", "".join(re.findall(r"(?m)^\| (`.*?) \|", table)))
+    assert sorted(listed) == sorted(TrackView.__annotations__)
 
 
 def test_every_trigger_of_the_scene_fires():

@@ -10,6 +10,7 @@ from test.manual import page_text
 
 @pytest.mark.parametrize("name", ["ReachGoal", "Race"])
 def test_the_tables_give_each_tasks_defaults(name):
+    pytest.importorskip("gymnasium")
     task = getattr(pytest.importorskip("unisim_ros.learning.environments"), name)()
     table = page_text("environments.md").split(f"`{name}(...)`")[1].split("\n\n")[0]
     listed = {}

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from unisim_ros.engine.world import World
 
 GRAVITY = 9.81
-AIR_DENSITY = 1.225
 RAIN_GRIP_LOSS = 0.3
 
 

@@ -18,8 +18,8 @@ _DISC_CORNERS = 48
 
 def _disc(zone: Terrain) -> tuple[float, float, float]:
     """The zone, or a disc that covers it."""
-    if zone.centre and zone.radius:
-        return *zone.centre, zone.radius
+    if zone.center and zone.radius:
+        return *zone.center, zone.radius
     corners = np.array(zone.points)
     centre = (corners.min(axis=0) + corners.max(axis=0)) / 2
     return centre[0], centre[1], np.sqrt(np.square(corners - centre).sum(axis=1).max()) * 1.001
