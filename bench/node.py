@@ -30,6 +30,7 @@ from unisim_ros.srv import FirstCollision
 WAREHOUSE = Path(__file__).resolve().parents[2] / "shared/data/maps/warehouse/warehouse.yaml"
 DURATION = 4.0  # s of real time for each load
 ROUND_TRIPS = 3000
+CONNECTION_ROUNDS = 5
 FLEET = 10_000
 
 Row = list[object]
@@ -58,7 +59,7 @@ class Load:
     def __init__(self, client: Client, dt: float) -> None:
         self.client, self.dt = client, dt
         self._stamps: list[set[bytes]] = []  # of each topic
-        self._sent = 0
+        self._sent = self._heard_before = 0
         self._reports = client.listen(DiagnosticArray, "/diagnostics")
 
     def read(
@@ -90,6 +91,23 @@ class Load:
 
         self.client.wait_until(over)
 
+    def _heard(self) -> int:
+        """The node's count of commands, in its next report."""
+        self._spin(0.3)
+        reports = len(self._reports)
+        self.client.wait_until(lambda: len(self._reports) > reports, "the node's count of commands")
+        return int(self._reported("commands_received")[-1])
+
+    def connect(self, answers: list[Callable[[], None]]) -> None:
+        """Sends them all until all arrive, since DDS drops what is sent before it has connected."""
+        for _ in range(CONNECTION_ROUNDS):
+            self._heard_before = self._heard() + len(answers)
+            for answer in answers:
+                answer()
+            if self._heard() == self._heard_before:
+                return
+        raise RuntimeError("the node does not hear every publisher")
+
     def measure(self, work: Callable[[], None] = lambda: None) -> Row:
         """Plays for DURATION, calling `work` all the while, and then counts what was lost."""
         client, pid = self.client, self.client.simulator.process.pid
@@ -101,11 +119,8 @@ class Load:
         elapsed, busy = time.monotonic() - began, processor_time(pid) - busy
         # Steps come at the start of their periods, so the last has half a period to run on average.
         steps = client.step(0).state.step
-        self._spin(0.3)
-        reports = len(self._reports)
-        client.wait_until(lambda: len(self._reports) > reports, "the node's count of commands")
+        heard = self._heard() - self._heard_before
         due, got = steps * len(self._stamps), sum(len(stamps) - 1 for stamps in self._stamps)
-        heard = int(self._reported("commands_received")[-1])
         return [
             f"{(steps - 0.5) * self.dt / elapsed:.2f}",
             max(self._reported("longest_delay_ms")) or "-",
@@ -137,10 +152,12 @@ def fleet_topics() -> Row:
 def agent_topics() -> Row:
     command = serialize_message(Twist(linear=Vector3(x=0.5), angular=Vector3(z=2.0)))
     with session(0.05, {"count": 500, "driver": "command", "topics": True}) as client:
-        load = Load(client, 0.05)
+        load, answers = Load(client, 0.05), list[Callable[[], None]]()
         for agent in range(500):
             publisher = client.node.create_publisher(Twist, f"agent_{agent}/cmd_vel", 10)
-            load.read(Odometry, f"agent_{agent}/odom", answer=partial(publisher.publish, command))
+            answers.append(partial(publisher.publish, command))
+            load.read(Odometry, f"agent_{agent}/odom", answer=answers[-1])
+        load.connect(answers)
         return load.measure()
 
 

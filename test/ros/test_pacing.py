@@ -16,6 +16,7 @@ def paced(monkeypatch, factor_at, steps):
         exit_status=None,
         paused=False,
         handled=0,
+        members=[],
         longest_delay=0.0,
         time_lost=0.0,
         held=lambda: False,
@@ -43,3 +44,17 @@ def paced(monkeypatch, factor_at, steps):
 def test_a_new_pace_owes_nothing_to_the_old_one(monkeypatch, before, after, expected):
     times, lost = paced(monkeypatch, lambda now: before if now < 1.99 else after, steps=3)
     assert (times, lost) == (pytest.approx(expected, abs=1e-3), 0)
+
+
+@pytest.mark.parametrize(("waiting", "taken"), [(500, 500), (10**6, 1000)])
+def test_a_command_for_each_agent_is_taken_however_slowly_but_a_flood_is_not(
+    monkeypatch, waiting, taken
+):
+    world = SimpleNamespace(handled=0, members=range(500))
+
+    def spin_once(timeout_sec):
+        world.handled = min(world.handled + 1, waiting)
+
+    monkeypatch.setattr(pacing, "time", SimpleNamespace(monotonic=lambda: 1e-3 * world.handled))
+    pacing._serve(world, SimpleNamespace(spin_once=spin_once), 0.0, held=False)
+    assert world.handled == taken

@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseArray, PoseStamped, Twist
+from nav_msgs.msg import Odometry
 from rosgraph_msgs.msg import Clock
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -18,6 +20,7 @@ from unisim_ros.msg import (
     FleetProximity,
     FleetState,
 )
+from unisim_ros.ros.endpoints import MANY_AGENTS
 
 SCENE = {
     "dt": 0.1,
@@ -190,3 +193,12 @@ def test_diagnostics_name_the_backend_and_the_step_time(client):
         "collisions": "1",
         "real_time_factor_asked": "1",
     }
+
+
+def test_a_reader_that_joins_a_large_playing_fleet_then_gets_every_step(start):
+    crowd = {"count": MANY_AGENTS + 1, "driver": "command", "topics": True}
+    client = start({"dt": 0.05, "crowds": [crowd]}, start_paused=False)
+    inbox = client.listen(Odometry, "agent_3/odom")
+    client.wait_until(lambda: len(inbox) >= 12)
+    stamps = [seconds(odom.header.stamp) for odom in inbox]
+    assert np.diff(stamps) == pytest.approx(0.05)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from unisim_ros.backends import layout
 from unisim_ros.engine import checks, commands, parameters, starts
 from unisim_ros.engine.arithmetic import Floats, Ints
 from unisim_ros.engine.columns import DTYPES, PATHS
@@ -27,7 +26,6 @@ from unisim_ros.engine.world import World
 _POSE = ("x", "y", "theta")
 _HASHED = (*_POSE, "v", "omega", "lateral")
 _SHOWN = (*_HASHED, "goal_x", "goal_y")
-_STATE = frozenset(field.name for field in layout.fields("State"))
 
 
 class Bounds(NamedTuple):
@@ -256,12 +254,13 @@ class Readings:
         """Of the step, and every agent's id and state. With `world`, of that world alone."""
         batch, state = self._world.batch, self.state
         slots = slice(None) if world is None else batch.slots(checks.whole(world, "world"))
-        columns = [getattr(state, name).reshape(batch.count, len(state.id)) for name in _HASHED]
+        columns = [getattr(state, name) for name in _HASHED]
         columns += [self._world.read(name) for name in self._feature_state()]
         digest = hashlib.sha256(self.steps.to_bytes(8, "little"))
         digest.update(state.id.tobytes())
         for column in columns:
-            digest.update((column[slots] + 0).ravel())  # which turns -0.0 into 0.0
+            own = column if world is None else column.reshape(batch.count, len(state.id))[slots]
+            digest.update(own + 0)  # which turns -0.0 into 0.0
         return digest.hexdigest()[:32]
 
     def snapshot(self, world: int | None = None) -> Snapshot:
@@ -271,8 +270,8 @@ class Readings:
             return whole
         return regrouped(whole, self._world.batch.slots(checks.whole(world, "world")), single=True)
 
-    def _feature_state(self) -> list[str]:
-        return [name for name in starts.changing(self.agents) if "." in name and name in _STATE]
+    def _feature_state(self) -> tuple[str, ...]:
+        return starts.of_features(self.agents.groups, "State")
 
     def _by_world(self, rows: NDArray[Any]) -> NDArray[Any]:
         batch = self._world.batch

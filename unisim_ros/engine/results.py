@@ -20,7 +20,7 @@ EVENT = np.dtype([("kind", "U24"), *_WHO_AND_WHEN, ("value", "f8"), ("cause", "U
 _IN_BATCH = {dtype: np.dtype([*dtype.descr, ("world", "i8")]) for dtype in (COLLISION, EVENT)}
 
 # Most steps have neither, and making an empty record array costs more than a small step.
-_NONE = {dtype: np.recarray(0, dtype) for dtype in (*_IN_BATCH, *_IN_BATCH.values())}
+_NO_COLLISIONS, _NO_EVENTS = ([np.recarray(0, d) for d in pair] for pair in _IN_BATCH.items())
 _KINDS = np.array([kind.name.lower() for kind in EventKind])
 _CAUSES = np.array([cause.name.lower() if cause else "" for cause in Cause])
 
@@ -41,7 +41,7 @@ class StepResult:
     def collisions(self) -> np.recarray:
         """Contacts that began: a, b, time, step, the point x, y, the normal nx, ny, and speed."""
         if not len(self._raw):
-            return _NONE[_IN_BATCH[COLLISION] if self._batch else COLLISION]
+            return _NO_COLLISIONS[self._batch]
         rows, records = self._records(self._raw["kind"] == EventKind.COLLISION, COLLISION)
         for name, source in (("nx", "nx"), ("ny", "ny"), ("speed", "value")):
             records[name] = self._raw[source][rows]
@@ -51,7 +51,7 @@ class StepResult:
     def events(self) -> np.recarray:
         """All else: kind, a, b, time, step, the point x, y, value and cause."""
         if not len(self._raw):
-            return _NONE[_IN_BATCH[EVENT] if self._batch else EVENT]
+            return _NO_EVENTS[self._batch]
         rows, records = self._records(self._raw["kind"] != EventKind.COLLISION, EVENT)
         records["kind"] = _KINDS[self._raw["kind"][rows]]
         records["cause"] = _CAUSES[self._raw["cause"][rows]]
@@ -120,6 +120,9 @@ class State:
 
     def __post_init__(self) -> None:
         zeros = np.ndarray(self.x.shape, buffer=bytes(8), strides=(0,) * self.x.ndim)
-        vars(self).update({name: zeros for name, given in vars(self).items() if given is _FLAT})
-        for column in vars(self).values():
-            column.flags.writeable = False
+        columns = vars(self)
+        for name, column in columns.items():
+            if column is _FLAT:
+                columns[name] = zeros  # which are read-only, as their bytes are
+            else:
+                column.setflags(write=False)

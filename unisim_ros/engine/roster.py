@@ -123,8 +123,12 @@ class Roster:
     def features(self) -> tuple[Feature, ...]:
         return features_for(self.scene.scenario, self.specs.specs)
 
+    @cached_property
+    def groups(self) -> frozenset[str]:
+        return frozenset(feature.group for feature in self.features)
+
     def has(self, group: str) -> bool:
-        return any(feature.group == group for feature in self.features)
+        return group in self.groups
 
     @cached_property
     def action_width(self) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from functools import cache
 
 import numpy as np
 
@@ -22,13 +23,17 @@ CHANGING = (
     *("command_v", "command_omega", "command_until", "desired_v", "desired_omega", "desired_until"),
     *("goal_x", "goal_y", "arrived_at", "steps_away"),
 )
-_OF_FEATURES = [f.name for s in ("Orders", "State") for f in layout.fields(s) if "." in f.name]
+
+
+@cache
+def of_features(groups: frozenset[str], struct: str) -> tuple[str, ...]:
+    """The columns that these features have in one of the kernels' structs."""
+    return tuple(field.name for field in layout.fields(struct) if group_of(field.name) in groups)
 
 
 def changing(roster: Roster) -> list[str]:
     """Those of the core, and of this roster's features."""
-    groups = {feature.group for feature in roster.features}
-    return [*CHANGING, *(name for name in _OF_FEATURES if group_of(name) in groups)]
+    return [*CHANGING, *of_features(roster.groups, "Orders"), *of_features(roster.groups, "State")]
 
 
 def constants(roster: Roster, batch: Batch, ids: Ints, slots: Ints) -> Table:

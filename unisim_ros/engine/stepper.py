@@ -216,7 +216,9 @@ class Stepper:
         count = self.columns.count
         if self._least[0] == math.inf and self._each_world > 1:
             self._least = self.least_so_far()
-        if self._sorting and self._each_world >= SORTED_FROM and self._steps_to_sort <= 0:
+        # Avoidance reads many more columns, so they outgrow the cache sooner.
+        large = self._each_world * (10 if self.needs.suggestions else 1) >= SORTED_FROM
+        if self._sorting and large and self._steps_to_sort <= 0:
             self.run(())
             self.columns.sort_by_cell()
             self._steps_to_sort = SORT_EVERY

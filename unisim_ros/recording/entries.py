@@ -27,6 +27,7 @@ STEPS_TOPIC = "unisim/recording/steps"
 _START = len(LITTLE_ENDIAN)
 # The array's field that takes each kind of NumPy number, and the type of that field.
 _FIELDS = {"f": (0, "<f8"), "i": (1, "<i8"), "u": (1, "<i8"), "b": (1, "<i8")}
+_to_json = json.JSONEncoder(separators=(",", ":")).encode
 _DTYPE = re.compile("str|bool|u?int(8|16|32|64)|float(16|32|64|128)")
 
 
@@ -67,7 +68,7 @@ def pack_entry(entry: Entry) -> bytes:
     for items in (entry.inputs, entry.contents.values()):
         packed += bytes(-len(packed) % 4) + struct.pack("<I", len(items))
         for item in items:
-            text = json.dumps(item.data, separators=(",", ":")) if item.data else ""
+            text = _to_json(item.data) if item.data else ""
             writer = Writer().string(item.kind).string(text).values("I", len(item.arrays))
             packed += bytes(-len(packed) % 4) + writer.finish()[_START:]
             for name, array in item.arrays.items():

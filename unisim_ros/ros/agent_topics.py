@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
@@ -34,10 +34,16 @@ class AgentTopics(Part):
         self._poses = AgentOutlets(world, PoseStamped, "pose", qos)
         self._suggestions = AgentOutlets(world, twist, "suggested_vel", qos)
         self._odometry = AgentOutlets(world, Odometry, "odom", qos)
+        self._odometry_frames: dict[int, bytes] = {}
 
     def agents_changed(self) -> None:
         for outlets in (self._poses, self._suggestions, self._odometry):
             outlets.follow(self._world.members)
+        named = partial(frame_name, self._world.settings)
+        self._odometry_frames = {
+            member.id: _after_stamp(named(member, ODOM), named(member, BASE_FOOTPRINT))
+            for member in self._world.members
+        }
 
     def publish(self, moment: Moment) -> None:
         self._publish_suggestions(moment)
@@ -69,11 +75,8 @@ class AgentTopics(Part):
             table[:, :7] = poses(state, rows, moment.odometry)
             table[:, 7:43] = table[:, 49:] = _COVARIANCE
             table[:, 43:49] = body_twists(state, rows)
-            settings = self._world.settings
             for (member, outlet), numbers in zip(due, table, strict=True):
-                frames = _after_stamp(
-                    frame_name(settings, member, ODOM), frame_name(settings, member, BASE_FOOTPRINT)
-                )
+                frames = self._odometry_frames[member.id]
                 outlet.publish(moment.opening + frames + numbers.tobytes())
 
 

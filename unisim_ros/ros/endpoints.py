@@ -17,6 +17,7 @@ except ImportError:  # Humble
     from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks
 
 AGENT_DEPTH = 20
+MANY_AGENTS, TURNS = 100, 8
 ATTEMPTS, RESPITE = 100, 0.001  # to publish one message, and s between them
 
 
@@ -59,7 +60,7 @@ class Outlet:
         self._publisher = world.node.create_publisher(kind, topic, qos, **_options(events))
         self.wait_for_all_acked = self._publisher.wait_for_all_acked
         self.readers: Callable[[], int] = self._publisher.handle.get_subscription_count
-        self._known = 0
+        self.known = 0  # readers, when it last looked
 
     def publish(self, message: Any) -> None:
         """A message or its CDR bytes.
@@ -78,8 +79,8 @@ class Outlet:
 
     def due(self, moment: Moment) -> bool:
         """Whether anybody is waiting for this moment's message."""
-        known, self._known = self._known, self.readers()
-        return self._known > (known if moment.newcomers_only else 0)
+        known, self.known = self.known, self.readers()
+        return self.known > (known if moment.newcomers_only else 0)
 
     def close(self) -> None:
         self._world.node.destroy_publisher(self._publisher)
@@ -161,6 +162,17 @@ class AgentOutlets(PerAgent[Outlet]):
 
     def __init__(self, world: World, kind: type, topic: str, qos: QoSProfile) -> None:
         super().__init__(lambda member: Outlet(world, kind, f"{member.prefix}/{topic}", qos))
+        self._world = world
+        self._was_playing = False
 
     def due(self, moment: Moment) -> list[tuple[Member, Outlet]]:
-        return [pair for pair in self.by_prefix.values() if pair[1].due(moment)]
+        """While a large fleet plays, the topics that nobody reads take turns to look for one."""
+        playing = moment.result is not None and not self._world.paused
+        many = len(self.by_prefix) > MANY_AGENTS and not self._world.settings.lockstep
+        turns = TURNS if many and playing and self._was_playing else 1
+        self._was_playing = playing
+        return [
+            pair
+            for turn, pair in enumerate(self.by_prefix.values(), self._world.steps_taken)
+            if (pair[1].known or turn % turns == 0) and pair[1].due(moment)
+        ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -47,6 +48,7 @@ def _run(argv: list[str]) -> int:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: world.exit(0))
         executor.add_node(node)
+        gc.freeze()  # or each full collection would go through every topic's objects
         pacing.run(world, executor)
     finally:
         # A terminal and a launch file each pass on the same Ctrl-C.

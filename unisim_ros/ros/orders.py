@@ -137,7 +137,7 @@ def _report_clamped_velocities(world: World, ids: Ids, v: Floats, omega: Floats)
     agents = world.sim.agents
     rows = agents.index_of(ids)
     max_speed, max_ang_vel = agents.max_speed[rows], agents.max_ang_vel[rows]
-    beyond = np.flatnonzero((abs(v) > max_speed * SLACK) | (abs(omega) > max_ang_vel * SLACK))
+    (beyond,) = ((abs(v) > max_speed * SLACK) | (abs(omega) > max_ang_vel * SLACK)).nonzero()
     for k in beyond[:3]:
         name = agents.name_of(int(ids[k]))
         world.warn(

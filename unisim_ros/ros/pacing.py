@@ -11,6 +11,7 @@ from unisim_ros.ros.world import TICK, World
 
 MAX_CATCH_UP = 0.25  # s of real time that late steps may win back; the rest is lost for good
 MAX_DRAIN = 0.02  # s of real time for waiting messages, so that a flood cannot stop the steps
+MESSAGES_EACH = 2  # for each agent with topics, that are taken however long they take
 
 
 def fastest_executor(context: Context | None = None) -> Executor:
@@ -40,7 +41,9 @@ def _serve(world: World, executor: Executor, timeout: float, held: bool) -> None
         return
     misses = int(world.handled == handled)
     give_up = time.monotonic() + MAX_DRAIN
-    while misses < patience and time.monotonic() < give_up:
+    # On a slow machine, one command for each agent may take longer than that, and is no flood.
+    expected = handled + MESSAGES_EACH * len(world.members)
+    while misses < patience and (world.handled < expected or time.monotonic() < give_up):
         handled = world.handled
         spin_once(executor, 0.0)
         misses = misses + 1 if world.handled == handled else 0

@@ -96,6 +96,8 @@ class World:
         self.log = node.get_logger()
         self.warn = Throttle(lambda text: self.log.warning(text))
         self.parts: list[Part] = []
+        self._flushing: list[Part] = []
+        self._holding: list[Part] = []
         self.members: list[Member] = []
         self.paused = settings.start_paused
         self.refusal = ""  # why the last step was refused, until one succeeds
@@ -115,6 +117,9 @@ class World:
 
     def start(self, parts: list[Part]) -> None:
         self.parts = parts
+        # These two hooks are called several times a step, and few parts have them.
+        self._flushing = [part for part in parts if type(part).flush is not Part.flush]
+        self._holding = [part for part in parts if type(part).holds_time is not Part.holds_time]
         # Ahead of whatever records or judges a step, so that planners work in the meantime.
         self.sim.step_listeners.insert(0, self._publish_step)
         self._follow_roster()
@@ -125,7 +130,7 @@ class World:
         self.exit_status = self.exit_status or status
 
     def flush(self) -> None:
-        for part in self.parts:
+        for part in self._flushing:
             part.flush()
 
     def apply(self, change: Input, prefix: str = "") -> Any:
@@ -150,7 +155,7 @@ class World:
         return answer
 
     def held(self) -> bool:
-        return any(part.holds_time() for part in self.parts)
+        return any(part.holds_time() for part in self._holding)
 
     def advance(self) -> StepResult | None:
         """Take one step and publish it. If the engine refuses: pause, say why, return None."""

@@ -77,10 +77,11 @@ class Writer:
     def sequence(self, items: ArrayLike, dtype: str = "<f8") -> Writer:
         """A sequence of numbers (n,), or of messages that are k such numbers each (n, k)."""
         array = np.ascontiguousarray(items, dtype=dtype)
-        self.values("I", len(array))
+        data = self._data
+        data += bytes(-len(data) % 4) + len(array).to_bytes(4, "little")
         if len(array):
-            self.align(array.itemsize)
-            self._data += array.data
+            data += bytes((_START - len(data)) % array.itemsize)
+            data += array.data
         return self
 
     def finish(self) -> bytes:
