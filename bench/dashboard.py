@@ -16,7 +16,7 @@ from unisim_ros import Scenario, Simulation
 from unisim_ros.web import Dashboard, Live, attach, serve
 
 LARGE, FLEET = 10_000, 1000
-SECONDS, ROUNDS, EPISODE = 1.5, 5, 300
+SECONDS, ROUNDS, EPISODE = 0.6, 11, 300
 FRAMES = ("/bodies 0", "batched_positions")
 VIEWERS = ("watches", "follows an agent", "has stopped reading")
 
@@ -71,29 +71,45 @@ def streaming(agents: int, seconds: float) -> list[object]:
     return [agents, meshes, *(rate / seconds for rate in rates)]
 
 
-def steps_per_second(dashboard: Dashboard) -> float:
-    """Of whole episodes, so that each figure is of the same steps."""
-    sim = dashboard.source.sim
+class TimedLive(Live):
+    """Adds up the time in its steps. A slow spell of the machine leaves their share as it is."""
+
+    stepping = 0.0
+
+    def step(self) -> None:
+        began = time.monotonic()
+        super().step()
+        self.stepping += time.monotonic() - began
+
+
+def episodes_of(dashboard: Dashboard, source: TimedLive) -> tuple[float, float]:
+    """Steps a second and the share of the time between them, always of the same steps."""
+    sim, source.stepping = source.sim, 0.0
     began, episodes = time.monotonic(), 0
     while time.monotonic() < began + SECONDS:
         sim.reset()
         serve(dashboard, lambda: sim.steps == EPISODE)
         episodes += 1
-    return episodes * EPISODE / (time.monotonic() - began)
+    elapsed = time.monotonic() - began
+    return episodes * EPISODE / elapsed, 1 - source.stepping / elapsed
 
 
 def costs() -> list[list[object]]:
     """The kinds take turns, so that a slow spell of the machine hits all."""
-    found: dict[str, list[tuple[float, float]]] = {kind: [] for kind in ("none", *VIEWERS)}
-    with attach(Live(scenes.avoiding(FLEET), speed=0), port=0) as dashboard:
+    found: dict[str, list[tuple[float, ...]]] = {kind: [] for kind in ("none", *VIEWERS)}
+    source = TimedLive(scenes.avoiding(FLEET), speed=0)
+    with attach(source, port=0) as dashboard:
         for _ in range(ROUNDS):
             for kind, figures in found.items():
                 with nullcontext(lambda: [0]) if kind == "none" else viewer(dashboard, kind) as got:
                     frames, began = got()[0], time.monotonic()
-                    pace = steps_per_second(dashboard)
-                    figures.append((pace, (got()[0] - frames) / (time.monotonic() - began)))
-    paces = {kind: [median(column) for column in zip(*rows)] for kind, rows in found.items()}
-    return [[kind, *row, f"{1 - row[0] / paces['none'][0]:.1%}"] for kind, row in paces.items()]
+                    paced = episodes_of(dashboard, source)
+                    figures.append((*paced, (got()[0] - frames) / (time.monotonic() - began)))
+    medians = {kind: [median(column) for column in zip(*rows)] for kind, rows in found.items()}
+    return [
+        [kind, pace, frames, f"{1 - pace / medians['none'][0]:.1%}", f"{between:.1%}"]
+        for kind, (pace, between, frames) in medians.items()
+    ]
 
 
 def run() -> None:
@@ -104,6 +120,6 @@ def run() -> None:
     )
     table(
         f"What a viewer costs {FLEET:,} self-driving agents, stepped as fast as one thread can",
-        ["viewer", "steps/s", "frames/s", "cost"],
+        ["viewer", "steps/s", "frames/s", "cost", "time between steps"],
         costs(),
     )
