@@ -270,8 +270,12 @@ def test_500_spawns_and_deletes_while_others_drive_leak_nothing(start):
     client = start({"crowds": [{"count": 20}]}, real_time_factor=5)
     status = Path(f"/proc/{client.simulator.process.pid}")
 
+    def spawned_topics():
+        return [name for name, _ in client.node.get_topic_names_and_types() if name[2].isdigit()]
+
     def resources():
         settle(client)
+        client.wait_until(lambda: not spawned_topics(), "the last agent's topics to go")
         lines = dict(line.split(":", 1) for line in (status / "status").read_text().splitlines())
         topics = client.node.get_topic_names_and_types()
         return int(lines["RssAnon"].split()[0]), len(list((status / "fd").iterdir())), topics
