@@ -62,8 +62,8 @@ class Dashboard:
         self._paces = {
             self._sample_trails: Pace(FRAME_PERIOD, 0.003),
             self._sample_plots: Pace(FRAME_PERIOD, 0.005),
-            self._draw_bodies: Pace(FRAME_PERIOD, 0.05, rushed=1 / 22),
-            self._draw_details: Pace(FRAME_PERIOD, 0.012),
+            self._draw_bodies: Pace(FRAME_PERIOD, 0.05, rushed=1 / 15),
+            self._draw_details: Pace(FRAME_PERIOD, 0.008),
             self._forecast: Pace(2.0, 0.004),
             self._draw_panels: Pace(0.25, 0.006),
         }

@@ -49,7 +49,7 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def serial(tmp_path_factory):
-    """A sweep whose scenario and map are no longer on any disk, and its serial tables."""
+    """A sweep whose scenario and map are gone from every disk, and its serial tables."""
     files, folder = tmp_path_factory.mktemp("files"), tmp_path_factory.mktemp("serial")
     sweep = Sweep(write_fleet(files), 6, GRID, duration=4)
     shutil.rmtree(files)

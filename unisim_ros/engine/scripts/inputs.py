@@ -37,7 +37,7 @@ class Cue(FeatureInput):
 
 @dataclass(frozen=True, eq=False)
 class Rearm(FeatureInput):
-    """Who met a trigger's condition no longer does."""
+    """Who met a trigger's condition has ceased to."""
 
     trigger: int
     worlds: ArrayLike
