@@ -37,7 +37,8 @@ class AgentTopics(Part):
         self._odometry_frames: dict[int, bytes] = {}
 
     def agents_changed(self) -> None:
-        for outlets in (self._poses, self._suggestions, self._odometry):
+        # Fast DDS looks for an acknowledgement's publisher from the oldest on: most read first.
+        for outlets in (self._odometry, self._poses, self._suggestions):
             outlets.follow(self._world.members)
         named = partial(frame_name, self._world.settings)
         self._odometry_frames = {
@@ -70,7 +71,7 @@ class AgentTopics(Part):
 
     def _publish_odometry(self, moment: Moment) -> None:
         if due := self._odometry.due(moment):
-            rows, state = [member.row for member, _ in due], moment.sim.state
+            rows, state = np.array([member.row for member, _ in due]), moment.sim.state
             table = np.zeros((len(due), 7 + 36 + 6 + 36), "<f8")
             table[:, :7] = poses(state, rows, moment.odometry)
             table[:, 7:43] = table[:, 49:] = _COVARIANCE

@@ -9,6 +9,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from unisim_ros.ros.fast_dds import AGENT, FLEET, Timing, set_timing
 from unisim_ros.ros.world import Member, Moment, World
 
 try:
@@ -50,8 +51,12 @@ def _options(events: object) -> dict[str, object]:
 class Outlet:
     """A publisher."""
 
-    def __init__(self, world: World, kind: type, topic: str, qos: QoSProfile) -> None:
+    def __init__(
+        self, world: World, kind: type, topic: str, qos: QoSProfile, timing: Timing = FLEET
+    ) -> None:
         self._world = world
+        if qos.reliability == ReliabilityPolicy.RELIABLE:
+            set_timing(world.node, topic, timing)
         # Every event handler slows the executor down. A reader is most likely to be at odds
         # with a best-effort topic, so only those keep ROS's warning about that.
         events = PublisherEventCallbacks(
@@ -161,7 +166,7 @@ class AgentOutlets(PerAgent[Outlet]):
     """The publishers of `<agent>/<topic>`."""
 
     def __init__(self, world: World, kind: type, topic: str, qos: QoSProfile) -> None:
-        super().__init__(lambda member: Outlet(world, kind, f"{member.prefix}/{topic}", qos))
+        super().__init__(lambda member: Outlet(world, kind, f"{member.prefix}/{topic}", qos, AGENT))
         self._world = world
         self._was_playing = False
 
