@@ -26,8 +26,9 @@ struct StillOpen {
   u64 entries[BLOCK];
   int count = 0;
   FN void add(const Sim& s, u64 entry) {
+    if (entry == 0) return;
     if (count == BLOCK) hand_in(s), count = 0;
-    entries[count] = entry, count += entry != 0;
+    entries[count++] = entry;
   }
   FN void hand_in(const Sim& s) const {
     if (count == 0) return;

@@ -12,35 +12,75 @@ struct take_commands : OneByOne<take_commands> {
   }
 };
 
-// The same where some do.
-struct choose_velocities : OneByOne<choose_velocities> {
+// One agent's way from its wish to its twist.
+struct Choice {
+  i64 row;
+  Wish wish;
+  Twist twist;
+  Cause cause;
+  bool filtered, brake_only;
+  bool looks, steers;
+  Steering steering;
+
+  FN void begin(const Sim& s, i64 use, i64 i) {
+    const i64 driver = use == TO_SUGGEST ? i64(SUGGESTION) : s.model.driver[i];
+    row = i, cause = NO_CAUSE, filtered = driver == FILTER;
+    wish = driver == SUGGESTION ? wish_of(s, i) : Wish{false, filtered ? filtered_command(s, i) : live_command(s, i)};
+    twist = wish.twist;
+    brake_only = filtered && has(s.model.traits[i], BRAKE_ONLY);
+    looks = driver == SUGGESTION || (filtered && (moves(twist) || twist.omega != 0));
+    steers = !filtered || (!brake_only && moves(twist));
+  }
+
+  FN void limit(const Surroundings& around) {
+    const i64 method = around.s.method;
+    if (filtered || method == ORCA || (method == VO && around.guard.overlaps))
+      twist = around.guard.limit(twist, brake_only, cause);
+  }
+
+  FN void hand_in(const Sim& s, i64 because_of) {
+    s.scratch.chosen_v[row] = twist.v, s.scratch.chosen_omega[row] = twist.omega;
+    if (!filtered) return;
+    if (s.any_motion) s.scratch.chosen_lateral[row] = twist.lateral;
+    if (twist.v == wish.twist.v && twist.omega == wish.twist.omega && twist.lateral == wish.twist.lateral)
+      cause = NO_CAUSE;
+    s.next.intervention[row] = cause;
+    if (cause == NO_CAUSE || cause == s.now.intervention[row]) return;
+    emit(s, INTERVENTION, s.model.id[row], because_of, 0.0, position(s.now, row), twist.v - wish.twist.v, {0, 0}, cause);
+  }
+};
+
+// Fills them where some do.
+struct choose_velocities {
   static constexpr int COST = 300;
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
 
-  static FN void one(const Sim& s, i64 use, i64 slot) {
-    const i64 i = s.index.slot_row[slot];
-    const i64 driver = use == TO_SUGGEST ? i64(SUGGESTION) : s.model.driver[i];
-    const bool filtered = driver == FILTER;
-    const Wish wish = driver == SUGGESTION ? wish_of(s, i)
-                                           : Wish{false, filtered ? filtered_command(s, i) : live_command(s, i)};
-    Twist twist = wish.twist;
-    Cause cause = NO_CAUSE;
-    i64 because_of = NOBODY;
-    if (driver == SUGGESTION || (filtered && (moves(twist) || twist.omega != 0))) {
-      Surroundings around(s, slot);
-      const bool brake_only = filtered && has(s.model.traits[i], BRAKE_ONLY);
-      if (!filtered || (!brake_only && moves(twist))) twist = steer(around, wish, filtered, cause);
-      const bool guarded = filtered || s.method == ORCA || (s.method == VO && around.guard.overlaps);
-      if (guarded) twist = around.guard.limit(twist, brake_only, cause);
-      if (filtered && cause != NO_CAUSE) because_of = nearest_body(around);
+  static FN void run(const Sim& s, i64 use, i64 slot, i64 end) {
+    while (slot < end) {
+      Lookout<LANES> lookout;
+      Choice choices[LANES];
+      for (; slot < end && lookout.count < LANES; ++slot) {
+        Choice& choice = choices[lookout.count];
+        choice.begin(s, use, s.index.slot_row[slot]);
+        if (choice.looks) lookout.add(s, slot);
+        else choice.hand_in(s, NOBODY);
+      }
+      lookout.look();
+      choose(s, lookout.around, choices, lookout.count);
     }
-    s.scratch.chosen_v[i] = twist.v, s.scratch.chosen_omega[i] = twist.omega;
-    if (use == TO_SUGGEST || !filtered) return;
-    if (s.any_motion) s.scratch.chosen_lateral[i] = twist.lateral;
-    if (twist.v == wish.twist.v && twist.omega == wish.twist.omega && twist.lateral == wish.twist.lateral)
-      cause = NO_CAUSE;
-    s.next.intervention[i] = cause;
-    if (cause != NO_CAUSE && cause != s.now.intervention[i])
-      emit(s, INTERVENTION, s.model.id[i], because_of, 0.0, position(s.now, i), twist.v - wish.twist.v, {0, 0}, cause);
+  }
+
+  static FN void choose(const Sim& s, Surroundings* around, Choice* choices, int count) {
+    for (int k = 0; k < count; ++k)
+      if (Choice& c = choices[k]; c.steers) c.steering.aim(around[k], c.wish, c.filtered);
+    for (int k = 0; k < count; ++k)
+      if (Choice& c = choices[k]; c.steers) c.steering.evade(around[k]);
+    for (int k = 0; k < count; ++k)
+      if (Choice& c = choices[k]; c.steers) c.twist = c.steering.twist(around[k], c.wish, c.cause);
+    for (int k = 0; k < count; ++k) {
+      Choice& c = choices[k];
+      c.limit(around[k]);
+      c.hand_in(s, c.filtered && c.cause != NO_CAUSE ? nearest_body(around[k]) : NOBODY);
+    }
   }
 };

@@ -15,6 +15,25 @@ struct OneByOne {
   }
 };
 
+// The directions of a block's angles, which are quicker to get at once.
+struct Headings {
+  real cosine[BLOCK], sine[BLOCK];
+  FN Headings(const real* theta, int count) {
+    VECTORISE
+    for (int k = 0; k < count; ++k) cosine[k] = direction(theta[k]).x, sine[k] = direction(theta[k]).y;
+  }
+  FN Vec operator[](int k) const { return {cosine[k], sine[k]}; }
+};
+
+// Like OneByOne, for a kernel over rows whose `one` takes the agent's heading.
+template <class Kernel>
+struct WithHeadings {
+  static FN void run(const Sim& s, i64, i64 begin, i64 end) {
+    const Headings headings(s.now.theta + begin, int(end - begin));
+    for (i64 i = begin; i < end; ++i) Kernel::one(s, i, headings[int(i - begin)]);
+  }
+};
+
 FN bool running(const Sim& s) { return shared_load(&s.status->halt) == RUNNING; }
 FN i64 while_running(const Sim& s, i64 count) { return running(s) ? count : 0; }
 // Gives up the step. Later launches do nothing until the host has dealt with the cause.

@@ -17,11 +17,15 @@ FN void visit_listed(const Sim& s, const State& state, real gap, i64 begin, i64 
   }
   const i32* pairs = s.pairs + 2 * begin;
   int near[BLOCK], count = 0;
-  for (int k = 0; k < end - begin; ++k) {
-    const i32 a = pairs[2 * k], b = pairs[2 * k + 1];
-    const real reach = (sweep[a] + sweep[b] + gap) * (1.0 / LEASH_USED);
-    near[count] = 2 * k;
-    count += square(x[a] - x[b]) + square(y[a] - y[b]) <= reach * reach;
+  // As bits first: on some processors, a store whose place depends on a test holds up later loads.
+  for (int from = 0; from < end - begin; from += 64) {
+    u64 bits = 0;
+    for (int k = least(from + 64, int(end - begin)); k-- > from;) {
+      const i32 a = pairs[2 * k], b = pairs[2 * k + 1];
+      const real reach = (sweep[a] + sweep[b] + gap) * (1.0 / LEASH_USED);
+      bits += bits + (square(x[a] - x[b]) + square(y[a] - y[b]) <= reach * reach);
+    }
+    for (; bits; bits &= bits - 1) near[count++] = 2 * (from + lowest_bit(bits));
   }
   for (int k = 0; k < count; ++k) {
     near[k] += s.model.id[pairs[near[k]]] > s.model.id[pairs[near[k] + 1]];

@@ -73,33 +73,32 @@ FN bool add_half_planes(Surroundings& around, Vec wanted, real horizon) {
   const real own_vx = own.vx, own_vy = own.vy, own_size = own.radius + s.margin;
   const i64 own_returns = own.manner & 1 << RETURNS, polite = 1 << SETTLED | 1 << RECIPROCATES;
   i64 contested = 0;
-  for (int from = 0; from < around.neighbours; from += LANES) {
-    real x[LANES], y[LANES], vx[LANES], vy[LANES], radius[LANES];
-    i64 manner[LANES];
-    for (int k = 0; k < LANES; ++k) {
-      const i32 j = around.neighbour[least(from + k, around.neighbours - 1)];
+  constexpr int STEP = LANES > 4 ? 4 : LANES;
+  real x[MAX_NEIGHBORS], y[MAX_NEIGHBORS], vx[MAX_NEIGHBORS], vy[MAX_NEIGHBORS], radius[MAX_NEIGHBORS];
+  i64 manner[MAX_NEIGHBORS];
+  const int first = around.walls, count = (around.neighbours + STEP - 1) / STEP * STEP;
+  for (int from = 0; from < count; from += STEP)
+    for (int k = from; k < from + STEP; ++k) {
+      const i32 j = around.neighbour[least(k, around.neighbours - 1)];
       const Body& other = s.sight.body[j];
       x[k] = s.sight.x[j] - around.p.x, y[k] = s.sight.y[j] - around.p.y;
       vx[k] = other.vx, vy[k] = other.vy, radius[k] = other.radius, manner[k] = other.manner;
     }
-    const int first = around.walls + from;
-    const auto add = [&](int k) {
-      const bool gives_way = (manner[k] & polite) == polite;
-      const HalfPlane plane = avoid({x[k], y[k]}, {own_vx, own_vy}, {vx[k], vy[k]}, own_size + radius[k],
-                                    gives_way ? polite_rate : rate, manner[k] & 1 << RECIPROCATES ? 0.5 : 1.0);
-      around.planes.set(first + k, plane);
-      return (!gives_way | ((manner[k] & own_returns) != 0)) & (plane.breach(wanted) > 0);
-    };
-    VECTORISE_ANY(contested)
-    for (int k = 0; k < LANES; ++k) contested |= add(k) ? 1LL : 0LL;
-  }
+  const auto add = [&](int k) {
+    const bool gives_way = (manner[k] & polite) == polite;
+    const HalfPlane plane = avoid({x[k], y[k]}, {own_vx, own_vy}, {vx[k], vy[k]}, own_size + radius[k],
+                                  gives_way ? polite_rate : rate, manner[k] & 1 << RECIPROCATES ? 0.5 : 1.0);
+    around.planes.set(first + k, plane);
+    return (!gives_way | ((manner[k] & own_returns) != 0)) & (plane.breach(wanted) > 0);
+  };
+  VECTORISE_ANY(contested)
+  for (int k = 0; k < count; ++k) contested |= add(k) ? 1LL : 0LL;
   return contested != 0;
 }
 
-FN Vec by_half_planes(Surroundings& around, Vec wanted, real speed, real horizon) {
+FN Vec by_half_planes(const Surroundings& around, Vec wanted, real speed, bool contested) {
   const Body& own = around.own;
   const int count = around.walls + around.neighbours;
-  const bool contested = add_half_planes(around, wanted, horizon);
   const Vec best = solve(around.planes, count, around.walls, speed, wanted);
   const real wanted2 = length2(wanted);
   const bool at_home = has(own.manner, SETTLED) && !has(own.manner, RETURNS);
@@ -116,37 +115,49 @@ FN Vec by_half_planes(Surroundings& around, Vec wanted, real speed, real horizon
   return best + (aside - best) * clamp(2.0 * open, 0.0, 1.0);
 }
 
-FN Twist steer(Surroundings& around, const Wish& wish, bool filtered, Cause& cause) {
-  const Sim& s = around.s;
-  const i64 i = around.row;
-  const Vec intent = filtered ? velocity_for(s, i, wish.twist) : intent_in(around.own);
-  const bool sideways = wish.twist.lateral != 0;
-  const real speed = sideways ? length(intent) : filtered ? fabs(wish.twist.v) : s.model.max_speed[i];
-  Vec velocity = intent;
-  if (s.method == VO) velocity = by_sampling(around, intent, speed);
-  if (s.method == ORCA) {
-    const bool idle = wish.to_goal && has(around.own.manner, SETTLED);
+// In three stages, for the same reason as `Lookout`.
+struct Steering {
+  Vec intent, velocity;
+  real speed;
+  bool contested;
+
+  FN void aim(Surroundings& around, const Wish& wish, bool filtered) {
+    const Sim& s = around.s;
+    const i64 i = around.row;
+    velocity = intent = filtered ? velocity_for(s, i, wish.twist) : intent_in(around.own);
+    speed = wish.twist.lateral != 0 ? length(intent) : filtered ? fabs(wish.twist.v) : s.model.max_speed[i];
+    if (s.method != ORCA) return;
+    if (wish.to_goal && has(around.own.manner, SETTLED)) velocity = giving_way(around, intent, speed);
     // It will stop at its goal, so what lies beyond is no threat.
     const real to_go = wish.to_goal && speed > 0 ? distance_to_goal(s, i, around.p) / speed : INF;
-    const real horizon = least(s.horizon, most(to_go, LEAST_HORIZON));
-    velocity = by_half_planes(around, idle ? giving_way(around, intent, speed) : intent, speed, horizon);
+    contested = add_half_planes(around, velocity, least(s.horizon, most(to_go, LEAST_HORIZON)));
   }
-  if (!wish.to_goal && velocity.x == intent.x && velocity.y == intent.y) return wish.twist;
-  cause = STEERED;
-  const Vec heading = {around.own.heading_x, around.own.heading_y};
-  if (sideways) return {dot(heading, velocity), wish.twist.omega, cross(heading, velocity)};
-  Twist twist = wish.to_goal && steers(s, i) ? manoeuvre(s, i, Guard(around.guard), heading, velocity)
-                                             : track(s, i, heading, velocity, wish.twist.v < 0 ? -1.0 : 1.0);
-  if (s.method == VO) twist.v *= around.share_within_walls(heading * twist.v);  // no guard follows
-  return twist;
-}
+
+  FN void evade(const Surroundings& around) {
+    if (around.s.method == VO) velocity = by_sampling(around, velocity, speed);
+    if (around.s.method == ORCA) velocity = by_half_planes(around, velocity, speed, contested);
+  }
+
+  FN Twist twist(const Surroundings& around, const Wish& wish, Cause& cause) const {
+    const Sim& s = around.s;
+    const i64 i = around.row;
+    if (!wish.to_goal && velocity.x == intent.x && velocity.y == intent.y) return wish.twist;
+    cause = STEERED;
+    const Vec heading = {around.own.heading_x, around.own.heading_y};
+    if (wish.twist.lateral != 0) return {dot(heading, velocity), wish.twist.omega, cross(heading, velocity)};
+    Twist twist = wish.to_goal && steers(s, i) ? manoeuvre(s, i, Guard(around.guard), heading, velocity)
+                                               : track(s, i, heading, velocity, wish.twist.v < 0 ? -1.0 : 1.0);
+    if (s.method == VO) twist.v *= around.share_within_walls(heading * twist.v);  // no guard follows
+    return twist;
+  }
+};
 
 // The id of the nearest body, to name in a report.
 FN i64 nearest_body(const Surroundings& around) {
   const Sim& s = around.s;
   real gap = INF;
   i64 id = NOBODY;
-  const real reach = most(around.guard.reach(), s.range);
+  const real reach = most(around.reach, s.range);
   visit_walls(s, around.p, reach, [&](i64, Vec way) { gap = least(gap, length(way)), id = WALL; });
   visit_agents(s, s.model.world[around.row], around.p, reach, [&](i64 j) {
     const real to_surface = length(position(s.now, j) - around.p) - s.model.radius[j];

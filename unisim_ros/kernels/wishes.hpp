@@ -99,12 +99,11 @@ struct show_bodies {
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
 
   static FN void run(const Sim& s, i64, i64 begin, i64 end) {
-    real theta[BLOCK], cosine[BLOCK], sine[BLOCK];
+    real theta[BLOCK];
     const int count = int(end - begin);
     for (int k = 0; k < count; ++k) theta[k] = s.now.theta[s.index.slot_row[begin + k]];
-    VECTORISE
-    for (int k = 0; k < count; ++k) cosine[k] = direction(theta[k]).x, sine[k] = direction(theta[k]).y;
-    for (int k = 0; k < count; ++k) show(s, begin + k, {cosine[k], sine[k]});
+    const Headings headings(theta, count);
+    for (int k = 0; k < count; ++k) show(s, begin + k, headings[k]);
   }
 
   static FN void show(const Sim& s, i64 slot, Vec heading) {

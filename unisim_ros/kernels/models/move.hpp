@@ -123,11 +123,8 @@ struct move_models {
   }
 
   static FN void run(const Sim& s, i64, i64 begin, i64 end) {
-    real cosine[BLOCK], sine[BLOCK];
-    const real* theta = s.now.theta + begin;
-    const int count = int(end - begin);
-    VECTORISE
-    for (int k = 0; k < count; ++k) cosine[k] = direction(theta[k]).x, sine[k] = direction(theta[k]).y;
+    const Headings headings(s.now.theta + begin, int(end - begin));
+    const real *cosine = headings.cosine, *sine = headings.sine;
     if constexpr (BLOCK > 1) {
       const bool held = s.model.motion.control[begin] == VELOCITY;
       if (s.model.model[begin] == HOLONOMIC &&

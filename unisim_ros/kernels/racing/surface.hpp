@@ -46,18 +46,5 @@ FN real energy_for(const Sim& s, i64 i, real work) {
   return s.model.race.mass[i] * (work > 0 ? work : s.model.race.recovery[i] * work);
 }
 
-// For kernels whose `one` needs each agent's heading, which is quicker to get for a block at once.
-template <class Kernel>
-struct WithHeadings {
-  static FN void run(const Sim& s, i64, i64 begin, i64 end) {
-    real cosine[BLOCK], sine[BLOCK];
-    const real* theta = s.now.theta + begin;
-    const int count = int(end - begin);
-    VECTORISE
-    for (int k = 0; k < count; ++k) cosine[k] = direction(theta[k]).x, sine[k] = direction(theta[k]).y;
-    for (int k = 0; k < count; ++k) Kernel::one(s, begin + k, Vec{cosine[k], sine[k]});
-  }
-};
-
 // The built-in racer also takes over another driver's vehicle for a pit stop.
 FN bool is_racing(const Sim& s, i64 i) { return s.model.driver[i] == RACER || s.now.race.pit[i] > 0; }

@@ -83,10 +83,17 @@ struct drive_patrols : OneByOne<drive_patrols> {
     const Vec intent = intent_in(s.sight.body[slot]);
     Twist twist = track(s, i, car.heading, intent, 1.0);
     if (length2(intent) > 0) {
-      Surroundings around(s, slot);
+      Lookout<1> lookout;
+      lookout.add(s, slot), lookout.look();
+      Surroundings& around = lookout.around[0];
       const bool brake_only = has(s.model.traits[i], BRAKE_ONLY);
       Cause cause = NO_CAUSE;
-      if (!brake_only) twist = steer(around, {false, twist}, false, cause);
+      if (!brake_only) {
+        const Wish wish = {false, twist};
+        Steering steering;
+        steering.aim(around, wish, false), steering.evade(around);
+        twist = steering.twist(around, wish, cause);
+      }
       twist = around.guard.limit({least(twist.v, length(intent)), twist.omega}, brake_only, cause);
     }
     s.scratch.chosen_v[i] = twist.v, s.scratch.chosen_omega[i] = twist.omega;
