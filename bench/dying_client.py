@@ -28,17 +28,20 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class Hoarder:
-    """A reliable reader that wants every state and takes none.
+    """A reliable reader that wants every state, tick and odometry, and takes none.
 
     DDS goes on acknowledging for a reader that keeps only the last few. This one fills up, and
-    from then on asks for each state again without accepting it. Those repeats crowd out all else
+    from then on asks for each message again without accepting it. Those repeats crowd out all else
     that is sent to its context, so it has one of its own.
     """
 
     def __init__(self, simulator: Simulator) -> None:
         self._client = Client(simulator, "hoarder")
         qos = QoSProfile(history=HistoryPolicy.KEEP_ALL)
-        self._states = self._client.node.create_subscription(FleetState, "unisim/state", print, qos)
+        subscribe = self._client.node.create_subscription
+        self._states = subscribe(FleetState, "unisim/state", print, qos)
+        subscribe(Clock, "/clock", print, qos)
+        subscribe(Odometry, "robot0/odom", print, qos)
 
     def count(self) -> int:
         """How many states it has accepted. This empties it."""

@@ -16,11 +16,15 @@ _WHO_AND_WHEN = [("a", "i8"), ("b", "i8"), ("time", "f8"), ("step", "i8"), ("x",
 COLLISION = np.dtype([*_WHO_AND_WHEN, ("nx", "f8"), ("ny", "f8"), ("speed", "f8")])
 EVENT = np.dtype([("kind", "U24"), *_WHO_AND_WHEN, ("value", "f8"), ("cause", "U24")])
 
-# In a batch, each record also has its world's place.
-_IN_BATCH = {dtype: np.dtype([*dtype.descr, ("world", "i8")]) for dtype in (COLLISION, EVENT)}
+# Alone and in a batch, where each also has its world's place. A recarray takes these as they are.
+_AS_RECORDS = {
+    dtype: [np.dtype((np.record, dtype.descr + more)) for more in ([], [("world", "i8")])]
+    for dtype in (COLLISION, EVENT)
+}
 
 # Most steps have neither, and making an empty record array costs more than a small step.
-_NO_COLLISIONS, _NO_EVENTS = ([np.recarray(0, d) for d in pair] for pair in _IN_BATCH.items())
+_NO_COLLISIONS, _NO_EVENTS = ([np.recarray(0, d) for d in pair] for pair in _AS_RECORDS.values())
+_COLLISION = int(EventKind.COLLISION)  # NumPy is slow to compare with an enum
 _KINDS = np.array([kind.name.lower() for kind in EventKind])
 _CAUSES = np.array([cause.name.lower() if cause else "" for cause in Cause])
 
@@ -42,9 +46,8 @@ class StepResult:
         """Contacts that began: a, b, time, step, the point x, y, the normal nx, ny, and speed."""
         if not len(self._raw):
             return _NO_COLLISIONS[self._batch]
-        rows, records = self._records(self._raw["kind"] == EventKind.COLLISION, COLLISION)
-        for name, source in (("nx", "nx"), ("ny", "ny"), ("speed", "value")):
-            records[name] = self._raw[source][rows]
+        raw, records = self._records(self._raw["kind"] == _COLLISION, COLLISION)
+        records["nx"], records["ny"], records["speed"] = raw["nx"], raw["ny"], raw["value"]
         return records.view(np.recarray)
 
     @cached_property
@@ -52,30 +55,27 @@ class StepResult:
         """All else: kind, a, b, time, step, the point x, y, value and cause."""
         if not len(self._raw):
             return _NO_EVENTS[self._batch]
-        rows, records = self._records(self._raw["kind"] != EventKind.COLLISION, EVENT)
-        records["kind"] = _KINDS[self._raw["kind"][rows]]
-        records["cause"] = _CAUSES[self._raw["cause"][rows]]
-        records["value"] = self._raw["value"][rows]
+        raw, records = self._records(self._raw["kind"] != _COLLISION, EVENT)
+        records["kind"], records["cause"] = _KINDS[raw["kind"]], _CAUSES[raw["cause"]]
+        records["value"] = raw["value"]
         return records.view(np.recarray)
 
     def _records(
         self, chosen: NDArray[np.bool_], dtype: np.dtype[Any]
-    ) -> tuple[Ints, NDArray[Any]]:
-        raw, rows = self._raw, np.flatnonzero(chosen)
-        records = np.empty(len(rows), _IN_BATCH[dtype] if self._batch else dtype)
-        if len(rows):
-            step = raw["age"][rows]
-            time = (step + raw["fraction"][rows]) * self._dt
-            a, b = raw["a"][rows], raw["b"][rows]
-            worlds = [raw["world"][rows]] if self._batch else []
-            order = np.lexsort((raw["kind"][rows], (a << 31) + b, *worlds, time, step))
-            rows = rows[order]
-            if self._batch:
-                records["world"] = raw["world"][rows]
-            records["a"], records["b"] = a[order], b[order]
-            records["time"], records["step"] = time[order], step[order] + 1
-            records["x"], records["y"] = raw["x"][rows], raw["y"][rows]
-        return rows, records
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The chosen events in order, and their records with the shared fields filled in."""
+        raw = self._raw.compress(chosen)
+        records = np.empty(len(raw), _AS_RECORDS[dtype][self._batch])
+        if len(raw):
+            step = raw["age"]
+            time = (step + raw["fraction"]) * self._dt
+            worlds = [raw["world"]] if self._batch else []
+            order = np.lexsort((raw["kind"], (raw["a"] << 31) + raw["b"], *worlds, time, step))
+            raw = raw.take(order)
+            for name in ("a", "b", "x", "y", "world") if self._batch else ("a", "b", "x", "y"):
+                records[name] = raw[name]
+            records["time"], records["step"] = time[order], raw["age"] + 1
+        return raw, records
 
 
 class StepRefused(ValueError):

@@ -90,7 +90,7 @@ class Stepper:
         worlds: int = 1,
     ) -> None:
         """Replaces all agents with those of a table in id order. `roster` brings its features."""
-        groups = [feature.group for feature in roster.features] if roster is not None else []
+        groups = roster.groups if roster is not None else frozenset()
         self.columns = Columns(self.memory, table, groups)
         count = self.columns.count
         self._each_world = count // worlds

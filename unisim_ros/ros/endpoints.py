@@ -9,7 +9,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from unisim_ros.ros.fast_dds import AGENT, FLEET, Timing, set_timing
+from unisim_ros.ros.fast_dds import time_fleet_topic
 from unisim_ros.ros.world import Member, Moment, World
 
 try:
@@ -52,11 +52,11 @@ class Outlet:
     """A publisher."""
 
     def __init__(
-        self, world: World, kind: type, topic: str, qos: QoSProfile, timing: Timing = FLEET
+        self, world: World, kind: type, topic: str, qos: QoSProfile, of_agent: bool = False
     ) -> None:
         self._world = world
-        if qos.reliability == ReliabilityPolicy.RELIABLE:
-            set_timing(world.node, topic, timing)
+        if not of_agent:
+            time_fleet_topic(world.node, topic)
         # Every event handler slows the executor down. A reader is most likely to be at odds
         # with a best-effort topic, so only those keep ROS's warning about that.
         events = PublisherEventCallbacks(
@@ -166,12 +166,14 @@ class AgentOutlets(PerAgent[Outlet]):
     """The publishers of `<agent>/<topic>`."""
 
     def __init__(self, world: World, kind: type, topic: str, qos: QoSProfile) -> None:
-        super().__init__(lambda member: Outlet(world, kind, f"{member.prefix}/{topic}", qos, AGENT))
+        super().__init__(
+            lambda member: Outlet(world, kind, f"{member.prefix}/{topic}", qos, of_agent=True)
+        )
         self._world = world
         self._was_playing = False
 
     def due(self, moment: Moment) -> list[tuple[Member, Outlet]]:
-        """While a large fleet plays, the topics that nobody reads take turns to look for one."""
+        """While a large fleet plays, its topics take turns to count their readers."""
         playing = moment.result is not None and not self._world.paused
         many = len(self.by_prefix) > MANY_AGENTS and not self._world.settings.lockstep
         turns = TURNS if many and playing and self._was_playing else 1
@@ -179,5 +181,5 @@ class AgentOutlets(PerAgent[Outlet]):
         return [
             pair
             for turn, pair in enumerate(self.by_prefix.values(), self._world.steps_taken)
-            if (pair[1].known or turn % turns == 0) and pair[1].due(moment)
+            if (pair[1].known if turn % turns else pair[1].due(moment))
         ]

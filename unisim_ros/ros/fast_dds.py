@@ -1,5 +1,10 @@
 """When Fast DDS asks readers what they have missed, which ROS's QoS cannot say.
 
+By default, a heartbeat to all readers follows each message while one of them is behind. A reader
+that is full asks for hundreds of messages again and again, and each of their heartbeats creates and
+removes the shared memory of every client that has died. All the while, no topic can be made or
+removed, so a spawn holds up the steps for seconds.
+
 ROS gives a publisher the XML profile that has its topic's full name. Names are known only once the
 node exists, and by then Fast DDS has read its profile file, so these go to its factory directly.
 """
@@ -15,9 +20,10 @@ from pathlib import Path
 
 from rclpy.node import Node
 
+USER_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+USER_FILES = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")
+
 _FACTORY = "_ZN8eprosima7fastdds3dds24DomainParticipantFactory"
-_USER_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
-_USER_FILES = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")
 _TAGS = {  # Fast DDS 3 renamed its library and its tags
     "fastdds": ("heartbeat_period", "nack_supression_duration"),
     "fastrtps": ("heartbeatPeriod", "nackSupressionDuration"),
@@ -26,13 +32,6 @@ _TAGS = {  # Fast DDS 3 renamed its library and its tags
 
 @dataclass(frozen=True)
 class Timing:
-    """By default, a heartbeat to all readers follows each message while one of them is behind.
-
-    A reader that is full asks for hundreds of messages again and again, and each of their
-    heartbeats creates and removes the shared memory of every client that has died. All the while,
-    no topic can be made or removed. Either `piggyback` or `grace_ms` must stop that.
-    """
-
     piggyback: bool  # whether heartbeats also follow messages
     heartbeat_ms: int  # between heartbeats, while something is not acknowledged
     grace_ms: int  # for which a message counts as on its way, and is not sent again
@@ -40,7 +39,7 @@ class Timing:
 
 # The largest messages overflow the shared memory, so what is lost must be asked for soon.
 FLEET = Timing(piggyback=False, heartbeat_ms=25, grace_ms=0)
-# There may be thousands of these, and without grace each message wakes a thread.
+# There may be thousands of these. Their history is short, so grace is enough to stop a flood.
 AGENT = Timing(piggyback=True, heartbeat_ms=1000, grace_ms=200)
 
 
@@ -54,29 +53,30 @@ class Profiles:
         self._factory = ctypes.c_void_p(instance())
         self._load = library[f"{_FACTORY}24load_XML_profiles_stringEPKcm"]
         self._tags = tags
-        self._topics: set[str] = set()  # a profile can be neither replaced nor removed
+        self.accepted: dict[str, bool] = {}  # by name; one can be neither replaced nor removed
 
-    def add(self, topic: str, timing: Timing) -> None:
-        if topic in self._topics:
+    def add(self, name: str, elements: str, default: bool = False) -> None:
+        """ROS allows nothing in a name that XML would have to escape."""
+        if name in self.accepted:
             return
-        self._topics.add(topic)
+        attributes = f'profile_name="{name}"' + ' is_default_profile="true"' * default
+        xml = f"<profiles><data_writer {attributes}>{elements}</data_writer></profiles>".encode()
+        self.accepted[name] = self._load(self._factory, xml, ctypes.c_size_t(len(xml))) == 0
+
+    def elements(self, timing: Timing) -> str:
         times = "".join(
             f"<{tag}><sec>{ms // 1000}</sec><nanosec>{ms % 1000 * 10**6}</nanosec></{tag}>"
             for tag, ms in zip(self._tags, (timing.heartbeat_ms, timing.grace_ms), strict=True)
         )
         disabled = str(not timing.piggyback).lower()
-        xml = (  # ROS allows nothing in a name that XML would need to escape
-            f'<profiles><data_writer profile_name="{topic}">'
-            f"<qos><disable_heartbeat_piggyback>{disabled}</disable_heartbeat_piggyback></qos>"
-            f"<times>{times}</times></data_writer></profiles>"
-        ).encode()
-        self._load(self._factory, xml, ctypes.c_size_t(len(xml)))
+        qos = f"<disable_heartbeat_piggyback>{disabled}</disable_heartbeat_piggyback>"
+        return f"<qos>{qos}</qos><times>{times}</times>"
 
 
 @cache
 def profiles() -> Profiles | None:
-    """None under another middleware, and where the user has profiles of their own."""
-    if any(map(os.getenv, _USER_VARIABLES)) or any(map(os.path.exists, _USER_FILES)):
+    """After `rclpy.init`. None under another middleware, and where the user has their own."""
+    if any(map(os.getenv, USER_VARIABLES)) or any(map(os.path.exists, USER_FILES)):
         return None
     try:
         loaded = Path("/proc/self/maps").read_text(errors="surrogateescape")
@@ -86,7 +86,15 @@ def profiles() -> Profiles | None:
         return None
 
 
-def set_timing(node: Node, topic: str, timing: Timing) -> None:
-    """For the publishers of `topic` that are yet to be made."""
+def time_agent_topics() -> None:
+    """Before the first node. It is the default, since each name would hold on to 9 KB for good."""
     if known := profiles():
-        known.add(node.resolve_topic_name(topic), timing)
+        known.add("unisim", known.elements(AGENT), default=True)
+        for name in ("service", "ros_discovery_info"):  # ROS's own stay as they were
+            known.add(name, "")
+
+
+def time_fleet_topic(node: Node, topic: str) -> None:
+    """Before its publisher."""
+    if known := profiles():
+        known.add(node.resolve_topic_name(topic), known.elements(FLEET))

@@ -26,7 +26,7 @@ def _run(argv: list[str]) -> int:
     from rclpy.exceptions import NameValidationException
     from rclpy.signals import SignalHandlerOptions
 
-    from unisim_ros.ros import pacing
+    from unisim_ros.ros import fast_dds, pacing
     from unisim_ros.ros.node import SimulatorNode
 
     # A query's Python code must hand the interpreter back to the stepping thread promptly.
@@ -34,6 +34,7 @@ def _run(argv: list[str]) -> int:
     try:
         # rclpy's own handlers would end the context under a step or a query.
         rclpy.init(args=argv, signal_handler_options=SignalHandlerOptions.NO)
+        fast_dds.time_agent_topics()
         node = SimulatorNode()
     except (RuntimeError, ValueError, NameValidationException) as error:
         print(f"simulator: {error}", file=sys.stderr)

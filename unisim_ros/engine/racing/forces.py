@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from unisim_ros.engine.arithmetic import Floats
+from unisim_ros.scenario.models import GRAVITY
 
 if TYPE_CHECKING:
     from unisim_ros.engine.world import World
 
-GRAVITY = 9.81
 RAIN_GRIP_LOSS = 0.3
 
 

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from unisim_ros.engine import checks
 from unisim_ros.engine.arithmetic import Floats, sincos
 from unisim_ros.engine.inputs import InputError
-from unisim_ros.engine.racing.forces import GRAVITY
 from unisim_ros.engine.world import World
+from unisim_ros.scenario.models import GRAVITY
 
 if TYPE_CHECKING:
     from unisim_ros.engine.readings import Readings
