@@ -19,6 +19,9 @@ MAP = "map: room.yaml\nagents: []\n"
 ROOM = "image: room\nresolution: 1\norigin: [0, 0, 0]\noccupied_thresh: 0.6\nfree_thresh: 0.2\n"
 VALUES = "more than the limit of 4,000,000 values"
 CELLS = "limit of 150,000,000"
+ZONE, ROAD = "{center: [0, 0], radius: 1}", "{center: [[0, 0], [9, 0]]}"
+RAIN = "{action: rain, intensity: 1}"
+TRIGGER = f"{{when: {{time: 1}}, do: {RAIN}}}"
 
 
 def white_png(side):
@@ -61,6 +64,22 @@ def long_walls(count, points):
     return f"agents: []\nwalls: [&wall {wall}{', *wall' * (count - 1)}]"
 
 
+def many(key, entry, count):
+    return f"{key}: [&one {entry}{', *one' * (count - 1)}]"
+
+
+def with_agents(text):
+    return f"agents: []\n{text}"
+
+
+def on_track(rows):
+    return {"fleet.yaml": with_agents("track: a.csv"), "a.csv": rows}
+
+
+def with_options(options):
+    return f"agents: [{{plugin: {{controller: chase, options: {options}}}}}]"
+
+
 CASES = {
     "bytes": (lambda: " " * (64 * 2**20 + 1), "limit of 64 MiB"),
     "lines": (lambda: "\n" * 2**25, "limit of 2,000,000 lines"),
@@ -84,6 +103,28 @@ CASES = {
         lambda: {"fleet.yaml": "agents: []\nmap: a.map", "a.map": "width 99999\nheight 99999\nmap"},
         CELLS,
     ),
+    "a name": (lambda: f"agents: [{{name: {'a' * 10**7}}}]", "100 characters"),
+    "a magnitude": (lambda: "agents: [{x: 1.1e9}]", "at most 1e9"),
+    "expectations": (lambda: with_agents(many("expectations", "goals", 1001)), "limit of 1,000"),
+    "terrain": (lambda: with_agents(many("terrain", ZONE, 1001)), "limit of 1,000"),
+    "roads": (lambda: with_agents(many("roads", ROAD, 1001)), "limit of 1,000"),
+    "length of lanes": (
+        lambda: with_agents("roads: [{center: [[0, 0], [1e9, 0]]}]"),
+        "limit of 500,000 widths",
+    ),
+    "rows of a track": (lambda: on_track("1,2,3,4\n" * 10**6), "limit of 100,000"),
+    "a row of a track": (lambda: on_track("1," * 2**24), "limit of 1,000 characters"),
+    "waypoints": (
+        lambda: f"agents: [{{route: {{{many('waypoints', '[0, 0]', 10_001)}}}}}]",
+        "10,000",
+    ),
+    "triggers": (lambda: with_agents(many("triggers", TRIGGER, 10_001)), "limit of 10,000"),
+    "actions": (
+        lambda: with_agents(f"triggers: [{{when: {{time: 1}}, {many('do', RAIN, 1001)}}}]"),
+        "limit of 1,000",
+    ),
+    "options": (lambda: with_options(f"{{{many('a', '0', 100_001)}}}"), "100,000 values"),
+    "nested options": (lambda: with_options("{a: " * 12 + "0" + "}" * 12), "10 levels"),
 }
 
 
@@ -120,6 +161,50 @@ def test_too_many_beams_in_one_scan_are_refused_under_a_cap():
     scan = f"Simulation(Scenario.from_dict({scenario}), 'cpu', 1).scan()"
     done = python_under_cap("-c", f"from unisim_ros import Scenario, Simulation; {scan}")
     assert "InputError: one call scans at most 200,000,000 beams" in done.stderr
+
+
+CALLS = {
+    "fleet(1, worlds=2**40)": "1,048,576",
+    "fleet(1000, worlds=2**20)": "10,000,000",
+    "fleet(1, worlds=1001, triggers=10_000)": "limit of 10,000,000",
+    "ask({0: spread(10**6, 2)}, steps=1)": "candidates are above the limit of 100,000",
+    "ask([{}], steps=10**12, limit=True)": "steps are above the limit of 1,000,000",
+    "Rollout(fleet(1), spread(10**6, 1, 2))": "at most 100,000 steps",
+    "Rollout(fleet(1000), spread(10**4, 1000, 2))": "5,000,000 agent steps",
+    "VelocityObstacleSim(n_angles=10**12)": "1,000,000",
+    "Sweep('head_on', range(10**12))": "more runs than the limit of 1,000,000",
+    "Sweep('head_on', 1, {'dt': range(1, 10**12)})": "more points than the limit of 10,000",
+}
+
+
+def test_too_large_a_call_is_refused_under_a_cap():
+    program = """
+import sys, numpy
+from unisim_ros import *
+from unisim_ros.learning.gradients import Rollout
+from unisim_ros.learning.sweep import Sweep
+
+def fleet(count, worlds=None, triggers=0):
+    rain = {"when": {"time": 1}, "do": {"action": "rain", "intensity": 1}}
+    scene = {"crowds": [{"count": count, "driver": "command"}], "triggers": [rain] * triggers}
+    return Simulation(Scenario.from_dict(scene), "cpu", 1, worlds=worlds)
+
+def ask(candidates, **options):
+    predict_candidates(fleet(1).snapshot(), candidates, backend="cpu", threads=1, **options)
+
+def spread(*shape):
+    return numpy.broadcast_to(0.0, shape)
+
+for call in sys.argv[1:]:
+    try:
+        print(eval(call) and "accepted")
+    except ValueError as error:
+        print(error)
+"""
+    done = python_under_cap("-c", program, *CALLS)
+    assert done.returncode == 0, done.stderr
+    for cause, answer in zip(CALLS.values(), done.stdout.splitlines(), strict=True):
+        assert cause in answer
 
 
 def test_looking_round_in_a_heap_is_refused_under_a_cap():

@@ -2,8 +2,11 @@
 
 import http.client
 import random
+import re
 import socket
 from contextlib import ExitStack
+from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 import msgspec
 import pytest
@@ -66,6 +69,21 @@ def test_its_own_page_gets_in(dashboard):
 )
 def test_it_answers_only_to_its_own_names(dashboard, host, status):
     assert get(dashboard, Host=host, Origin=f"http://{host}").status == status
+
+
+def test_any_host_header_is_judged_as_a_url_parser_reads_it(monkeypatch):
+    monkeypatch.setattr(socket, "gethostname", lambda: "localhost")
+    pieces = ["localhost", "127.0.0.1", "::1", "other", "80", *"[]:.@/# \n\0\u212a\udc80"]
+    rng, names = random.Random(0), set()
+    for _ in range(20_000):
+        header = "".join(rng.choices(pieces, k=rng.randint(0, 4)))
+        if gate.is_own_name(header, "127.0.0.1"):
+            header = re.sub(r"\[([\d.]+)\]", r"\1", header)  # no URL, but still an address
+            url = urlsplit(f"//{header}")
+            assert (url.netloc, url.username) == (header, None)
+            names.add(url.hostname)
+    names.remove("localhost")
+    assert {"127.0.0.1", "::1"} <= {str(ip_address(name)) for name in names}
 
 
 def test_its_page_cannot_be_framed_or_pointed_at_another_server(dashboard):

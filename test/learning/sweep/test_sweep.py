@@ -1,10 +1,12 @@
 import csv
+import json
 import random
 import shutil
 
 import pytest
 
 from test.learning.sweep.scenes import DRONE, OPEN_FLOOR, tables_in
+from test.recording.test_fuzz import changed_bytes, changed_json
 from unisim_ros import Scenario, Simulation
 from unisim_ros.cli.main import main
 from unisim_ros.learning.sweep import Sweep, SweepError, code
@@ -131,6 +133,21 @@ def test_a_torn_or_damaged_journal_costs_only_its_lines(finished, folder):
         assert small().run(folder, serial=True).resumed in (3, 4)
         assert tables_in(folder) == tables_in(finished)
         assert small().run(folder, serial=True).resumed == 6
+
+
+def test_a_damaged_manifest_is_taken_up_or_refused_by_name(finished, folder):
+    whole, refused = (finished / "sweep.json").read_bytes(), 0
+    for seed in range(100):
+        dice = random.Random(seed)
+        changed = json.dumps(changed_json(dice, json.loads(whole))).encode()
+        (folder / "sweep.json").write_bytes(changed if seed % 2 else changed_bytes(dice, whole))
+        try:
+            assert small().run(folder, serial=True).resumed == 6
+        except ValueError as error:
+            assert str(error).startswith(str(folder))
+            refused += 1
+        assert tables_in(folder) == tables_in(finished)
+    assert refused > 50
 
 
 @pytest.mark.parametrize(
