@@ -5,6 +5,7 @@ import json
 import random
 
 import pytest
+import yaml
 
 from test.engine.scripts.test_triggers import BUSY, PAIR, SPAWNING
 from unisim_ros import Scenario
@@ -102,6 +103,34 @@ def test_a_plugin_drives_unless_another_driver_is_named():
     specs = (*scenario.agents, scenario.crowds[0].agent)
     assert [spec.driver for spec in specs] == ["plugin", "command", "plugin"]
     assert scenario.plugin_folder is None
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ("1.10", 1.1),
+        ("1e-3", 0.001),
+        ("2", 2),
+        ("true", True),
+        ("007", "007"),
+        ("fast", "fast"),
+        ('"1.10"', "1.10"),
+        ("'true'", "true"),
+        ('"1e999"', "1e999"),
+        ("{a: ['2', 2]}", {"a": ["2", 2]}),
+    ],
+)
+def test_an_option_in_quotes_stays_text_also_in_a_stored_scenario(written, value):
+    scenario = read(f"agents: [{{plugin: {{controller: 'a:B', options: {{k: {written}}}}}}}]")
+    stored = Scenario.from_dict(json.loads(json.dumps(scenario.to_dict())))
+    for each in (scenario, stored):
+        assert each.agents[0].plugin.options == json.dumps({"k": value})
+
+
+@pytest.mark.parametrize("sample", ["warehouse", "cut_in", "race"])
+def test_a_scenario_keeps_no_mark_of_the_yaml_reader(sample):
+    data = Scenario.load(sample).to_dict()
+    assert yaml.safe_load(yaml.safe_dump(data)) == data  # which refuses subclasses of str
 
 
 def test_what_is_mangled_is_refused_or_reads_back_equal():

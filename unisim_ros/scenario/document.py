@@ -32,6 +32,12 @@ _MARKS = (
 )
 
 
+class Unquoted(str):
+    """A scalar written without quotes, for the values whose type no key decides."""
+
+    __slots__ = ()
+
+
 class LinedDict(dict[str, Any]):
     """A mapping with the line of each key."""
 
@@ -149,8 +155,8 @@ class _Open:
             first = items.lines[value]
             raise Fault(f"key {quoted(value)} is given twice, first on line {first}", line=line)
         else:
-            self.key = value
-            items.lines[value] = line
+            self.key = str(value)
+            items.lines[self.key] = line
 
     def close(self) -> LinedDict | LinedList:
         items = self.items
@@ -176,7 +182,9 @@ def _build(events: Iterable[Any]) -> Any:
     for event in events:
         kind, line = type(event), event.start_mark.line + 1
         if kind is yaml.ScalarEvent:
-            value = None if not event.style and event.value in _NULLS else event.value
+            value = event.value
+            if not event.style:
+                value = None if value in _NULLS else Unquoted(value)
             weight = len(event.value) // _CHARACTERS_PER_VALUE or 1
             values, size = values + 1, size + weight
             if event.anchor:

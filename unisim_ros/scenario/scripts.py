@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .document import named_file
+from .document import Unquoted, named_file
 from .errors import Fault, inside, quoted, shown, suggestion
 from .keys import Section, as_mapping, key
 from .triggers import EVENTS, Trigger, check_triggers, read_trigger, spawned_by
@@ -63,7 +63,7 @@ class _Options(Kind):
 
 
 def _plain(value: Any, depth: int, room: Iterator[int]) -> Any:
-    """As JSON data. The reader of YAML leaves every scalar as text."""
+    """As JSON data. Text stays text, unless a file has it without quotes."""
     if next(room, None) is None or depth > MAX_OPTION_DEPTH:
         raise Fault(f"is beyond the limit of {MAX_OPTIONS:,} values or {MAX_OPTION_DEPTH} levels")
     value = value.tolist() if hasattr(value, "tolist") else value
@@ -73,14 +73,14 @@ def _plain(value: Any, depth: int, room: Iterator[int]) -> Any:
             with inside(value, name if isinstance(name, int) else str(name)):
                 done[str(name)] = _plain(item, depth + 1, room)
         return done if isinstance(value, Mapping) else list(done.values())
-    if isinstance(value, str):
+    if isinstance(value, Unquoted):
         if re.match(r"0\d", value):  # such as 007, which as a number would lose its zeros
             return value
         if re.fullmatch(r"[-+]?\d{1,30}", value):
             return int(value)
         if not re.fullmatch(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", value):
             return _WORDS.get(value.lower(), value)
-    elif value is None or isinstance(value, int):
+    elif value is None or isinstance(value, int | str):
         return value
     elif not isinstance(value, numbers.Real):
         raise Fault(f"must be a number, text, a list or a mapping, got {shown(value)}")

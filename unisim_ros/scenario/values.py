@@ -177,7 +177,7 @@ class FileName(Kind):
         name = os.fspath(value) if isinstance(value, os.PathLike) else value
         if not isinstance(name, str) or not name.strip():
             raise Fault(f"must be a file name, got {shown(value)}")
-        return name
+        return str(name)
 
     def describe(self) -> str:
         return "path"

@@ -148,7 +148,7 @@ def test_nothing_that_reads_a_recording_runs_its_plugin(beside, tmp_path, monkey
 
 def test_it_is_called_at_its_rate_and_its_answer_is_held():
     SEEN.clear()
-    options = {"gain": "1e-3", "on": "true", "tags": ["a", "2", "007"]}
+    options = {"gain": 0.001, "on": True, "tags": ["a", 2, "1.10"]}
     sim = simulate(fleet(*[plugin("Spy", rate=2, options=options)] * 2), command_timeout=0.125)
     sim.step(10)
     assert sim.state.x.tolist() == [1.25, 1.25]
@@ -157,8 +157,7 @@ def test_it_is_called_at_its_rate_and_its_answer_is_held():
     sim.reset()
     sim.step()
     calls = [(1, 0), (2, 0.5), (3, 1), (4, 1.25), (5, 1.5), (1, 0)]
-    expected = {"gain": 0.001, "on": True, "tags": ["a", 2, "007"]}
-    assert [seen[:4] for seen in SEEN] == [(expected, n, [t, t], 0.5) for n, t in calls]
+    assert [seen[:4] for seen in SEEN] == [(options, n, [t, t], 0.5) for n, t in calls]
 
 
 def test_neighbours_are_the_nearest_in_the_body_frame():
