@@ -3,6 +3,7 @@
 import pytest
 
 from test.web.served import simulation
+from unisim_ros.engine.inputs import SetTimeout
 from unisim_ros.engine.racing.inputs import Obstacle, PitStop
 from unisim_ros.engine.roads.inputs import Brake
 from unisim_ros.web import insight
@@ -12,8 +13,8 @@ CAR = {"driver": "lane", "lane": {"index": 0, "at": 5, "overtakes": False}}
 ROAD = {"lanes": 2, "center": [[0, 0], [100, 0]]}
 
 
-def said(sim):
-    return dict(insight.facts(Frame(sim), 0))["state"]
+def said(sim, row=0):
+    return dict(insight.facts(Frame(sim), row))["state"]
 
 
 @pytest.mark.parametrize(
@@ -60,6 +61,21 @@ def test_a_wall_in_the_way_is_named_and_not_an_agent_behind():
     sim.step(20)
     assert sim.proximity().nearest[0] == 1
     assert said(sim) == "stopped: its filter holds it back from wall"
+
+
+def test_each_agent_has_its_own_reason_and_none_takes_a_snapshot(monkeypatch):
+    patrol = {"y": 9, "route": {"waypoints": [[0, 9], [1, 9]], "wait": 20}}
+    sim = simulation(agents=[{}, {"y": 3}, {"y": 6, "command": [0, 0]}, patrol])
+    sim.delete(0)
+    sim.apply(SetTimeout(1.0))
+    sim.command({1: (0, 0)})
+    sim.step(300)
+    monkeypatch.setattr(sim, "snapshot", None)
+    assert [said(sim, row) for row in range(3)] == [
+        "stopped: it has no command, or that has timed out",
+        "stopped: it is commanded to",
+        "stopped: it waits at a waypoint for another 5.0 s",
+    ]
 
 
 def test_a_raw_action_is_a_command():

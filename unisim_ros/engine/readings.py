@@ -33,6 +33,16 @@ class Bounds(NamedTuple):
     high: Floats
 
 
+class Orders(NamedTuple):
+    """What one agent has been told, and how far it has got with that."""
+
+    commanded: bool  # it has a live twist or raw action
+    pit: float = 0.0  # s that are left of a pit stop
+    pause: float = 0.0  # s that are left of its wait at a waypoint
+    reached: int = 0  # waypoints
+    speed: float | None = None  # as `SetSpeed` or `Brake` has set it
+
+
 class Readings:
     """In a batch, each array with an entry for each agent has the world as its first axis."""
 
@@ -282,3 +292,19 @@ class Readings:
 
     def _id_of(self, agent: str | int) -> int:
         return self.agents.id_of(agent) if isinstance(agent, str) else agent
+
+
+def orders_of(sim: Readings, row: int) -> Orders:
+    """Of the agent at this place in id order, in a single world."""
+    world = sim._world
+
+    def own(name: str) -> Any:
+        return world.read(name)[0, row].item()
+
+    orders = Orders(commanded=own("command_until") > world.stepper.age)
+    if world.roster.has("race"):
+        orders = orders._replace(pit=own("race.pit"))
+    if world.roster.has("road"):
+        speed = own("road.speed") if own("road.has_speed") else None
+        orders = orders._replace(pause=own("road.pause"), reached=own("road.reached"), speed=speed)
+    return orders

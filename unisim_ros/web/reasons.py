@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from unisim_ros.engine.codes import WALL
+from unisim_ros.engine.readings import Orders, orders_of
 from unisim_ros.scenario import AgentSpec
 from unisim_ros.web.frame import ON_LINES, Frame
 from unisim_ros.web.shapes import circle, direction
@@ -25,37 +24,31 @@ def state_of(frame: Frame, row: int, to_goal: float, near: np.void) -> str:
         return "moving" if moving else "turning on the spot"
     if to_goal <= spec.goal_tolerance and spec.driver not in ON_LINES:
         return "stopped at its goal"
-    snapshot = sim.snapshot()
-    own = {
-        name: column[row].item()
-        for name, column in snapshot.arrays.items()
-        if name.startswith(("command_", "race.", "road.")) and column.ndim == 1
-    }
-    v = frame.commands[row, 0]
-    if own.get("race.pit", 0) > 0:
-        return f"stopped: it is at a pit stop for another {own['race.pit']:.1f} s"
+    orders, v = orders_of(sim, row), frame.commands[row, 0]
+    if orders.pit > 0:
+        return f"stopped: it is at a pit stop for another {orders.pit:.1f} s"
     if spec.driver in ("command", "filter"):
-        if own["command_until"] <= snapshot.meta["age"]:
+        if not orders.commanded:
             return "stopped: it has no command, or that has timed out"
         if abs(v) <= slow:
             return "stopped: it is commanded to"
     elif spec.driver == "suggestion" and np.isnan(to_goal) and np.isnan(v):
         return "stopped: it has no goal"
-    reason = _by_its_orders(spec, own) if spec.driver in ("lane", "route") else None
+    reason = _by_its_orders(spec, orders) if spec.driver in ("lane", "route") else None
     if sim.steps:
         reason = reason or _by_a_body(frame, row, spec, near) or _by_its_line(frame, row, spec)
     return f"stopped: {reason}" if reason else "standing"
 
 
-def _by_its_orders(spec: AgentSpec, own: Mapping[str, float]) -> str | None:
+def _by_its_orders(spec: AgentSpec, orders: Orders) -> str | None:
     keys = spec.route if spec.driver == "route" else spec.lane
     if spec.driver == "route" and spec.route:
         count = len(spec.route.waypoints)
-        if own["road.reached"] >= count and (spec.route.mode == "once" or count < 2):
+        if orders.reached >= count and (spec.route.mode == "once" or count < 2):
             return "it is at the end of its route"
-        if own["road.pause"] > 0:
-            return f"it waits at a waypoint for another {own['road.pause']:.1f} s"
-    speed = own["road.speed"] if own["road.has_speed"] else keys and keys.speed
+        if orders.pause > 0:
+            return f"it waits at a waypoint for another {orders.pause:.1f} s"
+    speed = (keys and keys.speed) if orders.speed is None else orders.speed
     return "its speed is set to 0" if speed == 0 else None
 
 
