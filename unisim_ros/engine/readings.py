@@ -33,7 +33,7 @@ class Bounds(NamedTuple):
     high: Floats
 
 
-class Orders(NamedTuple):
+class AgentOrders(NamedTuple):
     """What one agent has been told, and how far it has got with that."""
 
     commanded: bool  # it has a live twist or raw action
@@ -294,14 +294,14 @@ class Readings:
         return self.agents.id_of(agent) if isinstance(agent, str) else agent
 
 
-def orders_of(sim: Readings, row: int) -> Orders:
+def orders_of(sim: Readings, row: int) -> AgentOrders:
     """Of the agent at this place in id order, in a single world."""
     world = sim._world
 
     def own(name: str) -> Any:
         return world.read(name)[0, row].item()
 
-    orders = Orders(commanded=own("command_until") > world.stepper.age)
+    orders = AgentOrders(commanded=own("command_until") > world.stepper.age)
     if world.roster.has("race"):
         orders = orders._replace(pit=own("race.pit"))
     if world.roster.has("road"):

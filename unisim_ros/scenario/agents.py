@@ -28,6 +28,8 @@ from .values import (
 )
 
 DRIVERS = ("command", "filter", "suggestion", "lane", "route", "racer", "plugin")
+COMMANDED = ("command", "filter")  # the drivers that follow commands from outside
+ON_LINES = ("lane", "route", "racer")  # those that heed no command, goal or suggestion
 
 
 class _FieldOfView(Number):

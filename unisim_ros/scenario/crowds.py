@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .agents import AgentSpec, combine
+from .agents import ON_LINES, AgentSpec, combine
 from .document import existing_file
 from .errors import Fault, inside
 from .keys import Key, key, keys_of, read_keys, write_keys
@@ -195,7 +195,7 @@ def read_crowd(
         _fit_spacing(keys, value, agent.radius)
     if agent.goal is None and "goal_offset" not in keys and layout != "movingai":
         goals = "random" if layout == "random" else "opposite"
-        keys.setdefault("goals", "none" if agent.driver in ("lane", "route", "racer") else goals)
+        keys.setdefault("goals", "none" if agent.driver in ON_LINES else goals)
     by_layout = "random" if layout == "random" else "goal"
     keys.setdefault("facing", "theta" if "theta" in inherited else by_layout)
     return Crowd(**keys, agent=agent, where=where)

@@ -9,8 +9,6 @@ import numpy as np
 from unisim_ros.engine import Simulation
 from unisim_ros.web.shapes import direction
 
-ON_LINES = ("lane", "route", "racer")  # drivers that heed no command, goal or suggestion
-
 
 class Frame:
     """Arrays are in id order. It is good until the next step or input."""

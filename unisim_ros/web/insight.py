@@ -9,8 +9,9 @@ import numpy as np
 from unisim_ros.engine.codes import NOBODY
 from unisim_ros.engine.lidar import beam_angles
 from unisim_ros.engine.racing import repulsion
+from unisim_ros.scenario.agents import ON_LINES
 from unisim_ros.scenario.models import GRAVITY
-from unisim_ros.web.frame import ON_LINES, Frame
+from unisim_ros.web.frame import Frame
 from unisim_ros.web.overlays import lookahead
 from unisim_ros.web.reasons import state_of
 from unisim_ros.web.shapes import (

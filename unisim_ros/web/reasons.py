@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from unisim_ros.engine.codes import WALL
-from unisim_ros.engine.readings import Orders, orders_of
+from unisim_ros.engine.readings import AgentOrders, orders_of
 from unisim_ros.scenario import AgentSpec
-from unisim_ros.web.frame import ON_LINES, Frame
+from unisim_ros.scenario.agents import COMMANDED, ON_LINES
+from unisim_ros.web.frame import Frame
 from unisim_ros.web.shapes import circle, direction
 
 STANDING = 0.01  # of its speed limit
@@ -27,7 +28,7 @@ def state_of(frame: Frame, row: int, to_goal: float, near: np.void) -> str:
     orders, v = orders_of(sim, row), frame.commands[row, 0]
     if orders.pit > 0:
         return f"stopped: it is at a pit stop for another {orders.pit:.1f} s"
-    if spec.driver in ("command", "filter"):
+    if spec.driver in COMMANDED:
         if not orders.commanded:
             return "stopped: it has no command, or that has timed out"
         if abs(v) <= slow:
@@ -40,7 +41,7 @@ def state_of(frame: Frame, row: int, to_goal: float, near: np.void) -> str:
     return f"stopped: {reason}" if reason else "standing"
 
 
-def _by_its_orders(spec: AgentSpec, orders: Orders) -> str | None:
+def _by_its_orders(spec: AgentSpec, orders: AgentOrders) -> str | None:
     keys = spec.route if spec.driver == "route" else spec.lane
     if spec.driver == "route" and spec.route:
         count = len(spec.route.waypoints)
@@ -73,7 +74,7 @@ def _by_a_body(frame: Frame, row: int, spec: AgentSpec, near: np.void) -> str | 
 def _faces_a_wall(frame: Frame, row: int, spec: AgentSpec, nearest: int) -> bool:
     """A commanded agent cannot be held up by one that it is leaving."""
     scenario = frame.sim.scenario
-    if nearest == WALL or spec.driver not in ("command", "filter"):
+    if nearest == WALL or spec.driver not in COMMANDED:
         return False
     other = frame.positions[frame.agents.index_of(nearest)] - frame.positions[row]
     closing = other[:2] @ direction(frame.sim.state.theta[row]) * frame.commands[row, 0]
