@@ -1,5 +1,6 @@
 """`unisim serve` as a process."""
 
+import re
 import signal
 import socket
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import pytest
 
 from bench.visitor import Visitor
+from test.manual import DOCS
 from test.web.served import record, simulation
 from unisim_ros.cli.main import main
 from unisim_ros.recording import Replay
@@ -60,4 +62,5 @@ def test_bad_input_is_named(tmp_path, monkeypatch, capsys, arguments, cause):
 def test_a_missing_viser_is_named(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "viser", None)
     assert main(["serve", "ring", "--port", "0"]) == 2
-    assert "pip install viser" in capsys.readouterr().err
+    (extra,) = re.findall(r"(?m)^web = \[(.*)\]", (DOCS.parent / "pyproject.toml").read_text())
+    assert f"pip install {extra}" in capsys.readouterr().err

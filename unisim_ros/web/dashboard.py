@@ -38,7 +38,7 @@ def attach(
     Port 0 is any free one. Raises `ValueError` if it cannot listen, and `ImportError`.
     """
     if find_spec("viser") is None:
-        raise ImportError("the dashboard needs viser: pip install viser")
+        raise ImportError(f"the dashboard needs viser: {gate.REMEDY}")
     if source.sim.worlds is not None:
         raise ValueError("the dashboard shows a single world, not a batch")
     host = gate.LOOPBACK if host == "localhost" else host

@@ -22,6 +22,7 @@ from typing import Any
 from weakref import WeakSet
 
 LOOPBACK = "127.0.0.1"
+REMEDY = 'pip install "viser>=1.1,<1.2"'  # the releases whose server this file knows
 MAX_VIEWERS = 16
 MAX_MESSAGE_BYTES = 4096  # from a browser
 
@@ -116,10 +117,7 @@ class Gate:
                 library.serve = plain
             if self._send_page is None:
                 self.server.stop()
-                raise ImportError(
-                    f"the dashboard cannot guard viser {viser.__version__}: "
-                    "pip install 'viser==1.1.*'"
-                )
+                raise ImportError(f"the dashboard cannot guard viser {viser.__version__}: {REMEDY}")
 
     def close(self) -> None:
         def hang_up() -> None:  # or stopping would wait for idle and stalled connections
