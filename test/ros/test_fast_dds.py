@@ -78,3 +78,12 @@ def test_the_profiles_of_a_user_are_left_alone(tmp_path, named):
     accepted, lifespans = start_node(tmp_path, "lifespans", **variables)
     assert accepted is None
     assert lifespans["/lab/renamed"] == lifespans["/lab/robot/odom"] == [7]
+
+
+def test_a_users_profile_that_says_nothing_of_publishers_keeps_the_timings(tmp_path):
+    (tmp_path / "own.xml").write_text(
+        '<profiles><participant profile_name="own" is_default_profile="true"/></profiles>'
+    )
+    _, lifespans = start_node(tmp_path, "lifespans", FASTRTPS_DEFAULT_PROFILES_FILE="own.xml")
+    assert lifespans["/lab/renamed"] == [fast_dds.FLEET.heartbeat_ms]
+    assert lifespans["/lab/robot/odom"] == [fast_dds.AGENT.heartbeat_ms]

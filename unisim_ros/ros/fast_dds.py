@@ -73,10 +73,17 @@ class Profiles:
         return f"<qos>{qos}</qos><times>{times}</times>"
 
 
+def _sets_up_publishers(path: str) -> bool:
+    try:
+        return bool(re.search(rb"<(data_writer|publisher)\b", Path(path).read_bytes()))
+    except OSError:
+        return False
+
+
 @cache
 def profiles() -> Profiles | None:
     """After `rclpy.init`. None under another middleware, and where the user has their own."""
-    if any(map(os.getenv, USER_VARIABLES)) or any(map(os.path.exists, USER_FILES)):
+    if any(map(_sets_up_publishers, [*filter(None, map(os.getenv, USER_VARIABLES)), *USER_FILES])):
         return None
     try:
         loaded = Path("/proc/self/maps").read_text(errors="surrogateescape")
