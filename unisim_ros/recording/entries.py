@@ -16,7 +16,7 @@ import numpy as np
 from unisim_ros.recording.definitions import typestore
 from unisim_ros.recording.errors import require_version
 from unisim_ros.recording.limits import json_object, require_size
-from unisim_ros.wire.cdr import LITTLE_ENDIAN, Writer
+from unisim_ros.wire.cdr import LITTLE_ENDIAN, Writer, padded_string
 
 FORMAT_VERSION = 1
 MESSAGE_TYPE = "unisim_ros/msg/Recording"
@@ -63,47 +63,52 @@ class Label(NamedTuple):
 
 def pack_entry(entry: Entry) -> bytes:
     """A `RecordingEntry` in CDR, which is valid at any multiple of eight bytes."""
-    writer = Writer().values("QQQ?", entry.sequence, entry.tick, entry.step, entry.stepped)
-    packed = bytearray(writer.string(entry.checksum).finish()[_START:])
+    head = struct.pack("<QQQ?3x", entry.sequence, entry.tick, entry.step, entry.stepped)
+    packed = bytearray(head + padded_string(entry.checksum))
     for items in (entry.inputs, entry.contents.values()):
-        packed += bytes(-len(packed) % 4) + struct.pack("<I", len(items))
+        packed += bytes(-len(packed) % 4) + len(items).to_bytes(4, "little")
         for item in items:
-            text = _to_json(item.data) if item.data else ""
-            writer = Writer().string(item.kind).string(text).values("I", len(item.arrays))
-            packed += bytes(-len(packed) % 4) + writer.finish()[_START:]
+            text = padded_string(_to_json(item.data) if item.data else "")
+            count = len(item.arrays).to_bytes(4, "little")
+            packed += bytes(-len(packed) % 4) + padded_string(item.kind) + text + count
             for name, array in item.arrays.items():
                 _append_array(packed, name, array)
     return bytes(packed)
 
 
 def _append_array(packed: bytearray, name: str, array: np.ndarray) -> None:
-    before, after = _around_values(len(packed) % 8, name, array.dtype, array.shape)
+    dtype = array.dtype
+    before, stored, after = _around_values(len(packed) % 8, name, dtype, array.shape)
     packed += before
-    if array.dtype.kind == "U":
+    if stored is None:
         packed += Writer().strings(array.ravel().tolist()).finish()[_START:]
     else:
-        packed += array.astype(_FIELDS[array.dtype.kind][1], copy=False).tobytes() + after
+        packed += (array if dtype is stored else array.astype(stored)).tobytes()
+        packed += after
 
 
 @lru_cache(maxsize=1024)
 def _around_values(
     offset: int, name: str, dtype: np.dtype, shape: tuple[int, ...]
-) -> tuple[bytes, bytes]:
-    """The bytes of a `RecordingArray` before and after its values. They repeat at every step."""
+) -> tuple[bytes, np.dtype | None, bytes]:
+    """The bytes of a `RecordingArray` before its values, their type unless text, and those after.
+
+    They repeat at every step.
+    """
     writer = Writer().append(bytes(offset)).string(name)
     writer.string("str" if dtype.kind == "U" else dtype.name).sequence(shape, "<u8")
     if dtype.kind == "U":
-        return writer.values("II", 0, 0).finish()[_START + offset :], b""
-    position, size = _FIELDS[dtype.kind][0], math.prod(shape)
+        return writer.values("II", 0, 0).finish()[_START + offset :], None, b""
+    (position, stored), size = _FIELDS[dtype.kind], math.prod(shape)
     writer.values("I" * (position + 1), *[0] * position, size).align(8 if size else 4)
-    return writer.finish()[_START + offset :], bytes(4 * (2 - position))
+    return writer.finish()[_START + offset :], np.dtype(stored), bytes(4 * (2 - position))
 
 
 def pack_message(run: int, entries: Sequence[bytes]) -> bytes:
-    writer = Writer().values("I", FORMAT_VERSION).values("QI", run, len(entries))
+    parts = [LITTLE_ENDIAN, struct.pack("<I4xQI", FORMAT_VERSION, run, len(entries))]
     for entry in entries:
-        writer.align(8).append(entry)
-    return writer.finish()
+        parts += (bytes(-len(parts[-1]) % 8), entry)
+    return b"".join(parts)
 
 
 def read_label(message: bytes) -> Label:

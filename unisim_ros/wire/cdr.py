@@ -25,7 +25,7 @@ def stamp(time_ns: int) -> bytes:
     return struct.pack("<iI", *divmod(time_ns, NANOSECONDS))
 
 
-def _padded_string(text: str) -> bytes:
+def padded_string(text: str) -> bytes:
     """A string that another follows."""
     encoded = text.encode()
     return (len(encoded) + 1).to_bytes(4, "little") + encoded + bytes(4 - len(encoded) % 4)
@@ -67,7 +67,7 @@ class Writer:
         self.values("I", len(texts))
         if not texts:
             return self
-        padded = {text: _padded_string(text) for text in set(texts)}
+        padded = {text: padded_string(text) for text in set(texts)}
         return self.append(b"".join(map(padded.__getitem__, texts[:-1]))).string(texts[-1])
 
     def header(self, time: bytes, frame: str) -> Writer:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -109,8 +110,9 @@ def _begin_list(sim: Simulation, sequence: int, resets: int, length: int) -> Wri
     return _begin(sim).values("QQII", sim.steps, sequence, resets, length)
 
 
-def _rows(records: NDArray[Any], columns: str) -> zip[tuple[Any, ...]]:
-    return zip(*(records[column].tolist() for column in columns.split()), strict=True)
+def _rows(records: NDArray[Any], columns: str) -> Iterator[tuple[Any, ...]]:
+    places = map((records.dtype.names or ()).index, columns.split())
+    return map(itemgetter(*places), np.asarray(records).tolist())
 
 
 def _name(sim: Simulation, agent: int) -> str:
