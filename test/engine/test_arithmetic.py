@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from test.engine.scenes import agent, simulate
+from unisim_ros.backends import layout
 from unisim_ros.engine.arithmetic import Purpose, atan2, sincos, uniform, wrap
 
 
@@ -73,6 +74,11 @@ def drawn(*parts):
     for part in parts:
         key = splitmix64(key ^ part)
     return (key >> 11) / 2**53
+
+
+def test_the_host_numbers_its_purposes_as_the_kernels_do():
+    streams = {stream.name: stream.value for stream in layout.enum("Stream") if stream}
+    assert {f"{purpose.name}_STREAM": purpose.value for purpose in Purpose} == streams
 
 
 def test_the_generator_chains_splitmix64_over_its_key():

@@ -27,6 +27,7 @@ _ENUMS = dict(re.findall(r"enum (\w+) \{(.*?)\};", _SOURCE, re.DOTALL))
 CONSTANTS = {
     name: int(value) for name, value in re.findall(r"constexpr i64 (\w+) = (-?\d+);", _SOURCE)
 }
+REALS = {name: float(x) for name, x in re.findall(r"constexpr real (\w+) = ([\d.]+);", _SOURCE)}
 KERNELS: list[str] = re.findall(r"\sKERNEL\((\w+)\)", _read("kernels.hpp", "list.hpp"))
 
 

@@ -13,6 +13,7 @@ from unisim_ros.cli.runs import add_observers, conclude, observed, open_report
 from unisim_ros.engine import Simulation, StepRefused
 from unisim_ros.engine.running import Tally, is_race, run_length, run_through
 from unisim_ros.scenario import AgentSpec, Scenario
+from unisim_ros.scenario.agents import COMMANDED
 from unisim_ros.scenario.keys import keys_of
 from unisim_ros.scenario.names import DEFAULT_PREFIX
 
@@ -66,7 +67,7 @@ def _warn_of_idle_goals(scenario: Scenario) -> None:
         return
 
     def waits(agent: AgentSpec) -> bool:
-        return agent.driver in ("command", "filter") and agent.command is None
+        return agent.driver in COMMANDED and agent.command is None
 
     idle = [
         name

@@ -6,6 +6,8 @@ NEVER = layout.CONSTANTS["NEVER"]
 WALL = layout.CONSTANTS["WALL"]
 NOBODY = layout.CONSTANTS["NOBODY"]
 ID_BITS = layout.CONSTANTS["ID_BITS"]
+RAIN_GRIP_LOSS = layout.REALS["RAIN_GRIP_LOSS"]
+RAIN_CAUTION = layout.REALS["RAIN_CAUTION"]
 
 Cause = layout.enum("Cause")
 Driver = layout.enum("Driver")

@@ -16,6 +16,7 @@ from unisim_ros.engine.inputs import Command
 from unisim_ros.recording.errors import RecordingError
 from unisim_ros.recording.foreign import Motion, Series, listed
 from unisim_ros.scenario import Scenario
+from unisim_ros.scenario.agents import COMMANDED
 from unisim_ros.scenario.errors import suggestion
 from unisim_ros.scenario.models import FLIES, SIDESTEPS
 from unisim_ros.scenario.values import MAX_MAGNITUDE
@@ -159,7 +160,7 @@ class Drive:
         self._followers = []
         for pairing in pairings:
             agent = sim.agents.id_of(pairing.agent)
-            if sim.agents.spec(agent).driver not in ("command", "filter"):
+            if sim.agents.spec(agent).driver not in COMMANDED:
                 raise RecordingError(
                     f"{pairing.agent} drives itself and would ignore {pairing.commands.topic}; "
                     'give it "driver: command"'

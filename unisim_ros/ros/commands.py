@@ -15,6 +15,7 @@ from unisim_ros.ros.endpoints import Inlet, PerAgent, fleet_depth, reliable
 from unisim_ros.ros.lockstep import Lockstep
 from unisim_ros.ros.orders import Kind, Order, gather, unpack, unpack_actions
 from unisim_ros.ros.world import Member, Part, World
+from unisim_ros.scenario.agents import COMMANDED
 from unisim_ros.wire import cdr
 from unisim_ros.wire.messages import MAP_FRAME
 
@@ -71,7 +72,7 @@ class _Channel:
             self._take(member, (Act, orders.rows[0].tolist()), None)
 
     def _take(self, member: Member, order: Order, stamp: int | None) -> None:
-        if order[0] is not Desire and member.spec.driver not in ("command", "filter"):
+        if order[0] is not Desire and member.spec.driver not in COMMANDED:
             self._report_self_driving(member, TOPICS[order[0]][0])
         if self._lockstep and member.id in self._lockstep.awaited:
             self._lockstep.answer_by_stamp(member.id, stamp, order)

@@ -74,6 +74,7 @@ def _plain(value: Any, depth: int, room: Iterator[int]) -> Any:
                 done[str(name)] = _plain(item, depth + 1, room)
         return done if isinstance(value, Mapping) else list(done.values())
     if isinstance(value, Unquoted):
+        value = str(value)
         if re.match(r"0\d", value):  # such as 007, which as a number would lose its zeros
             return value
         if re.fullmatch(r"[-+]?\d{1,30}", value):

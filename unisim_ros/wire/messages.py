@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unisim_ros.engine import Simulation
+from unisim_ros.engine.codes import NOBODY
 from unisim_ros.scenario import OccupancyMap
 from unisim_ros.wire.cdr import Writer, stamp
 from unisim_ros.wire.poses import pose_table, poses
 
 MAP_FRAME = "map"
-NOBODY = -2
 Floats = NDArray[np.float64]
 
 

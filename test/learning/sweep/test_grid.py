@@ -93,6 +93,10 @@ def test_numbers_reach_the_table_as_json_has_them():
     assert plain(parse_axis("dt=.5,2.,-.25,1e999,1.2.3")[1]) == [0.5, 2, -0.25, "inf", "1.2.3"]
 
 
+def test_quoted_values_reach_the_table_as_text():
+    assert plain(parse_axis("k='1.10','1.1',1.10,'true'")[1]) == ["1.10", "1.1", 1.1, "true"]
+
+
 def test_a_grid_over_a_loaded_scenario_is_refused():
     with pytest.raises(ValueError, match="needs the scenario's file or its data"):
         Sweep(Scenario.from_dict(OPEN_FLOOR), 1, {"defaults.max_speed": [1, 2]})

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from unisim_ros.engine.arithmetic import Floats
+from unisim_ros.engine.codes import RAIN_GRIP_LOSS
 from unisim_ros.scenario.models import GRAVITY
 
 if TYPE_CHECKING:
     from unisim_ros.engine.world import World
-
-RAIN_GRIP_LOSS = 0.3
 
 
 def traction(world: World) -> Floats:

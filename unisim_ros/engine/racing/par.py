@@ -11,12 +11,13 @@ from functools import lru_cache
 import numpy as np
 
 from unisim_ros.engine.arithmetic import Floats, Ints
+from unisim_ros.engine.codes import RAIN_CAUTION
 from unisim_ros.engine.racing import forces
 from unisim_ros.engine.racing.course import Course
 from unisim_ros.engine.world import World
 
 # What a racer of middling aggression uses of its limits.
-CORNERING, BRAKING, PULLING, TOP_SPEED, RAIN_CAUTION = 0.68, 0.43, 0.6, 0.95, 0.15
+CORNERING, BRAKING, PULLING, TOP_SPEED = 0.68, 0.43, 0.6, 0.95
 SECTORS = 1024
 MOST_KINDS = 64  # beyond it, all are measured against the median vehicle
 

@@ -3,6 +3,8 @@
 #include "roads/columns.hpp"
 
 constexpr i64 MARK_SECONDS = 10;  // between the marks that the forecast reads
+constexpr real RAIN_GRIP_LOSS = 0.3;  // in the heaviest rain
+constexpr real RAIN_CAUTION = 0.15;   // the share of a racer's top speed that the heaviest rain costs
 
 enum Tyres { NO_TYRES, COULOMB, PACEJKA };
 

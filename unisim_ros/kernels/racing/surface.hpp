@@ -4,7 +4,6 @@
 
 constexpr real GRAVITY = 9.81;
 constexpr real AIR_DENSITY = 1.225;
-constexpr real RAIN_GRIP_LOSS = 0.3;  // in the heaviest rain
 
 struct Surface {
   real grip, resistance;

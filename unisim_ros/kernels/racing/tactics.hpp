@@ -45,7 +45,6 @@ struct Decision {
 struct Tactics {
   static constexpr int LINES = 7;              // that it chooses among, and then the one that it is on
   static constexpr real STINT_SECONDS = 4.0;   // for which a random mood lasts
-  static constexpr real RAIN_CAUTION = 0.15;   // the share of its top speed that the heaviest rain costs
   static constexpr real AMBITION = 0.15;       // a car ahead that is this much faster is no hindrance
   static constexpr real EDGE_MARGIN = 0.7;     // of `room`
   static constexpr real SIDE_MARGIN = 0.9;

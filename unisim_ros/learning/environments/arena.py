@@ -19,6 +19,7 @@ from unisim_ros.engine.roster import Roster
 from unisim_ros.learning.environments.actions import FORMS, widest_bounds
 from unisim_ros.learning.environments.task import Flags, Measures, Task, Transition
 from unisim_ros.scenario import Scenario
+from unisim_ros.scenario.agents import COMMANDED
 
 Source = Scenario | Mapping[str, Any] | str | os.PathLike[str]
 
@@ -126,7 +127,7 @@ class Arena:
         self.sim = Simulation(old.scenario, old.backend, None, self._batch, first_world=first_world)
         self._everyone = self.sim.agents.ids
         for id, spec in zip(self.ids.tolist(), self.specs):
-            if spec.driver not in ("command", "filter"):
+            if spec.driver not in COMMANDED:
                 self.sim.apply(inputs.SetDriver(id, "command"))
         self.task.begin(self, np.arange(self.worlds))
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from unisim_ros.engine.arithmetic import Floats, Ints
 from unisim_ros.engine.results import StepResult
+from unisim_ros.scenario.agents import COMMANDED
 
 if TYPE_CHECKING:
     from unisim_ros.learning.environments.arena import Arena
@@ -53,7 +54,7 @@ class Task(ABC):
     def choose(self, arena: Arena) -> Ints:
         """The ids of those who learn, unless the user names them."""
         agents = arena.sim.agents
-        commanded = agents.ids_where(lambda spec: spec.driver in ("command", "filter"))
+        commanded = agents.ids_where(lambda spec: spec.driver in COMMANDED)
         return commanded if len(commanded) else agents.ids
 
     def begin(self, arena: Arena, worlds: Ints) -> None:  # noqa: B027

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from unisim_ros.learning.sweep.errors import SweepError
-from unisim_ros.scenario.document import parse_yaml
+from unisim_ros.scenario.document import Unquoted, parse_yaml
 from unisim_ros.scenario.errors import ScenarioError, quoted, shown, suggestion
 
 MAX_POINTS = 10_000
@@ -72,14 +72,14 @@ def points_of(grid: Grid) -> Iterator[Point]:
 
 
 def plain(value: Any) -> Any:
-    """As JSON data for the tables. YAML's scalars come as text, so numbers are read here."""
+    """As JSON data for the tables. YAML's scalars come as text, and unquoted numbers are read."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    if isinstance(value, str) and re.fullmatch(r"true|false|[-+.\deE]{1,30}", value):
+    if isinstance(value, Unquoted) and re.fullmatch(r"true|false|[-+.\deE]{1,30}", value):
         with suppress(ValueError):
             value = float(value) if "." in value else json.loads(value)
     if isinstance(value, float):

@@ -24,6 +24,7 @@ from unisim_ros.ros.standard.service import (
 )
 from unisim_ros.ros.world import Part, World
 from unisim_ros.scenario import AgentSpec
+from unisim_ros.scenario.agents import COMMANDED
 from unisim_ros.scenario.models import FLIES, SIDESTEPS
 from unisim_ros.wire.cdr import NANOSECONDS
 from unisim_ros.wire.messages import MAP_FRAME
@@ -53,7 +54,7 @@ SPATIAL = {
 def category(spec: AgentSpec) -> int:
     if spec.max_speed == 0 and spec.max_ang_vel == 0:
         return int(EntityCategory.CATEGORY_STATIC_OBJECT)
-    if spec.driver not in ("command", "filter") or spec.command is not None:
+    if spec.driver not in COMMANDED or spec.command is not None:
         return int(EntityCategory.CATEGORY_DYNAMIC_OBJECT)
     return int(EntityCategory.CATEGORY_ROBOT)
 
