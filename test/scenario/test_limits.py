@@ -118,6 +118,20 @@ CASES = {
         lambda: f"agents: [{{route: {{{many('waypoints', '[0, 0]', 10_001)}}}}}]",
         "10,000",
     ),
+    "a default route": (
+        lambda: (
+            f"defaults: {{route: {{{many('waypoints', '[0, 0]', 10_000)}}}}}\n"
+            + f"agents: [{', '.join(f'{{x: {x}}}' for x in range(20_000))}]"
+        ),
+        "agents bring the waypoints to 200,000,000, above the limit of 2,000,000",
+    ),
+    "a file named many times": (
+        lambda: {
+            "fleet.yaml": with_agents(many("roads", "{file: a.csv}", 1000)),
+            "a.csv": "".join(f"{x},0\n" for x in range(100_000)),
+        },
+        "together above the limit of 64 MiB",
+    ),
     "triggers": (lambda: with_agents(many("triggers", TRIGGER, 10_001)), "limit of 10,000"),
     "actions": (
         lambda: with_agents(f"triggers: [{{when: {{time: 1}}, {many('do', RAIN, 1001)}}}]"),
@@ -166,6 +180,7 @@ def test_too_many_beams_in_one_scan_are_refused_under_a_cap():
 CALLS = {
     "fleet(1, worlds=2**40)": "1,048,576",
     "fleet(1000, worlds=2**20)": "10,000,000",
+    "fleet(1, worlds=2**20, triggers=1000)": "limit of 10,000,000",
     "fleet(1, worlds=1001, triggers=10_000)": "limit of 10,000,000",
     "ask({0: spread(10**6, 2)}, steps=1)": "candidates are above the limit of 100,000",
     "ask([{}], steps=10**12, limit=True)": "steps are above the limit of 1,000,000",

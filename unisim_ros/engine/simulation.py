@@ -19,6 +19,7 @@ from unisim_ros.engine.readings import Readings
 from unisim_ros.engine.results import StepRefused, StepResult, joined
 from unisim_ros.engine.scene import Scene
 from unisim_ros.engine.scripts.director import Director
+from unisim_ros.engine.scripts.notes import check_room
 from unisim_ros.engine.selection import select_backend
 from unisim_ros.engine.snapshot import Snapshot, checked, restore
 from unisim_ros.engine.stepper import NO_EVENTS, TooManyContacts
@@ -53,6 +54,7 @@ class Simulation(Readings):
             )
         batch, chosen = Batch.of(worlds, first_world), select_backend(backend, threads)
         check_size(batch, scenario.agent_count, scenario.agent_count)
+        check_room(batch.count, len(scenario.triggers), "triggers")
         world = World(Scene(scenario), chosen)
         world.begin(batch)
         changes.apply(inputs.SetTimeout(command_timeout), world)

@@ -39,8 +39,9 @@ class Timing:
 
 # The largest messages overflow the shared memory, so what is lost must be asked for soon.
 FLEET = Timing(piggyback=False, heartbeat_ms=25, grace_ms=0)
-# There may be thousands of these. Their history is short, so grace is enough to stop a flood.
-AGENT = Timing(piggyback=True, heartbeat_ms=1000, grace_ms=200)
+# There may be thousands of these. Their history is short, so grace is enough to stop a flood. With
+# more, it would ignore a new reader's request for the first message, which comes after 70 ms.
+AGENT = Timing(piggyback=True, heartbeat_ms=1000, grace_ms=50)
 
 
 class Profiles:
@@ -97,7 +98,7 @@ def time_agent_topics() -> None:
     """Before the first node. It is the default, since each name would hold on to 9 KB for good."""
     if known := profiles():
         known.add("unisim", known.elements(AGENT), default=True)
-        for name in ("service", "ros_discovery_info"):  # ROS's own stay as they were
+        for name in ("service", "ros_discovery_info"):  # replies and the graph keep the usual
             known.add(name, "")
 
 

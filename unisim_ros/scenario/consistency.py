@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +13,7 @@ import numpy as np
 from .agents import AgentSpec
 from .clearance import Obstacles
 from .crowds import MAX_AGENTS
+from .document import MAX_FILE_BYTES, named_file
 from .errors import Fault, quoted
 from .lanes import starts_in_lane, starts_on_grid
 from .names import DEFAULT_PREFIX, split_numbered
@@ -18,6 +22,8 @@ from .world import MAX_WALL_POINTS, Wall
 
 if TYPE_CHECKING:
     from .scenario import Scenario
+
+MAX_ROUTE_POINTS = 2_000_000  # of all agents and crowds, each of which has its own copy
 
 
 def _fault_at(written: Any, path: Sequence[str | int], cause: str) -> Fault:
@@ -32,6 +38,32 @@ def check_count(scenario: Scenario, written: Any) -> None:
         cause = f"bring the agents to {scenario.agent_count:,}, above the limit of {MAX_AGENTS:,}"
         raise _fault_at(written, ["crowds"], cause)
     check_wall_points(sum(len(wall.points) for wall in scenario.walls), written)
+    points = 0
+    for name, specs in (
+        ("agents", scenario.agents),
+        ("crowds", (c.agent for c in scenario.crowds)),
+    ):
+        points += sum(len(spec.route.waypoints) for spec in specs if spec.route)
+        if points > MAX_ROUTE_POINTS:
+            cause = f"bring the waypoints to {points:,}, above the limit of {MAX_ROUTE_POINTS:,}"
+            raise _fault_at(written, [name], cause)
+
+
+def check_named_files(written: Mapping[str, Any], folder: Path) -> None:
+    """Before they are read, since each entry that names a file reads it again."""
+    size = 0
+    for name in ("roads", "crowds"):
+        entries = written.get(name)
+        for entry in entries if isinstance(entries, list | tuple) else ():
+            file = entry.get("file") if isinstance(entry, Mapping) else None
+            if isinstance(file, str | Path):
+                with suppress(OSError, ValueError):  # its reader will say why
+                    size += os.path.getsize(named_file(str(file), folder))
+            if size > MAX_FILE_BYTES:
+                cause = (
+                    f"name files that are together above the limit of {MAX_FILE_BYTES >> 20} MiB"
+                )
+                raise _fault_at(written, [name], cause)
 
 
 def check_wall_points(points: int, written: Any) -> None:

@@ -160,6 +160,7 @@ def _read_sections(written: Any, folder: Path, source: str) -> dict[str, Any]:
         with inside(written, "map"):
             given["map"] = read_map(given["map"], folder)
 
+    consistency.check_named_files(written, folder)
     given["roads"] = _read_list(written, "roads", MAX_ROADS, lambda _, v: read_road(v, folder))
     check_roads(given["roads"], written)
 

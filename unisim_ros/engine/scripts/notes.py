@@ -37,6 +37,13 @@ def plugin_failures(world: World, count: int) -> Ints:
     return _notes(world, "plugins.failed", count)
 
 
+def check_room(worlds: int, count: int, what: str) -> None:
+    if worlds * count > MAX_NOTES:
+        raise InputError(
+            f"{worlds:,} worlds of {count:,} {what} are above the limit of {MAX_NOTES:,} in all"
+        )
+
+
 def _notes(world: World, name: str, count: int) -> Ints:
     batch = world.batch
     if (notes := batch.columns.get(name)) is None:
@@ -44,10 +51,6 @@ def _notes(world: World, name: str, count: int) -> Ints:
     if notes.ndim != 2 or notes.dtype != np.int64:
         raise InputError(f"the snapshot is damaged: worlds.{name} is no table of whole numbers")
     if notes.shape[1] < count:
-        if batch.count * count > MAX_NOTES:
-            raise InputError(
-                f"{batch.count:,} worlds of {count:,} {name.partition('.')[0]} "
-                f"are above the limit of {MAX_NOTES:,} in all"
-            )
+        check_room(batch.count, count, name.partition(".")[0])
         notes = batch.columns[name] = np.pad(notes, ((0, 0), (0, count - notes.shape[1])))
     return notes[:, :count]
