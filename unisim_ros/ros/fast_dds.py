@@ -41,7 +41,7 @@ class Timing:
 FLEET = Timing(piggyback=False, heartbeat_ms=25, grace_ms=0)
 # There may be thousands of these. Their history is short, so grace is enough to stop a flood. With
 # more, it would ignore a new reader's request for the first message, which comes after 70 ms.
-AGENT = Timing(piggyback=True, heartbeat_ms=1000, grace_ms=50)
+AGENT = Timing(piggyback=True, heartbeat_ms=3000, grace_ms=50)
 
 
 class Profiles:
