@@ -38,6 +38,12 @@ class Backend(ABC):
     def upload(self, buffer: Buffer, values: NDArray[Any]) -> None:
         """To the start of the buffer, which has the values' dtype."""
 
+    def lend(self, values: NDArray[Any]) -> Buffer:
+        """A buffer with these values, only to be read. It may be the very array."""
+        buffer = self.allocate(len(values), values.dtype)
+        self.upload(buffer, values)
+        return buffer
+
     @abstractmethod
     def download(self, buffer: Buffer, count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
         """A copy of the first elements, once all launches have finished."""

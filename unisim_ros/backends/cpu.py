@@ -96,6 +96,9 @@ class CpuBackend(Backend):
             buffer, values = buffer.view(np.uint8), values.view(np.uint8)
         buffer[: len(values)] = values
 
+    def lend(self, values: NDArray[Any]) -> Buffer:
+        return np.require(values, requirements="CA")
+
     def download(self, buffer: Buffer, count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
         if buffer.dtype is dtype and not dtype.names:
             return buffer[:count].copy()

@@ -145,7 +145,7 @@ class Columns:
         moved_to = np.empty(count, np.int64)
         moved_to[order] = np.arange(count)
         self._rows = moved_to if self._rows is None else moved_to[self._rows]
-        order_on_device, self._rows_on_device = self._send(order), self._send(self._rows)
+        order_on_device, self._rows_on_device = backend.lend(order), backend.lend(self._rows)
         for name, paths in self._paths.items():
             if name in self._varied:
                 for path in paths:
@@ -153,8 +153,3 @@ class Columns:
                         memory.buffer(path), order_on_device, count, DTYPES[name]
                     )
                     memory.attach(path, moved)
-
-    def _send(self, values: Ints) -> Any:
-        buffer = self._memory.backend.allocate(len(values), values.dtype)
-        self._memory.backend.upload(buffer, values)
-        return buffer

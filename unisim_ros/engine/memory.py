@@ -50,6 +50,10 @@ class Memory:
         self.allocate(name, len(flat))
         self.write(name, flat)
 
+    def borrow(self, name: str, values: ArrayLike) -> None:
+        """Like `load`, for values that neither the kernels nor their owner change meanwhile."""
+        self.attach(name, self.backend.lend(np.asarray(values, layout.BUFFERS[name]).reshape(-1)))
+
     def write(self, name: str, values: NDArray[Any]) -> None:
         self.backend.upload(self.buffer(name), values)
 

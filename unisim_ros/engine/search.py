@@ -73,7 +73,7 @@ class Search:
         batch.send(stepper.memory)
         unmeasured = History(min_separation=0.0, min_clearance=0.0)
         stepper.load({**columns, "command_until": NEVER}, unmeasured, worlds=copies)
-        stepper.memory.load("plans", samples)
+        stepper.memory.borrow("plans", samples)
         stepper.memory.set(plan_start=1)
         try:
             return self._run(stepper, self.steps + 1, watched, copies)[0]
@@ -123,7 +123,7 @@ class Search:
         if len(watched):
             traits = world.read("traits") | _unwatched(roster.ids, watched)
             columns.write(None, traits=traits.reshape(-1))
-        stepper.memory.load("plans", samples)
+        stepper.memory.borrow("plans", samples)
         stepper.memory.set(dt=dt, plan_start=stepper.age, plan_width=width)
         stepper.survey()
 

@@ -17,6 +17,8 @@ struct follow_plans : OneByOne<follow_plans> {
     if (orders.sample_count[i] == 0 || s.status->age < s.plan_start) return;
     const i64 k = least(s.status->age - s.plan_start, orders.sample_count[i] - 1);
     const real* sample = s.plans + s.plan_width * (orders.first_sample[i] + k);
+    // Plans lie too far apart for a processor to guess the next.
+    prefetch(s.plans + s.plan_width * (orders.first_sample[least(i + 24, s.agents - 1)] + k));
     orders.command_v[i] = sample[0];
     orders.command_omega[i] = sample[1];
     if (s.plan_width > 2 && s.any_motion) orders.motion.third[i] = sample[2], orders.motion.fourth[i] = sample[3];

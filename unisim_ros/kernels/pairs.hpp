@@ -5,6 +5,19 @@
 // A kernel over pairs has this many elements: rows in small worlds, and else listed pairs.
 FN i64 pair_work(const Sim& s) { return s.small_world ? s.agents : s.status->pairs; }
 
+// Lists the numbers below `count` that pass, and returns how many do. They become bits first, since
+// on some processors a store whose place depends on a test holds up the loads after it.
+template <class Test>
+FN int select_passing(int count, int* passed, Test test) {
+  int found = 0;
+  for (int from = 0; from < count; from += 64) {
+    u64 bits = 0;
+    for (int k = least(from + 64, count); k-- > from;) bits += bits + test(k);
+    for (; bits; bits &= bits - 1) passed[found++] = from + lowest_bit(bits);
+  }
+  return found;
+}
+
 template <class Visit, class Prepare>
 FN void visit_listed(const Sim& s, const State& state, real gap, i64 begin, i64 end, Visit visit,
                      Prepare prepare) {
@@ -16,19 +29,14 @@ FN void visit_listed(const Sim& s, const State& state, real gap, i64 begin, i64 
       for (const void* column : columns) prefetch((const u64*)column + s.pairs[2 * k + 1]);
   }
   const i32* pairs = s.pairs + 2 * begin;
-  int near[BLOCK], count = 0;
-  // As bits first: on some processors, a store whose place depends on a test holds up later loads.
-  for (int from = 0; from < end - begin; from += 64) {
-    u64 bits = 0;
-    for (int k = least(from + 64, int(end - begin)); k-- > from;) {
-      const i32 a = pairs[2 * k], b = pairs[2 * k + 1];
-      const real reach = (sweep[a] + sweep[b] + gap) * (1.0 / LEASH_USED);
-      bits += bits + (square(x[a] - x[b]) + square(y[a] - y[b]) <= reach * reach);
-    }
-    for (; bits; bits &= bits - 1) near[count++] = 2 * (from + lowest_bit(bits));
-  }
+  int near[BLOCK];
+  const int count = select_passing(int(end - begin), near, [&](int k) {
+    const i32 a = pairs[2 * k], b = pairs[2 * k + 1];
+    const real reach = (sweep[a] + sweep[b] + gap) * (1.0 / LEASH_USED);
+    return square(x[a] - x[b]) + square(y[a] - y[b]) <= reach * reach;
+  });
   for (int k = 0; k < count; ++k) {
-    near[k] += s.model.id[pairs[near[k]]] > s.model.id[pairs[near[k] + 1]];
+    near[k] = 2 * near[k] + (s.model.id[pairs[2 * near[k]]] > s.model.id[pairs[2 * near[k] + 1]]);
     prepare(pairs[near[k]], pairs[near[k] ^ 1]);
   }
   for (int k = 0; k < count; ++k) visit(pairs[near[k]], pairs[near[k] ^ 1]);
@@ -51,8 +59,8 @@ FN void visit_all(const Sim& s, const State& state, real gap, i64 begin, i64 end
       near[k] |= bit & -u64(close & (world[k] == world[k + d]));
     }
   }
-  int rows[BLOCK], count = 0;
-  for (int k = 0; k < end - begin; ++k) rows[count] = k, count += near[k] != 0;
+  int rows[BLOCK];
+  const int count = select_passing(int(end - begin), rows, [&](int k) { return near[k] != 0; });
   for (int n = 0; n < count; ++n)
     for (u64 bits = near[rows[n]]; bits; bits &= bits - 1) visit(begin + rows[n], begin + rows[n] + lowest_bit(bits));
 }

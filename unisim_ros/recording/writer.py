@@ -22,7 +22,7 @@ _BATCH_BYTES = 2**19  # waking the thread for each message would cost more than 
 MAX_MESSAGE_BYTES = MAX_BYTES - 2**21  # its chunk holds up to a megabyte of others too
 # rosbags gives chunks no CRC, so damage is found by the checksum inside each zstd frame.
 _ZSTD: dict[int, int] = {
-    zstd.CompressionParameter.compression_level: -1,  # doubles gain little from entropy coding
+    zstd.CompressionParameter.compression_level: -7,  # doubles gain little from more effort
     zstd.CompressionParameter.checksum_flag: 1,
 }
 

@@ -119,7 +119,7 @@ class Motion(Feature):
         world.stepper.columns.write(places, **columns)
 
     def notice(self, world: World, events: NDArray[Any]) -> None:
-        diverged = events[events["kind"] == EventKind.DIVERGED]
+        diverged = events.compress(events["kind"] == int(EventKind.DIVERGED))
         if not len(diverged):
             return
         first = np.sort(diverged, order=["age", "world", "a"])[0]
