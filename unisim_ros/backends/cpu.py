@@ -97,7 +97,7 @@ class CpuBackend(Backend):
         buffer[: len(values)] = values
 
     def lend(self, values: NDArray[Any]) -> Buffer:
-        return np.require(values, requirements="CA")
+        return np.require(values, requirements=("C", "A"))
 
     def download(self, buffer: Buffer, count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
         if buffer.dtype is dtype and not dtype.names:
