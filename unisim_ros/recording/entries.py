@@ -77,13 +77,12 @@ def pack_entry(entry: Entry) -> bytes:
 
 
 def _append_array(packed: bytearray, name: str, array: np.ndarray) -> None:
-    dtype = array.dtype
-    before, stored, after = _around_values(len(packed) % 8, name, dtype, array.shape)
+    before, stored, after = _around_values(len(packed) % 8, name, array.dtype, array.shape)
     packed += before
     if stored is None:
         packed += Writer().strings(array.ravel().tolist()).finish()[_START:]
     else:
-        packed += (array if dtype is stored else array.astype(stored)).tobytes()
+        packed += np.ascontiguousarray(array, stored).data
         packed += after
 
 

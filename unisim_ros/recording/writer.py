@@ -64,7 +64,8 @@ class BagWriter:
             self._storage = cast("Any", self._bag.storage)
             # `ros2 bag reindex` finds only files that are numbered.
             self._storage.path = self._storage.path.rename(folder / f"{folder.name}_0.mcap")
-        self._storage.compressor = lambda data: zstd.compress(data, options=_ZSTD)
+        packer = zstd.ZstdCompressor(options=_ZSTD)  # kept, since its tables are a megabyte
+        self._storage.compressor = lambda data: packer.compress(data, packer.FLUSH_FRAME)
         self._connections = {
             topic: self._bag.add_connection(
                 topic, kind, typestore=typestore(), offered_qos_profiles=[_profile(latched)]
