@@ -100,4 +100,5 @@ def main(ending: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    with suppress(KeyboardInterrupt):  # the soak may end before this has connected
+        main(sys.argv[1])
