@@ -38,6 +38,10 @@ def check_count(scenario: Scenario, written: Any) -> None:
         cause = f"bring the agents to {scenario.agent_count:,}, above the limit of {MAX_AGENTS:,}"
         raise _fault_at(written, ["crowds"], cause)
     check_wall_points(sum(len(wall.points) for wall in scenario.walls), written)
+    _check_waypoints(scenario, written)
+
+
+def _check_waypoints(scenario: Scenario, written: Any) -> None:
     points = 0
     for name, specs in (
         ("agents", scenario.agents),
