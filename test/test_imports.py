@@ -8,7 +8,8 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "unisim_ros"
 # A folder may import those of earlier rows.
 LAYERS = [
-    {"scenario", "backends"},
+    {"backends"},
+    {"scenario"},
     {"engine"},
     {"wire"},
     {"recording"},

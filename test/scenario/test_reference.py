@@ -21,9 +21,9 @@ from unisim_ros.scenario import (
     sample_scenarios,
 )
 from unisim_ros.scenario.actions import Action
-from unisim_ros.scenario.agents import DRIVERS
 from unisim_ros.scenario.crowds import CROWD_KEYS
 from unisim_ros.scenario.document import parse_yaml
+from unisim_ros.scenario.drivers import DRIVERS
 from unisim_ros.scenario.keys import Section, keys_of
 from unisim_ros.scenario.ros_map import MapFile
 from unisim_ros.scenario.triggers import Condition, Trigger

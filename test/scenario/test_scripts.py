@@ -9,20 +9,14 @@ import yaml
 
 from test.engine.scripts.test_triggers import BUSY, PAIR, SPAWNING
 from unisim_ros import Scenario
-from unisim_ros.engine.codes import EventKind
 from unisim_ros.scenario import ScenarioError
 from unisim_ros.scenario.document import parse_yaml
-from unisim_ros.scenario.triggers import EVENTS
 
 CAST = "agents: [{name: east}, {x: 2}]\ncrowds: [{count: 2, name: car}, {count: 1}]\n"
 
 
 def read(text):
     return Scenario.from_dict(parse_yaml(text, "s.yaml"), source="s.yaml")
-
-
-def test_the_kinds_of_event_are_the_engines():
-    assert list(EVENTS) == [kind.name.lower() for kind in EventKind]
 
 
 @pytest.mark.parametrize(

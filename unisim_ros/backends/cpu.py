@@ -33,10 +33,19 @@ def library_path() -> Path:
     return path
 
 
+def _fingerprint(library: ctypes.CDLL) -> str | None:
+    if not hasattr(library, "unisim_fingerprint"):
+        return None
+    library.unisim_fingerprint.restype = ctypes.c_char_p
+    return str(library.unisim_fingerprint().decode())
+
+
 @cache
 def _library() -> ctypes.CDLL:
     path = library_path()
     library = ctypes.CDLL(str(path))
+    if _fingerprint(library) != layout.fingerprint():
+        raise BackendError(f"{path} was built from other sources; build the package again")
     pointer, integer = ctypes.c_void_p, ctypes.c_int64
     library.unisim_table.restype = pointer
     library.unisim_sim_size.argtypes, library.unisim_sim_size.restype = [pointer], integer
@@ -49,7 +58,7 @@ def _library() -> ctypes.CDLL:
     built = [library.unisim_kernel_name(table, k) for k in range(len(layout.KERNELS) + 1)]
     expected = [*map(str.encode, layout.KERNELS), None]
     if built != expected or library.unisim_sim_size(table) != layout.SIM.itemsize:
-        raise BackendError(f"{path} was built from other sources; build the package again")
+        raise BackendError(f"{path} does not have the layout that Python reads in its headers")
     return library
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import importlib
 import math
 from typing import Any
@@ -25,9 +24,8 @@ INSTALL_ADVICE = "install cupy-cuda12x or cupy-cuda13x, to match the CUDA versio
 def source() -> tuple[str, tuple[str, ...]]:
     """The code and the options to compile it with."""
     # CuPy's cache does not look into included files, so the code carries their hash.
-    headers = b"".join(path.read_bytes() for path in sorted(layout.KERNEL_FOLDER.rglob("*.hpp")))
     code = (layout.KERNEL_FOLDER / "cuda.cu").read_text("utf-8")
-    stamp = f'\nextern "C" __global__ void headers_{hashlib.sha256(headers).hexdigest()}() {{}}\n'
+    stamp = f'\nextern "C" __global__ void headers_{layout.fingerprint()}() {{}}\n'
     return code + stamp, (*OPTIONS, f"-I{layout.KERNEL_FOLDER}")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from dataclasses import dataclass
 from enum import IntEnum
@@ -15,20 +16,28 @@ KERNEL_FOLDER = Path(__file__).parent.parent / "kernels"
 _SCALARS = {"real": "f8", "i64": "i8", "u64": "u8", "i32": "i4"}
 
 
-def _read(top: str, in_folders: str) -> str:
-    paths = [KERNEL_FOLDER / top, *sorted(KERNEL_FOLDER.glob(f"*/{in_folders}"))]
+def source(*patterns: str) -> str:
+    """The code of the headers that these patterns find, without its comments."""
+    paths = [path for pattern in patterns for path in sorted(KERNEL_FOLDER.glob(pattern))]
     return re.sub(r"//.*", "", "".join(path.read_text("utf-8") for path in paths))
 
 
-_SOURCE = _read("data.hpp", "columns.hpp")
+def fingerprint() -> str:
+    """Of all the headers. kernels/CMakeLists.txt builds the same into the library."""
+    headers = KERNEL_FOLDER.rglob("*.hpp")
+    digests = [hashlib.sha256(path.read_bytes()).hexdigest() for path in headers]
+    return hashlib.sha256(";".join(sorted(digests)).encode()).hexdigest()
+
+
+_SOURCE = source("data.hpp", "*/columns.hpp")
 _STRUCTS = dict(re.findall(r"struct (\w+) \{(.*?)\};", _SOURCE, re.DOTALL))
-_ENUMS = dict(re.findall(r"enum (\w+) \{(.*?)\};", _SOURCE, re.DOTALL))
+_ENUMS = dict(re.findall(r"enum (\w+) \{(.*?)\};", source("**/*.hpp"), re.DOTALL))
 
 CONSTANTS = {
     name: int(value) for name, value in re.findall(r"constexpr i64 (\w+) = (-?\d+);", _SOURCE)
 }
 REALS = {name: float(x) for name, x in re.findall(r"constexpr real (\w+) = ([\d.]+);", _SOURCE)}
-KERNELS: list[str] = re.findall(r"\sKERNEL\((\w+)\)", _read("kernels.hpp", "list.hpp"))
+KERNELS: list[str] = re.findall(r"\sKERNEL\((\w+)\)", source("kernels.hpp", "*/list.hpp"))
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,11 @@ class Field:
 
 def enum(name: str) -> Any:
     return IntEnum(name, re.findall(r"\w+", _ENUMS[name]), start=0)
+
+
+def names(enumeration: str) -> tuple[str, ...]:
+    """Its members as users write them."""
+    return tuple(member.name.lower() for member in enum(enumeration))
 
 
 def fields(struct: str, prefix: str = "") -> list[Field]:

@@ -13,7 +13,7 @@ from unisim_ros.cli.runs import add_observers, conclude, observed, open_report
 from unisim_ros.engine import Simulation, StepRefused
 from unisim_ros.engine.running import Tally, is_race, run_length, run_through
 from unisim_ros.scenario import AgentSpec, Scenario
-from unisim_ros.scenario.agents import COMMANDED
+from unisim_ros.scenario.drivers import COMMANDED
 from unisim_ros.scenario.keys import keys_of
 from unisim_ros.scenario.names import DEFAULT_PREFIX
 

@@ -21,7 +21,8 @@ from unisim_ros.engine.snapshot import batch_of, checked, restore
 from unisim_ros.engine.specs import driver_code
 from unisim_ros.engine.world import Report, World, check_size
 from unisim_ros.scenario import AgentSpec, ScenarioError, lanes, scripts
-from unisim_ros.scenario.agents import DRIVERS, read_agent
+from unisim_ros.scenario.agents import read_agent
+from unisim_ros.scenario.drivers import DRIVERS
 from unisim_ros.scenario.errors import reading
 from unisim_ros.scenario.keys import write_keys
 from unisim_ros.scenario.models import FLIES

@@ -34,8 +34,6 @@ class Bounds(NamedTuple):
 
 
 class AgentOrders(NamedTuple):
-    """What one agent has been told, and how far it has got with that."""
-
     commanded: bool  # it has a live twist or raw action
     pit: float = 0.0  # s that are left of a pit stop
     pause: float = 0.0  # s that are left of its wait at a waypoint
@@ -178,6 +176,21 @@ class Readings:
         twists = np.stack([world.read(name) for name in commands.SLOTS[:2]], axis=-1)
         return world.batch.shown(np.where(live[..., None], twists, np.nan))
 
+    def orders(self, agent: str | int, world: int = 0) -> AgentOrders:
+        """What one agent has been told, and how far it has got with that."""
+        stepper, places = self._world.stepper, self._world.places_of(self._id_of(agent), world)
+
+        def own(name: str) -> Any:
+            return stepper.columns.read(name)[places].item()
+
+        orders = AgentOrders(commanded=own("command_until") > stepper.age)
+        if self.agents.has("race"):
+            orders = orders._replace(pit=own("race.pit"))
+        if self.agents.has("road"):
+            orders = orders._replace(pause=own("road.pause"), reached=own("road.reached"))
+            orders = orders._replace(speed=own("road.speed") if own("road.has_speed") else None)
+        return orders
+
     def parameter(self, key: str) -> Floats:
         """Each agent's value of a key such as `max_speed`, as it has been drawn or set."""
         return self._world.batch.shown(parameters.read(self._world, key))
@@ -292,19 +305,3 @@ class Readings:
 
     def _id_of(self, agent: str | int) -> int:
         return self.agents.id_of(agent) if isinstance(agent, str) else agent
-
-
-def orders_of(sim: Readings, row: int) -> AgentOrders:
-    """Of the agent at this place in id order, in a single world."""
-    world = sim._world
-
-    def own(name: str) -> Any:
-        return world.read(name)[0, row].item()
-
-    orders = AgentOrders(commanded=own("command_until") > world.stepper.age)
-    if world.roster.has("race"):
-        orders = orders._replace(pit=own("race.pit"))
-    if world.roster.has("road"):
-        speed = own("road.speed") if own("road.has_speed") else None
-        orders = orders._replace(pause=own("road.pause"), reached=own("road.reached"), speed=speed)
-    return orders

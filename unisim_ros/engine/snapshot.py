@@ -27,7 +27,8 @@ from unisim_ros.engine.scene import Scene
 from unisim_ros.engine.stepper import History
 from unisim_ros.engine.world import Counts, Report, World, check_size
 from unisim_ros.scenario import Scenario
-from unisim_ros.scenario.agents import DRIVERS, read_agent
+from unisim_ros.scenario.agents import read_agent
+from unisim_ros.scenario.drivers import DRIVERS
 from unisim_ros.scenario.errors import reading
 
 VERSION = 1

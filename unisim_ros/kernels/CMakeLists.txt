@@ -8,6 +8,18 @@ if(OpenMP_CXX_FOUND)
   target_link_libraries(unisim_kernels PRIVATE OpenMP::OpenMP_CXX)
 endif()
 
+# Python refuses a library that was built from other headers than those it reads (backends/layout.py).
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+set(digests)
+foreach(header IN LISTS headers)
+  file(SHA256 "${header}" digest)
+  list(APPEND digests ${digest})
+endforeach()
+list(SORT digests)
+string(SHA256 fingerprint "${digests}")
+target_compile_definitions(unisim_kernels PRIVATE UNISIM_FINGERPRINT="${fingerprint}")
+
 set(UNISIM_OPTIMIZATION -O3 CACHE STRING "The kernels' level of optimisation")
 
 function(set_kernel_options target)

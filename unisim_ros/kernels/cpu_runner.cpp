@@ -60,6 +60,8 @@ EXPORT const CpuTable* unisim_table(int bits) {
   return bits == 128 ? &baseline_table : nullptr;
 }
 
+EXPORT const char* unisim_fingerprint() { return UNISIM_FINGERPRINT; }
+
 EXPORT i64 unisim_sim_size(const CpuTable* table) { return table->sim_size; }
 
 EXPORT const char* unisim_kernel_name(const CpuTable* table, int k) {

@@ -2,12 +2,21 @@
 #pragma once
 #include "steering.hpp"
 
+// What a driver asks for, before any avoidance. A feature's kernel may choose again afterwards.
+FN Wish wish_by(const Sim& s, i64 driver, i64 i) {
+  switch (driver) {
+    case SUGGESTION: return wish_of(s, i);
+    case FILTER: return {false, filtered_command(s, i)};
+    default: return {false, live_command(s, i)};
+  }
+}
+
 // Fills Scratch::chosen_v and chosen_omega where nobody follows suggestions.
 struct take_commands : OneByOne<take_commands> {
   static constexpr int COST = 3;
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
   static FN void one(const Sim& s, i64, i64 i) {
-    const Twist twist = live_command(s, i);
+    const Twist twist = wish_by(s, s.model.driver[i], i).twist;
     s.scratch.chosen_v[i] = twist.v, s.scratch.chosen_omega[i] = twist.omega;
   }
 };
@@ -25,7 +34,7 @@ struct Choice {
   FN void begin(const Sim& s, i64 use, i64 i) {
     const i64 driver = use == TO_SUGGEST ? i64(SUGGESTION) : s.model.driver[i];
     row = i, cause = NO_CAUSE, filtered = driver == FILTER;
-    wish = driver == SUGGESTION ? wish_of(s, i) : Wish{false, filtered ? filtered_command(s, i) : live_command(s, i)};
+    wish = wish_by(s, driver, i);
     twist = wish.twist;
     brake_only = filtered && has(s.model.traits[i], BRAKE_ONLY);
     looks = driver == SUGGESTION || (filtered && (moves(twist) || twist.omega != 0));

@@ -16,7 +16,7 @@ from unisim_ros.engine.inputs import Command
 from unisim_ros.recording.errors import RecordingError
 from unisim_ros.recording.foreign import Motion, Series, listed
 from unisim_ros.scenario import Scenario
-from unisim_ros.scenario.agents import COMMANDED
+from unisim_ros.scenario.drivers import COMMANDED
 from unisim_ros.scenario.errors import suggestion
 from unisim_ros.scenario.models import FLIES, SIDESTEPS
 from unisim_ros.scenario.values import MAX_MAGNITUDE

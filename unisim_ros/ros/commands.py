@@ -15,7 +15,7 @@ from unisim_ros.ros.endpoints import Inlet, PerAgent, fleet_depth, reliable
 from unisim_ros.ros.lockstep import Lockstep
 from unisim_ros.ros.orders import Kind, Order, gather, unpack, unpack_actions
 from unisim_ros.ros.world import Member, Part, World
-from unisim_ros.scenario.agents import COMMANDED
+from unisim_ros.scenario.drivers import COMMANDED
 from unisim_ros.wire import cdr
 from unisim_ros.wire.messages import MAP_FRAME
 

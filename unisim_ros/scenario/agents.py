@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import lanes, models, racing, scripts
+from .drivers import DRIVERS
 from .errors import Fault
 from .footprint import Footprint, Points, cover
 from .keys import Equipment, Section, key, keys_of, read_keys, write_keys
@@ -26,10 +27,6 @@ from .values import (
     Vector,
     numeral,
 )
-
-DRIVERS = ("command", "filter", "suggestion", "lane", "route", "racer", "plugin")
-COMMANDED = ("command", "filter")  # the drivers that follow commands from outside
-ON_LINES = ("lane", "route", "racer")  # those that heed no command, goal or suggestion
 
 
 class _FieldOfView(Number):

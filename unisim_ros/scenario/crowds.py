@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .agents import ON_LINES, AgentSpec, combine
+from .agents import AgentSpec, combine
 from .document import existing_file
+from .drivers import ON_LINES
 from .errors import Fault, inside
 from .keys import Key, key, keys_of, read_keys, write_keys
 from .movingai import check_routes, read_routes

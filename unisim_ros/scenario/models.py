@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
+
+from unisim_ros.backends import layout
 
 from .errors import Fault
 from .values import LEAST_POSITIVE, MAX_MAGNITUDE, numeral
 
-CONTROLS = ("velocity", "acceleration")
+CONTROLS = layout.names("Control")
 GRAVITY = 9.81
 ARM_LENGTH = 0.15
 
@@ -21,24 +24,27 @@ class Slot(NamedTuple):
     signed: bool = True
 
 
-_ACCELERATION = Slot("a", "max_accel")
-_THRUSTS = tuple(Slot(f"f{rotor}", "thrust_max", signed=False) for rotor in range(4))
+def _actions(header: str) -> dict[str, tuple[Slot, ...]]:
+    declared = re.findall(r'(\w+)_ACTION =\s*"(.*?)"', header)
+    return {control.lower(): tuple(map(_slot, slots.split(","))) for control, slots in declared}
 
+
+def _slot(bounds: str) -> Slot:
+    match = re.fullmatch(r"(?:\|(\w+)\||0 <= (\w+)) <= (\w+)", bounds.strip())
+    if match is None:
+        raise SyntaxError(f"cannot read {bounds.strip()!r} in a motion model's action")
+    signed, unsigned, limit = match.groups()
+    return Slot(signed or unsigned, limit, signed=bool(signed))
+
+
+_HEADERS = {name: layout.source(f"models/{name}.hpp") for name in layout.names("MotionModel")}
 # By model, and then by control. A model's first control is its default.
-ACTIONS: dict[str, dict[str, tuple[Slot, ...]]] = {
-    "unicycle": {
-        "velocity": (Slot("v", "max_speed"), Slot("omega", "max_ang_vel")),
-        "acceleration": (_ACCELERATION, Slot("alpha", "max_ang_accel")),
-    },
-    "holonomic": {
-        "velocity": (Slot("vx", "max_speed"), Slot("vy", "max_speed")),
-        "acceleration": (Slot("ax", "max_accel"), Slot("ay", "max_accel")),
-    },
-    "bicycle": {"acceleration": (_ACCELERATION, Slot("steer", "max_steer"))},
-    "drone": {"acceleration": _THRUSTS},
-}
-# The models that have these abilities, as their kernels' constants of the same names say.
-SIDESTEPS, STEERS, FLIES = ("holonomic", "drone"), ("bicycle",), ("drone",)
+ACTIONS = {name: _actions(header) for name, header in _HEADERS.items()}
+# The models that have these abilities.
+SIDESTEPS, STEERS, FLIES = (
+    tuple(name for name, header in _HEADERS.items() if f"{ability} = true" in header)
+    for ability in ("SIDESTEPS", "STEERS", "FLIES")
+)
 # An action's bounds are finite unless the user lifts them.
 _LIMITS = {"max_accel": 2.0, "max_ang_accel": 6.0}
 

@@ -6,8 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from unisim_ros.backends import layout
+
 from . import lanes
 from .actions import Action, read_action
+from .drivers import COMMANDED
 from .errors import Fault, inside, quoted, shown, suggestion
 from .keys import Deferred, Section, key, keys_of, read_keys, write_keys
 from .names import DEFAULT_PREFIX, AgentName, split_numbered
@@ -20,18 +23,13 @@ if TYPE_CHECKING:
 MAX_ACTIONS = 1000
 ENDLESS = 10**9
 
-EVENTS = (
-    *("collision", "contact_end", "near_miss", "goal_reached", "intervention", "diverged"),
-    *("lane_change", "lane_change_done", "lane_change_refused", "waypoint"),
-    *("lap", "finish", "pit_stop", "pit_exit", "off_track", "rain", "obstacle"),
-    *("trigger", "plugin_failed"),
-)
+EVENTS = layout.names("EventKind")
 # The drivers that an action works on, where not all do.
 _DRIVERS = {
     "change_lane": ("lane",),
     "set_speed": ("lane", "route"),
     "brake": ("lane", "route"),
-    "command": ("command", "filter"),
+    "command": COMMANDED,
 }
 
 

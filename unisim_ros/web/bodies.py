@@ -10,7 +10,7 @@ import numpy as np
 from unisim_ros.engine.racing.changes import OBSTACLE_PREFIX
 from unisim_ros.engine.roster import Roster
 from unisim_ros.scenario import AgentSpec
-from unisim_ros.scenario.agents import ON_LINES
+from unisim_ros.scenario.drivers import ON_LINES
 from unisim_ros.scenario.footprint import Points
 from unisim_ros.web.frame import Frame
 from unisim_ros.web.shapes import (

@@ -9,7 +9,7 @@ import numpy as np
 from unisim_ros.engine.codes import NOBODY
 from unisim_ros.engine.lidar import beam_angles
 from unisim_ros.engine.racing import repulsion
-from unisim_ros.scenario.agents import ON_LINES
+from unisim_ros.scenario.drivers import ON_LINES
 from unisim_ros.scenario.models import GRAVITY
 from unisim_ros.web.frame import Frame
 from unisim_ros.web.overlays import lookahead

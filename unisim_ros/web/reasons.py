@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from unisim_ros.engine.codes import WALL
-from unisim_ros.engine.readings import AgentOrders, orders_of
+from unisim_ros.engine.readings import AgentOrders
 from unisim_ros.scenario import AgentSpec
-from unisim_ros.scenario.agents import COMMANDED, ON_LINES
+from unisim_ros.scenario.drivers import COMMANDED, ON_LINES
 from unisim_ros.web.frame import Frame
 from unisim_ros.web.shapes import circle, direction
 
@@ -25,7 +25,7 @@ def state_of(frame: Frame, row: int, to_goal: float, near: np.void) -> str:
         return "moving" if moving else "turning on the spot"
     if to_goal <= spec.goal_tolerance and spec.driver not in ON_LINES:
         return "stopped at its goal"
-    orders, v = orders_of(sim, row), frame.commands[row, 0]
+    orders, v = sim.orders(int(state.id[row])), frame.commands[row, 0]
     if orders.pit > 0:
         return f"stopped: it is at a pit stop for another {orders.pit:.1f} s"
     if spec.driver in COMMANDED:

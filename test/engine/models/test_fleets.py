@@ -11,9 +11,8 @@ from test.engine.models.fleets import FIELDS, KINDS, drone, fleet, values
 from test.engine.scenes import BOX, everything, pairs, reported, room
 from unisim_ros import Scenario, ScenarioError, Simulation, predict_live
 from unisim_ros.backends import CpuBackend
-from unisim_ros.engine.codes import MotionModel
 from unisim_ros.engine.inputs import InputError, Spawn, Teleport
-from unisim_ros.scenario.models import ACTIONS
+from unisim_ros.scenario.models import FLIES, SIDESTEPS, STEERS
 
 
 def crowded(backend, count=8):
@@ -32,8 +31,8 @@ def crowded(backend, count=8):
     return fleet(backend, crowds=crowds, contacts={"response": "slide"}, integrator="rk4")
 
 
-def test_the_scenario_and_the_kernels_know_the_same_models():
-    assert list(ACTIONS) == [model.name.lower() for model in MotionModel]
+def test_the_models_abilities_are_read_from_their_headers():
+    assert (SIDESTEPS, STEERS, FLIES) == (("holonomic", "drone"), ("bicycle",), ("drone",))
 
 
 def test_action_bounds_are_each_models_box():

@@ -52,6 +52,19 @@ def test_it_waits_at_each_waypoint():
     assert v.max() == pytest.approx(0.5) and (v == 0).sum() == pytest.approx(40, abs=1)
 
 
+def test_an_agents_orders_are_its_own_in_each_world():
+    sim = simulation(None, {"y": 9, "name": "idle"}, patrol([[0, 0], [4, 0]], wait=2), worlds=2)
+    sim.command({"idle": (0.1, 0.0)})
+    sim.reset(worlds=[0])
+    sim.apply(SetSpeed(1, 0.3, world=1))
+    sim.step(6)
+    assert (sim.orders(1).pause, sim.orders(1).reached) == (pytest.approx(2 - sim.time), 1)
+    assert [sim.orders(1, world).speed for world in (0, 1)] == [None, 0.3]
+    assert [sim.orders("idle", world).commanded for world in (0, 1)] == [False, True]
+    with pytest.raises(InputError, match="world"):
+        sim.orders(1, 2)
+
+
 def test_a_car_reaches_a_waypoint_inside_its_turning_circle():
     waypoints = [[0, 3], [80, 0], [80, 6], [0, -40]]
     seen = visits(simulation(None, patrol(waypoints, SALOON, tolerance=1)), 90)

@@ -1,8 +1,9 @@
-// The kinematic bicycle, about a point between its axles. The action is (acceleration, steer).
+// The kinematic bicycle, about a point between its axles.
 #pragma once
 #include "models/model.hpp"
 
 struct Bicycle : Grounded {
+  static constexpr const char* ACCELERATION_ACTION = "|a| <= max_accel, |steer| <= max_steer";
   static constexpr bool STEERS = true;
   static FN real lag(real dt) { return 0.5 * dt; }
 

@@ -5,7 +5,6 @@
 constexpr i64 MAX_SUBSTEPS = 1000;
 constexpr i64 LARGEST_STATE = 1000000000000;  // an agent with a greater value has diverged
 
-enum MotionModel { UNICYCLE, HOLONOMIC, BICYCLE, DRONE };
 enum Control { VELOCITY, ACCELERATION };
 // The kernel that moves an agent: `integrate`, `move_models`, or that of vehicle dynamics.
 enum MovedBy { BY_INTEGRATE, BY_MODEL, BY_DYNAMICS };

@@ -3,6 +3,8 @@
 #include "models/autopilot.hpp"
 
 struct Drone : Grounded {
+  static constexpr const char* ACCELERATION_ACTION =
+      "0 <= f0 <= thrust_max, 0 <= f1 <= thrust_max, 0 <= f2 <= thrust_max, 0 <= f3 <= thrust_max";
   static constexpr bool FLIES = true, SIDESTEPS = true;
   static constexpr real LONGEST_SUBSTEP = 0.01;
   static FN real lag(real) { return 0.25; }

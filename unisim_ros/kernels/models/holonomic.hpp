@@ -1,9 +1,10 @@
-// It moves in any direction. The action is (vx, vy) or (ax, ay) in the world's frame, and leaves
-// the heading alone.
+// It moves in any direction. The action is in the world's frame, and leaves the heading alone.
 #pragma once
 #include "models/model.hpp"
 
 struct Holonomic : Grounded {
+  static constexpr const char* VELOCITY_ACTION = "|vx| <= max_speed, |vy| <= max_speed";
+  static constexpr const char* ACCELERATION_ACTION = "|ax| <= max_accel, |ay| <= max_accel";
   static constexpr bool SIDESTEPS = true;
 
   // Within the top speed; or if it was above that before, slower than then by `change`.

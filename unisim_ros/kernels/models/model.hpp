@@ -9,6 +9,10 @@
 // `act` clamps and holds a raw action. Its T may be a dual number, which needs arithmetic and
 // comparisons with itself and with reals, and sqrt, fabs, wrap, cos_sin and arctan. `follow` is
 // the built-in controller, and gets a twist (v, omega, lateral, vertical) that is within the limits.
+//
+// VELOCITY_ACTION, ACCELERATION_ACTION or both name an action's numbers for that control, each with
+// the agent's key that bounds it. The first is the default. Python reads them, and which of FLIES,
+// STEERS and SIDESTEPS are true, from the model's header (scenario/models.py).
 #pragma once
 #include "kernel.hpp"
 

@@ -5,6 +5,9 @@
 #include "models/holonomic.hpp"
 #include "models/unicycle.hpp"
 
+// Each is defined in the header of its name.
+enum MotionModel { UNICYCLE, HOLONOMIC, BICYCLE, DRONE };
+
 // Returns visit(M{}) for the model M with this code.
 template <class Visit>
 FN auto with_model(i64 model, Visit visit) {

@@ -1,8 +1,11 @@
-// It drives along its heading, and turns on the spot. The action is (v, omega) or (a, alpha).
+// It drives along its heading, and turns on the spot.
 #pragma once
 #include "models/model.hpp"
 
 struct Unicycle : Grounded {
+  static constexpr const char* VELOCITY_ACTION = "|v| <= max_speed, |omega| <= max_ang_vel";
+  static constexpr const char* ACCELERATION_ACTION = "|a| <= max_accel, |alpha| <= max_ang_accel";
+
   // With one substep, these are the very bits of the kernel `integrate`.
   template <class T>
   static FN void hold(Kinematics<T>& k, T v, T omega, const Parameters<T>& p, Stepping step) {

@@ -1,5 +1,6 @@
 // Each entrant's progress round the track, its laps and their times.
 #pragma once
+#include "models/models.hpp"
 #include "racing/surface.hpp"
 #include "roads/line.hpp"
 

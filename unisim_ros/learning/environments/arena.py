@@ -19,7 +19,7 @@ from unisim_ros.engine.roster import Roster
 from unisim_ros.learning.environments.actions import FORMS, widest_bounds
 from unisim_ros.learning.environments.task import Flags, Measures, Task, Transition
 from unisim_ros.scenario import Scenario
-from unisim_ros.scenario.agents import COMMANDED
+from unisim_ros.scenario.drivers import COMMANDED
 
 Source = Scenario | Mapping[str, Any] | str | os.PathLike[str]
 

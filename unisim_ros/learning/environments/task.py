@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from unisim_ros.engine.arithmetic import Floats, Ints
 from unisim_ros.engine.results import StepResult
-from unisim_ros.scenario.agents import COMMANDED
+from unisim_ros.scenario.drivers import COMMANDED
 
 if TYPE_CHECKING:
     from unisim_ros.learning.environments.arena import Arena

@@ -24,7 +24,7 @@ from unisim_ros.ros.standard.service import (
 )
 from unisim_ros.ros.world import Part, World
 from unisim_ros.scenario import AgentSpec
-from unisim_ros.scenario.agents import COMMANDED
+from unisim_ros.scenario.drivers import COMMANDED
 from unisim_ros.scenario.models import FLIES, SIDESTEPS
 from unisim_ros.wire.cdr import NANOSECONDS
 from unisim_ros.wire.messages import MAP_FRAME

@@ -1,0 +1,27 @@
+"""The library of kernels must have been built from the headers that Python reads."""
+
+import shutil
+
+import pytest
+
+from unisim_ros.backends import BackendError, CpuBackend, cpu, layout
+
+
+@pytest.fixture
+def headers(tmp_path, monkeypatch):
+    copy = shutil.copytree(layout.KERNEL_FOLDER, tmp_path / "kernels")
+    monkeypatch.setattr(layout, "KERNEL_FOLDER", copy)
+    cpu._library.cache_clear()
+    return copy
+
+
+def test_the_library_fits_its_headers_wherever_they_lie(headers):
+    assert CpuBackend(threads=1).threads == 1
+
+
+@pytest.mark.parametrize("header", ["contacts.hpp", "models/drone.hpp"])
+def test_a_library_is_refused_once_a_header_has_changed(headers, header):
+    path = headers / header
+    path.write_text(path.read_text().replace("0.5", "0.6"))
+    with pytest.raises(BackendError, match="built from other sources; build the package again"):
+        CpuBackend()
