@@ -12,11 +12,22 @@ def headers(tmp_path, monkeypatch):
     copy = shutil.copytree(layout.KERNEL_FOLDER, tmp_path / "kernels")
     monkeypatch.setattr(layout, "KERNEL_FOLDER", copy)
     cpu._library.cache_clear()
-    return copy
+    layout._headers.cache_clear()
+    yield copy
+    layout._headers.cache_clear()
 
 
 def test_the_library_fits_its_headers_wherever_they_lie(headers):
     assert CpuBackend(threads=1).threads == 1
+
+
+def test_headers_that_an_earlier_install_left_behind_are_not_read(headers):
+    (headers / "gone").mkdir()
+    (headers / "gone/columns.hpp").write_text("enum Driver { LEFT_BEHIND };")
+    (headers / "dangling.hpp").symlink_to(headers / "nowhere.hpp")
+    assert CpuBackend(threads=1).threads == 1
+    assert "enum Driver" in layout.source("**/*.hpp")
+    assert "LEFT_BEHIND" not in layout.source("**/*.hpp")
 
 
 @pytest.mark.parametrize("header", ["contacts.hpp", "models/drone.hpp"])

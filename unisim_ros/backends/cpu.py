@@ -33,18 +33,18 @@ def library_path() -> Path:
     return path
 
 
-def _fingerprint(library: ctypes.CDLL) -> str | None:
-    if not hasattr(library, "unisim_fingerprint"):
-        return None
-    library.unisim_fingerprint.restype = ctypes.c_char_p
-    return str(library.unisim_fingerprint().decode())
+def _digests(library: ctypes.CDLL) -> list[str]:
+    if not hasattr(library, "unisim_digests"):
+        return []
+    library.unisim_digests.restype = ctypes.c_char_p
+    return str(library.unisim_digests().decode()).split("-")
 
 
 @cache
 def _library() -> ctypes.CDLL:
     path = library_path()
     library = ctypes.CDLL(str(path))
-    if _fingerprint(library) != layout.fingerprint():
+    if not layout.digests().issubset(_digests(library)):
         raise BackendError(f"{path} was built from other sources; build the package again")
     pointer, integer = ctypes.c_void_p, ctypes.c_int64
     library.unisim_table.restype = pointer

@@ -6,6 +6,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +17,33 @@ KERNEL_FOLDER = Path(__file__).parent.parent / "kernels"
 _SCALARS = {"real": "f8", "i64": "i8", "u64": "u8", "i32": "i4"}
 
 
+@cache
+def _headers() -> dict[Path, bytes]:
+    """Those that the kernels include. An install may also hold what an earlier one left behind."""
+    found: dict[Path, bytes] = {}
+    waiting = [KERNEL_FOLDER / "kernels.hpp"]
+    while waiting:
+        if (path := waiting.pop()) not in found:
+            found[path] = path.read_bytes()
+            for name in re.findall(r'^#include "(.+?)"', found[path].decode(), re.MULTILINE):
+                beside = path.parent / name
+                waiting.append(beside if beside.exists() else KERNEL_FOLDER / name)
+    return found
+
+
 def source(*patterns: str) -> str:
     """The code of the headers that these patterns find, without its comments."""
     paths = [path for pattern in patterns for path in sorted(KERNEL_FOLDER.glob(pattern))]
-    return re.sub(r"//.*", "", "".join(path.read_text("utf-8") for path in paths))
+    return re.sub(r"//.*", "", b"".join(_headers().get(path, b"") for path in paths).decode())
+
+
+def digests() -> set[str]:
+    """One for each header. kernels/CMakeLists.txt builds the same into the library."""
+    return {hashlib.sha256(text).hexdigest()[:16] for text in _headers().values()}
 
 
 def fingerprint() -> str:
-    """Of all the headers. kernels/CMakeLists.txt builds the same into the library."""
-    headers = KERNEL_FOLDER.rglob("*.hpp")
-    digests = [hashlib.sha256(path.read_bytes()).hexdigest() for path in headers]
-    return hashlib.sha256(";".join(sorted(digests)).encode()).hexdigest()
+    return hashlib.sha256("".join(sorted(digests())).encode()).hexdigest()
 
 
 _SOURCE = source("data.hpp", "*/columns.hpp")

@@ -60,7 +60,7 @@ EXPORT const CpuTable* unisim_table(int bits) {
   return bits == 128 ? &baseline_table : nullptr;
 }
 
-EXPORT const char* unisim_fingerprint() { return UNISIM_FINGERPRINT; }
+EXPORT const char* unisim_digests() { return UNISIM_DIGESTS; }
 
 EXPORT i64 unisim_sim_size(const CpuTable* table) { return table->sim_size; }
 
