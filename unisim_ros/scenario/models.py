@@ -24,8 +24,14 @@ class Slot(NamedTuple):
     signed: bool = True
 
 
-def _actions(header: str) -> dict[str, tuple[Slot, ...]]:
-    declared = re.findall(r'(\w+)_ACTION =\s*"(.*?)"', header)
+def _actions(model: str, header: str) -> dict[str, tuple[Slot, ...]]:
+    joined = re.sub(r'"\s*"', "", header)
+    declared = re.findall(r'(\w+)_ACTION\s*=\s*"(.*?)"', joined)
+    if not declared or not re.search(r"struct \w+\s*:\s*Grounded\s*\{", header):
+        raise SyntaxError(
+            f"kernels/models/{model}.hpp must be included, and declare its own action in a struct "
+            "that derives from Grounded alone"
+        )
     return {control.lower(): tuple(map(_slot, slots.split(","))) for control, slots in declared}
 
 
@@ -39,7 +45,7 @@ def _slot(bounds: str) -> Slot:
 
 _HEADERS = {name: layout.source(f"models/{name}.hpp") for name in layout.names("MotionModel")}
 # By model, and then by control. A model's first control is its default.
-ACTIONS = {name: _actions(header) for name, header in _HEADERS.items()}
+ACTIONS = {name: _actions(name, header) for name, header in _HEADERS.items()}
 # The models that have these abilities.
 SIDESTEPS, STEERS, FLIES = (
     tuple(name for name, header in _HEADERS.items() if f"{ability} = true" in header)

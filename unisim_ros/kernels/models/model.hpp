@@ -1,6 +1,6 @@
 // What a motion model is, and the arithmetic that all of them share.
 //
-// A model is a struct with the constants of `Grounded` and two functions, which advance a state by
+// A model is a struct that derives from `Grounded` alone. Its two functions advance a state by
 // one whole step. `heading` is the cosine and sine of the state's theta.
 //
 //   template <class T> act(Kinematics<T>&, Planar<T> heading, const Slots<T>& action, const Parameters<T>&, Stepping)
