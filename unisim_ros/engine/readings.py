@@ -178,7 +178,8 @@ class Readings:
 
     def orders(self, agent: str | int, world: int = 0) -> AgentOrders:
         """What one agent has been told, and how far it has got with that."""
-        stepper, places = self._world.stepper, self._world.places_of(self._id_of(agent), world)
+        stepper = self._world.stepper
+        places = self._world.places_of(self._id_of(agent), checks.whole(world, "world"))
 
         def own(name: str) -> Any:
             return stepper.columns.read(name)[places].item()

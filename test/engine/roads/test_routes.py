@@ -61,8 +61,9 @@ def test_an_agents_orders_are_its_own_in_each_world():
     assert (sim.orders(1).pause, sim.orders(1).reached) == (pytest.approx(2 - sim.time), 1)
     assert [sim.orders(1, world).speed for world in (0, 1)] == [None, 0.3]
     assert [sim.orders("idle", world).commanded for world in (0, 1)] == [False, True]
-    with pytest.raises(InputError, match="world"):
-        sim.orders(1, 2)
+    for world in (2, None, [0, 1]):
+        with pytest.raises(InputError, match="world"):
+            sim.orders(1, world)
 
 
 def test_a_car_reaches_a_waypoint_inside_its_turning_circle():
