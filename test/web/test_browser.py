@@ -126,6 +126,9 @@ def test_a_user_scrubs_a_recording_whose_name_looks_like_markup(page, tmp_path):
         assert 7 < playback.time < 9
         shows(page, np.array([playback.time - 2.75, 0, 4]))
 
+        press(page, "Next collision")
+        says(page, "status", "time2.")
+
         press(page, "Reset")
         says(page, "collisions", "None so far")
         shows(page, np.array([-2.75, 0, 4]))

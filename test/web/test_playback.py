@@ -32,6 +32,19 @@ def test_it_jumps_from_collision_to_collision(run):
     assert times == [(pytest.approx(2.25, abs=0.051), 1), (pytest.approx(6.25, abs=0.051), 2)]
 
 
+def test_from_the_end_it_goes_round_to_the_first_collision(run):
+    playback = Playback(Replay(run[0]))
+    playback.seek(playback.end)
+    playback.next_collision(wrap=True)
+    assert (playback.time, playback.sim.collision_count) == (pytest.approx(2.25, abs=0.051), 1)
+
+
+def test_a_recording_with_no_collision_says_so(tmp_path):
+    record(simulation(**TWO_CRASHES), tmp_path / "run", 10)
+    with pytest.raises(RecordingError, match="has no collision"):
+        Playback(Replay(tmp_path / "run")).next_collision(wrap=True)
+
+
 def test_collisions_that_were_jumped_over_are_listed(run):
     playback, history = Playback(Replay(run[0])), History()
     playback.jump_listeners.append(history.follow)

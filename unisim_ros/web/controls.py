@@ -40,7 +40,7 @@ class Controls:
             span = round(source.start, 6), round(max(source.end, source.start + dt), 6)
             self._timeline = gui.add_slider("Timeline", *span, dt, span[0])
             widgets.on_change(self._timeline, self._scrub)
-            widgets.button("Next collision", source.next_collision)
+            widgets.button("Next collision", lambda: source.next_collision(wrap=True))
             return
         widgets.buttons("Goal", {"Set goal": self._ask_for_goal, "Clear goal": self._clear_goal})
         racing = source.sim.scenario.track is not None

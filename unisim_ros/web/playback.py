@@ -78,14 +78,18 @@ class Playback:
             self.step()
         self.jumping = False
 
-    def next_collision(self) -> None:
-        """Pauses after the next step in which a contact begins."""
+    def next_collision(self, *, wrap: bool = False) -> None:
+        """Pauses after the next step in which a contact begins. `wrap` goes from last to first."""
         ticks, now = self._collision_ticks, self.replay.tick
-        while not (ticks and ticks[-1] > now):
-            if not self.read_ahead():
-                raise RecordingError(f"there is no collision after {self.time:g} s")
+        while not (ticks and ticks[-1] > now) and self.read_ahead():
+            pass
+        if wrap and not ticks:
+            raise RecordingError("the recording has no collision")
+        later = bisect_right(ticks, now)
+        if later == len(ticks) and not wrap:
+            raise RecordingError(f"there is no collision after {self.time:g} s")
         self.paused = True
-        self.seek(ticks[bisect_right(ticks, now)] * self.sim.dt)
+        self.seek(ticks[later % len(ticks)] * self.sim.dt)
 
     def results_so_far(self) -> list[StepResult]:
         """Those with a collision or an event, up to the current step."""
