@@ -202,7 +202,9 @@ class Stepper:
         self.needs = needs = stages.Needs(
             plans=bool(column("commands.sample_count").any()),
             drivers=bool((drivers != Driver.COMMAND).any() or self._features.drive),
-            suggestions=bool(((drivers == Driver.FILTER) | (drivers == Driver.SUGGESTION)).any()),
+            suggestions=bool(
+                np.isin(drivers, (Driver.FILTER, Driver.SUGGESTION, Driver.FLEET)).any()
+            ),
             walls=walls,
             footprints=bool(column("model.corner_count").any()),
             agents_block=self._contacts.response != "pass",

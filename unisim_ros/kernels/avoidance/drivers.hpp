@@ -24,6 +24,7 @@ struct follow_plans : PerElement<follow_plans> {
 // What a driver asks for, before any avoidance. A feature's kernel may choose again afterwards.
 FN PreferredMotion preferred_by_driver(const Sim& s, i64 driver, i64 i) {
   switch (driver) {
+    case FLEET:
     case SUGGESTION: return preferred_motion(s, i);
     case FILTER: return {false, filtered_command(s, i)};
     default: return {false, live_command(s, i)};
@@ -56,7 +57,8 @@ struct Choice {
     preferred = preferred_by_driver(s, driver, i);
     twist = preferred.twist;
     brake_only = filtered && has(s.model.traits[i], BRAKE_ONLY);
-    looks = driver == SUGGESTION || (filtered && (moves(twist) || twist.omega != 0));
+    looks =
+        driver == SUGGESTION || driver == FLEET || (filtered && (moves(twist) || twist.omega != 0));
     steers = !filtered || (!brake_only && moves(twist));
   }
 

@@ -48,7 +48,9 @@ FN void halt(const Sim& s, Halt cause) { shared_store(&s.status->halt, i64(cause
 
 FN bool has(i64 bits, int bit) { return bits >> bit & 1; }
 FN Vec position(const State& state, i64 row) { return {state.x[row], state.y[row]}; }
-FN bool follows_suggestions(i64 driver) { return driver == FILTER || driver == SUGGESTION; }
+FN bool follows_suggestions(i64 driver) {
+  return driver == FILTER || driver == SUGGESTION || driver == FLEET;
+}
 
 // An agent's id within its own world. WALL and NOBODY stay as they are.
 FN i64 own_id(const Sim& s, i64 id) { return id < 0 ? id : id & ((1LL << s.worlds.id_bits) - 1); }

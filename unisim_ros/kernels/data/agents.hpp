@@ -6,7 +6,7 @@
 #include "data/roads.hpp"
 #include "data/wheels.hpp"
 
-enum Driver { COMMAND, FILTER, SUGGESTION, LANE, ROUTE, RACER };
+enum Driver { COMMAND, FILTER, SUGGESTION, LANE, ROUTE, RACER, FLEET };
 enum Trait { YIELDS, BRAKE_ONLY, UNWATCHED, MEASURED_LATENCY };  // bit numbers
 
 // Constant while the world steps. One entry per agent. Here and below, a feature's columns, such

@@ -26,7 +26,7 @@ from unisim_ros.ros.subscribers.command_batch import (
     unpack_actions,
 )
 from unisim_ros.ros.subscribers.lockstep import Lockstep
-from unisim_ros.scenario.schema.drivers import COMMANDED
+from unisim_ros.scenario.schema.drivers import COMMANDED, TO_GOALS
 from unisim_ros.wire import cdr
 from unisim_ros.wire.messages import MAP_FRAME
 
@@ -113,7 +113,7 @@ class _CommandTopics:
             self._pending[agent.id] = command
 
     def _report_self_driving(self, agent: RosAgent, topic: str) -> None:
-        if agent.spec.driver != "suggestion":
+        if agent.spec.driver not in TO_GOALS:
             cause, remedy = f'has "driver: {agent.spec.driver}"', "Give it"
         elif math.isfinite(self._ctx.sim.state.goal_x[agent.row]):
             cause, remedy = "drives itself to its goal", "Publish on desired_vel, or give it"
@@ -178,9 +178,9 @@ class Commands(Component):
             self._ctx.warn("goal", agent.name, f"Dropped a goal for {agent.name}: {error}")
             return
         self._ctx.topic_goals[agent.id] = position.x, position.y
-        if agent.spec.driver != "suggestion" and not self._ctx.settings.nav2_bridge:
+        if agent.spec.driver not in TO_GOALS and not self._ctx.settings.nav2_bridge:
             self._ctx.log.info(
                 f"The goal for {agent.name} steers its suggested_vel. Only an agent with "
-                '"driver: suggestion" drives to a goal by itself.',
+                '"driver: suggestion" or "driver: fleet" drives to a goal by itself.',
                 once=True,
             )
