@@ -12,7 +12,16 @@ from pathlib import Path
 
 ON_CPU = (
     *("contacts", "avoidance", "scaling", "batches", "lidar", "navigation", "traffic", "racing"),
-    *("launches", "recording", "dashboard", "node", "following", "planted_faults", "plot"),
+    *(
+        "launches",
+        "recording",
+        "pictures",
+        "dashboard",
+        "node",
+        "following",
+        "planted_faults",
+        "plot",
+    ),
 )
 
 

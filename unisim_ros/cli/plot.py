@@ -24,7 +24,7 @@ def execute(arguments: argparse.Namespace) -> int:
 
     path = Path(arguments.output or f"{Path(arguments.bag).resolve().name}.png").expanduser()
     check_output(path)
-    with selected(arguments) as selection:
+    with selected(arguments, simulate=False) as selection:
         trace = plot(selection, path)
     drawn = {"file": str(path), "agents": trace.most_agents, "collisions": trace.collision_count}
     show(drawn, as_json=arguments.json)

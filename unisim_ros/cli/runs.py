@@ -47,10 +47,11 @@ def add_recording(
     add_json(parser)
 
 
-def open_replay(arguments: argparse.Namespace) -> Replay:
+def open_replay(arguments: argparse.Namespace, *, simulate: bool = True) -> Replay:
     from unisim_ros.recording import Recording, Replay
+    from unisim_ros.recording.playback import Playback
 
-    replay = Replay(
+    replay = (Replay if simulate else Playback)(
         Recording(arguments.bag, arguments.run),
         start=getattr(arguments, "start", 0.0),
         backend=arguments.backend,
@@ -87,10 +88,10 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
 
 
 @contextmanager
-def selected(arguments: argparse.Namespace) -> Iterator[Selection]:
+def selected(arguments: argparse.Namespace, *, simulate: bool = True) -> Iterator[Selection]:
     from unisim_ros.recording.analysis.selection import Selection
 
-    replay = open_replay(arguments)
+    replay = open_replay(arguments, simulate=simulate)
     names = list(dict.fromkeys(arguments.agents.replace(",", " ").split()))
     selection = Selection(replay, names, arguments.end, world=arguments.world)
     with progress(selection.steps) as selection.count:

@@ -99,6 +99,7 @@ def _crowd(backend: Backend) -> Results:
     yield from _stepped(world, 20)
     yield world.stepper.suggest()
     yield world.stepper.proximity(5.0)
+    yield world.stepper.proximity(4.0, clearance_only=True)
     for kind in SENSORS.values():
         sensor = kind(world.agents)
         yield from sensor.read(world, sensor.ids)

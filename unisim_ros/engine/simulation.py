@@ -440,6 +440,11 @@ class Simulation:
         columns = [ids, *(found[name] for name in found.dtype.names or ())]
         return np.rec.fromarrays(columns, dtype=[("id", "i8"), *found.dtype.descr])
 
+    def clearance(self, reach: float = 10.0) -> Floats:
+        """The field `clearance` of `proximity`, for a fraction of its cost."""
+        measure, reach = self._world.stepper.proximity, checks.number(reach, "reach", 0)
+        return self._by_world(self._unless_overcrowded(measure, reach, True)["clearance"])
+
     def touching(self, world: int = 0) -> Ints:
         """(pairs, 2): the ids of the bodies that are in contact now. A wall is -1."""
         batch, rows = self._world.batch, self._world.stepper.encounters()

@@ -23,6 +23,9 @@ class TooLarge(ValueError):
         super().__init__(f"{what} is larger than the limit of {limit:,} bytes")
 
 
+_NOT_OF_THE_FILE = (RecordingError, ImportError, MemoryError)
+
+
 def user_path(path: str | os.PathLike[str]) -> Path:
     """No shell has expanded `~` in `record:=~/run` or in a service request."""
     return Path(os.path.expanduser(path))
@@ -35,21 +38,28 @@ def require_version(version: object, known: int) -> None:
         raise NewerFormat(f"format version {version} (this release reads up to {known})")
 
 
-@contextmanager
-def decoding(source: object) -> Iterator[None]:
-    """Blames any failure of the block on the file `source`.
+class decoding:
+    """Blames any failure of a `with` block on the file `source`.
 
     Damaged bytes fail in too many ways to list: in struct, zlib, zstd, SQLite, JSON and NumPy.
+    Each step of a replay enters several such blocks, for which a generator would be too slow.
     """
-    try:
-        yield
-    except (RecordingError, ImportError, MemoryError):
-        raise
-    except (NewerFormat, NewerSnapshot) as error:
-        raise RecordingError(f"{source}: needs a newer unisim_ros for {error.args[0]}") from None
-    except TooLarge as error:
-        raise RecordingError(f"{source}: {error}") from None
-    except Exception as error:
+
+    def __init__(self, source: object) -> None:
+        self._source = source
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if not isinstance(error, Exception) or isinstance(error, _NOT_OF_THE_FILE):
+            return
+        source = self._source
+        if isinstance(error, NewerFormat | NewerSnapshot):
+            needed = error.args[0]
+            raise RecordingError(f"{source}: needs a newer unisim_ros for {needed}") from None
+        if isinstance(error, TooLarge):
+            raise RecordingError(f"{source}: {error}") from None
         if isinstance(error, OSError) and error.strerror:
             raise RecordingError(f"{source}: cannot be read: {error.strerror}") from None
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)

@@ -19,6 +19,7 @@ from unisim_ros.recording.storage.entries import (
     STEPS_TOPIC,
     Entry,
     Label,
+    Layouts,
     read_label,
     unpack_message,
 )
@@ -222,6 +223,7 @@ class _Cursor:
         self._recording, self._topic = recording, topic
         self._messages = recording._messages(topic)
         self._held: dict[int, Entry] = {}
+        self._layouts: Layouts = {}
 
     def find(self, sequence: int) -> Entry:
         with decoding(self._recording.path):
@@ -235,6 +237,7 @@ class _Cursor:
     def _seek(self, sequence: int) -> bool:
         for label, message in self._messages:
             if label.sequence <= sequence < label.sequence + label.entries:
-                self._held = {entry.sequence: entry for entry in unpack_message(message)}
+                entries = unpack_message(message, self._layouts)
+                self._held = {entry.sequence: entry for entry in entries}
                 return True
         return False

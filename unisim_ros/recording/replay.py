@@ -32,6 +32,9 @@ class Replay:
     `sim`; then nothing is compared, and the replay ends at a gap. `LiveAgents` explains `react`.
     """
 
+    _simulation_type = ReplayedSimulation
+    _skipped_inputs: frozenset[str] = frozenset()  # by kind
+
     def __init__(
         self,
         recording: Recording | str | os.PathLike[str],
@@ -57,7 +60,7 @@ class Replay:
             snapshot = read_snapshot(self._entry.contents["snapshot"], self.recording.scenario)
         chosen = select_backend(backend, threads, Work.of_snapshot(snapshot, steps=self.steps_left))
         with decoding(self.recording.path):
-            self.sim = ReplayedSimulation.from_snapshot(snapshot, chosen)
+            self.sim = self._simulation_type.from_snapshot(snapshot, chosen)
         self.sim.scripted = False  # what triggers and plugins did is among the inputs
         self.sim.review = self._review
         self._check(None)
@@ -147,6 +150,8 @@ class Replay:
             live_agents.correct_drift(apply)
         inferring = entry.stepped and not self.recording.holds_refusals
         for taken, item in enumerate(entry.inputs, 1):
+            if item.kind in self._skipped_inputs:
+                continue
             recorded = read_input(item, scenario)
             try:
                 if change := live_agents.filtered(recorded) if live_agents else recorded:

@@ -72,13 +72,15 @@ class StoredResult(StepResult):
     """`computed` is a result of the same simulation, whose fields it has."""
 
     def __init__(self, entry: Entry, computed: StepResult) -> None:
-        self.collisions = _records(entry.contents.get("collisions"), computed.collisions.dtype)
-        self.events = _records(entry.contents.get("events"), computed.events.dtype)
+        self.collisions = _records(entry.contents.get("collisions"), computed.collisions)
+        self.events = _records(entry.contents.get("events"), computed.events)
 
 
-def _records(item: Item | None, dtype: np.dtype) -> np.recarray:
+def _records(item: Item | None, computed: np.recarray) -> np.recarray:
     """A column that the recording's release did not have is zero."""
-    columns = item.arrays if item else {}
+    if item is None and not len(computed):
+        return computed
+    columns, dtype = item.arrays if item else {}, computed.dtype
     records = np.zeros(len(columns.get("a", ())), dtype)
     for name in columns.keys() & set(dtype.names or ()):
         records[name] = columns[name]

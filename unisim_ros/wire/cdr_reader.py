@@ -58,6 +58,20 @@ class Reader:
         start = self._take(dtype.itemsize if count else 1, count * dtype.itemsize)
         return np.frombuffer(self._data, dtype, count, start)
 
+    @property
+    def offset(self) -> int:
+        """Where the next field may begin, modulo the largest alignment."""
+        return (self._at - _START) % 8
+
+    def framed(self, before: bytes, dtype: np.dtype, count: int, after: bytes) -> np.ndarray | None:
+        """Takes little-endian numbers if just these bytes surround them, and otherwise nothing."""
+        data, start = self._data, self._at + len(before)
+        end = start + count * dtype.itemsize
+        if self._order == "<" and data.startswith(before, self._at) and data.startswith(after, end):
+            self._at = end + len(after)
+            return np.frombuffer(data, dtype, count, start)
+        return None
+
     def finish(self) -> None:
         """Middleware pads a message to a multiple of four bytes, and no further."""
         if (left := len(self._data) - self._at) > 3:

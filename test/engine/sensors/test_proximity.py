@@ -72,3 +72,17 @@ def test_ids_survive_a_deletion_and_an_empty_world(backend):
 def test_a_bad_reach_is_refused(reach):
     with pytest.raises(ValueError, match="reach must be"):
         simulate("cpu", []).proximity(reach)
+
+
+@pytest.mark.parametrize("reach", [0, 0.3, 4, 1e9])
+def test_the_clearances_alone_are_those_of_proximity(backend, reach):
+    random = np.random.default_rng(5)
+    agents = scattered(random, 60, 40, (0.05, 1.0), speed=2)
+    for each in agents[::2]:
+        each["footprint"] = BOX
+        del each["radius"]
+    walls = random.uniform(-25, 25, (12, 2, 2)).tolist()
+    sim = simulate(backend, agents, walls=walls, wall_response="pass")
+    for _ in range(4):
+        sim.step(5)
+        assert sim.clearance(reach).tolist() == sim.proximity(reach).clearance.tolist()

@@ -284,13 +284,13 @@ class Stepper:
         finally:
             self._columns.write(None, command_latency=latencies, traits=traits)
 
-    def proximity(self, reach: float) -> NDArray[Any]:
+    def proximity(self, reach: float, clearance_only: bool = False) -> NDArray[Any]:
         self.check_overcrowding()
         if not self._has_proximity:
             self._memory.allocate("proximity", self._columns.count)
             self._has_proximity = True
         self._memory.set(proximity_reach=reach)
-        self.run((Launch("measure_proximity"),))
+        self.run((Launch("measure_proximity", int(clearance_only)),))
         return self._columns.read_buffer("proximity")
 
     def advance(self, steps: int) -> bool:

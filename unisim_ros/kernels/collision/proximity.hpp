@@ -2,6 +2,7 @@
 // velocities.
 #pragma once
 #include "broadphase/spatial_hash.hpp"
+#include "collision/separation.hpp"
 #include "collision/time_of_impact.hpp"
 
 constexpr real MAX_TIME_TO_COLLISION = 4096;  // s; a later collision counts as none
@@ -10,6 +11,7 @@ FN Vec velocity_of(const State& state, i64 row) {
   return rotate({state.v[row], state.lateral[row]}, direction(state.theta[row]));
 }
 
+// With the argument 1 it finds only the clearances, which takes a far smaller search.
 struct measure_proximity : PerElement<measure_proximity> {
   static constexpr int COST = 2000;
   static FN i64 count(const Sim& s, i64) { return s.agents; }
@@ -19,7 +21,32 @@ struct measure_proximity : PerElement<measure_proximity> {
     if (s.any_motion) shape.rise = s.now.motion.vz[row] * MAX_TIME_TO_COLLISION;
     return shape;
   }
-  static FN void one(const Sim& s, i64, i64 i) {
+  // The search widens until it has found a body, and skips those that are surely farther.
+  static FN real clearance_of(const Sim& s, i64 i) {
+    const SweptShape own = straight_shape(s, s.now, i, {0, 0});
+    real least = INF;
+    for (real gap = 2 * own.radius;; gap = least < INF ? least : 3 * gap + 0.1) {
+      gap = min_of(gap, s.proximity_reach);
+      const real reach = (gap + own.radius) * (1.0 / SKIN_USED);
+      const auto consider = [&](const SweptShape& other, real distance) {
+        const real bound = distance - own.radius - other.radius - rounding_margin(own);
+        if (bound <= min_of(gap, least)) least = min_of(least, gap_at(own, other, 0).size);
+      };
+      visit_agents(s, s.model.world[i], own.start, reach, [&](i64 j) {
+        if (j != i)
+          consider(straight_shape(s, s.now, j, {0, 0}), length(position(s.now, j) - own.start));
+      });
+      visit_walls(s, own.start, min_of(reach, max_of(least, 0.0) + reach - gap),
+                  [&](i64 k, Vec way) { consider(wall_shape(s, k), length(way)); });
+      if (least <= gap) return least;
+      if (gap == s.proximity_reach) return INF;
+    }
+  }
+  static FN void one(const Sim& s, i64 clearance_only, i64 i) {
+    if (clearance_only) {
+      s.proximity[i].clearance = clearance_of(s, i);
+      return;
+    }
     const SweptShape own = coasting(s, i);
     const real reach = s.proximity_reach + own.radius;
     Proximity found = {INF, NOBODY, INF, NOBODY};

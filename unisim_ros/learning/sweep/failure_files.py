@@ -7,8 +7,8 @@ import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from unisim_ros.recording import Replay
 from unisim_ros.recording.analysis.selection import Selection
+from unisim_ros.recording.playback import Playback
 from unisim_ros.recording.scenario_files import scenario_files
 from unisim_ros.scenario import Scenario
 
@@ -34,7 +34,7 @@ def draw(recording: Path, driven: Sequence[int], warn: Callable[[str], object]) 
 
     try:
         with _DRAWING:
-            replay = Replay(recording, backend="cpu", threads=1)
+            replay = Playback(recording, backend="cpu", threads=1)
             plot(Selection(replay), recording / PICTURE, driven)
     except ImportError as error:
         warn(f"failures get no picture, since {error}")

@@ -103,7 +103,7 @@ class Metrics:
         sim, ids = self._sim, np.array(list(self._drives), np.int64)
         if not len(ids := ids[sim.agents.contains(ids)]):
             return
-        state, gaps = sim.state, sim.proximity(REACH)["clearance"]
+        state, gaps = sim.state, sim.clearance(REACH)
         for id, row in zip(ids.tolist(), sim.agents.index_of(ids).tolist()):
             drive = self._drives[id]
             drive.move(complex(state.x[row], state.y[row]), sim.ticks * sim.dt, sim.dt)

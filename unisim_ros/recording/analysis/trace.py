@@ -51,7 +51,7 @@ class Trace:
         sim.input_listeners.append(self._applied)
         for index, result in enumerate(selection):
             if len(selection.rows):
-                near = selection.chosen(sim.proximity(reach)["clearance"])
+                near = selection.chosen(sim.clearance(reach))
                 near = near[np.isin(selection.column("id"), measured)] if measured else near
                 self._least = min(self._least, near.min(initial=math.inf))
             if result is not None and len(hits := selection.involving(result.collisions)):
@@ -86,10 +86,10 @@ class Trace:
                 )
                 self.agents[agent] = (fleet.name_of(agent), spec)
         poses, goals = (
-            np.column_stack([selection.column(name)[:MAX_AGENTS] for name in names])
+            np.array([selection.column(name)[:MAX_AGENTS] for name in names]).T
             for names in (("x", "y", "theta"), ("goal_x", "goal_y"))
         )
-        jumped = np.isin(ids, list(self._moved))
+        jumped = np.isin(ids, list(self._moved)) if self._moved else np.zeros(len(ids), bool)
         time, count = selection.replay.time, self.collision_count
         self.frames.append(Frame(time, ids, poses, goals, jumped, self._least, count))
         self.most_agents = max(self.most_agents, len(selection.rows))

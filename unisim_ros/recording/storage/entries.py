@@ -33,6 +33,10 @@ _START = len(LITTLE_ENDIAN)
 _FIELDS = {"f": (0, "<f8"), "i": (1, "<i8"), "u": (1, "<i8"), "b": (1, "<i8")}
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
 _DTYPE = re.compile("str|bool|u?int(8|16|32|64)|float(16|32|64|128)")
+_MAX_LAYOUTS = 100
+
+# For each kind of item, the name, type and shape of the arrays that it had last.
+Layouts = dict[str, list[tuple[str, np.dtype, tuple[int, ...]]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,26 +124,38 @@ def read_label(message: bytes) -> Label:
     return Label(*struct.unpack_from(order + "8xQI4xQQQ", message, _START))
 
 
-def unpack_message(message: bytes) -> list[Entry]:
-    reader = Reader(message)
+def unpack_message(message: bytes, layouts: Layouts | None = None) -> list[Entry]:
+    """It is quicker if the calls for one topic share a dictionary as `layouts`."""
+    reader, layouts = Reader(message), {} if layouts is None else layouts
     reader.values("I4xQ")  # the version and the run, which `read_label` gives
-    entries = [_entry(reader) for _ in range(reader.length())]
+    entries = [_entry(reader, layouts) for _ in range(reader.length())]
     reader.finish()
     return entries
 
 
-def _entry(reader: Reader) -> Entry:
+def _entry(reader: Reader, layouts: Layouts) -> Entry:
     sequence, tick, step, stepped = reader.values("QQQ?")
     checksum = reader.string()
-    inputs = [_item(reader) for _ in range(reader.length())]
-    contents = [_item(reader) for _ in range(reader.length())]
+    inputs = [_item(reader, layouts) for _ in range(reader.length())]
+    contents = [_item(reader, layouts) for _ in range(reader.length())]
     return Entry(sequence, tick, step, stepped, checksum, inputs, {i.kind: i for i in contents})
 
 
-def _item(reader: Reader) -> Item:
+def _item(reader: Reader, layouts: Layouts) -> Item:
     kind, text = reader.string(), reader.string()
     data = json_object(text, f"the JSON of {kind[:40]!r}") if text else {}
-    return Item(kind, data, {reader.string(): _array(reader) for _ in range(reader.length())})
+    arrays, count = {}, reader.length()
+    for name, dtype, shape in layouts.get(kind, ())[:count]:
+        before, stored, after = _around_values(reader.offset, name, dtype, shape)
+        values = None if stored is None else reader.framed(before, stored, math.prod(shape), after)
+        if values is None:
+            break
+        arrays[name] = values.astype(dtype).reshape(shape)
+    if len(arrays) < count:
+        arrays |= {reader.string(): _array(reader) for _ in range(count - len(arrays))}
+        if len(layouts) < _MAX_LAYOUTS or kind in layouts:
+            layouts[kind] = [(name, array.dtype, array.shape) for name, array in arrays.items()]
+    return Item(kind, data, arrays)
 
 
 def _array(reader: Reader) -> np.ndarray:
