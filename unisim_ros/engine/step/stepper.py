@@ -37,6 +37,7 @@ SMALL_EVENT_CAPACITY = 16_384  # growing it costs less than the steps that are r
 SORT_EVERY = 200  # steps
 OVERCROWDING_THRESHOLD = 5000  # agents, below which testing all pairs is still quick
 
+_AVOIDING = Driver.FILTER, Driver.SUGGESTION, Driver.FLEET
 _BUILD_BROAD_PHASE = stages.build_broad_phase(moving=False)
 
 # What the stepper has derived from the columns, and must derive again once they are written.
@@ -202,9 +203,7 @@ class Stepper:
         self.needs = needs = stages.Needs(
             plans=bool(column("commands.sample_count").any()),
             drivers=bool((drivers != Driver.COMMAND).any() or self._features.drive),
-            suggestions=bool(
-                np.isin(drivers, (Driver.FILTER, Driver.SUGGESTION, Driver.FLEET)).any()
-            ),
+            suggestions=bool(np.isin(drivers, _AVOIDING).any()),
             walls=walls,
             footprints=bool(column("model.corner_count").any()),
             agents_block=self._contacts.response != "pass",
