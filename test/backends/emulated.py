@@ -2,13 +2,18 @@
 
 Threads run in a new order at each launch. Device arrays refuse to pass for host arrays, and a
 launch refuses a pointer to anything but a live device array.
+
+To compile every variant that the tests need would take too long. So unless the device is
+`specialised`, all are the kernel without constants, and a launch checks that the variant fits.
 """
 
 import contextlib
 import ctypes
 import hashlib
 import os
+import re
 import subprocess
+import threading
 import weakref
 from functools import cache
 from pathlib import Path
@@ -17,18 +22,24 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from unisim_ros.backends import CudaBackend, layout
+from test.backends.modules import every_kernel
+from unisim_ros.backends import CudaBackend, layout, variants
 
 SHIM = Path(__file__).with_name("emulated_device.hpp")
+LAUNCHER = Path(__file__).with_name("emulated_launcher.hpp")
 BUILDS = Path(__file__).parents[2] / "build" / "emulated"
 # CI may add -fsanitize=... here, to run the kernels under a sanitizer.
 FLAGS = ["-std=c++17", "-O1", "-ffp-contract=off", *os.environ.get("EMULATED_FLAGS", "").split()]
+
+
+_compiling = threading.Lock()
 
 
 @cache
 def compiled(code, includes):
     if os.environ.get("UNISIM_QUICK_TESTS"):
         pytest.skip("--quick does not compile the emulated GPU")
+    code += LAUNCHER.read_text()
     digest = hashlib.sha256((code + SHIM.read_text() + str(FLAGS)).encode()).hexdigest()
     path = BUILDS / f"{digest[:16]}.so"
     if not path.exists():
@@ -71,9 +82,10 @@ class DeviceArray:
 
 
 class EmulatedCupy:
-    """Counts its `launches` (by name), `uploads` and `downloads`."""
+    """Counts its `launches` (by name), `uploads` and `downloads`, and lists its `variants`."""
 
-    def __init__(self, seed=0):
+    def __init__(self, seed=0, specialised=False):
+        self.variants, self._specialised = [], specialised
         self.launches, self.uploads, self.downloads = [], 0, 0
         self._random = np.random.default_rng(seed)
         self._live = weakref.WeakValueDictionary()
@@ -89,8 +101,23 @@ class EmulatedCupy:
 
     def RawModule(self, *, code, options):
         assert "--fmad=false" in options
-        library = compiled(code, tuple(option for option in options if option.startswith("-I")))
-        return SimpleNamespace(get_function=lambda name: self._function(library, name))
+        includes = tuple(option for option in options if option.startswith("-I"))
+        with _compiling:
+            library = compiled(code if self._specialised else every_kernel(), includes)
+        constants = [(name, int(n)) for name, n in re.findall(r" CONSTANT\((\w+), (\d+)\)", code)]
+
+        def get_function(name):
+            self.variants.append(variants.Variant(name.removeprefix("unisim_"), tuple(constants)))
+            function = self._function(library, name)
+
+            def launch(grid, block, arguments):
+                sim = arguments[0].view(layout.SIM)[0]
+                assert all(sim[option] == value for option, value in constants), "a wrong variant"
+                function(grid, block, arguments)
+
+            return launch
+
+        return SimpleNamespace(get_function=get_function)
 
     def _function(self, library, name):
         entry = getattr(library, name)

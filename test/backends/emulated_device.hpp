@@ -3,7 +3,7 @@
 #define __device__
 #define __global__
 #define __forceinline__ inline
-#define __noinline__ inline
+#define __noinline__
 
 struct Dim {
   unsigned x;
@@ -25,17 +25,4 @@ T atomicCAS(T* at, T expected, T next) {
   const T old = *at;
   if (old == expected) *at = next;
   return old;
-}
-
-#include "sensors/list.hpp"
-
-extern "C" long long size_of_sim() { return sizeof(SimWithSensors); }
-
-extern "C" void launch(void (*kernel)(SimWithSensors, i64), const SimWithSensors* sim, i64 argument,
-                       unsigned grid, unsigned block, const unsigned* order) {
-  gridDim.x = grid, blockDim.x = block;
-  for (unsigned k = 0; k < grid * block; ++k) {
-    blockIdx.x = order[k] / block, threadIdx.x = order[k] % block;
-    kernel(*sim, argument);
-  }
 }

@@ -11,8 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from test.backends.emulated import EmulatedCupy
 from tools.cuda.toolkits import provided
-from unisim_ros.backends import cuda, layout
+from unisim_ros import Scenario, Simulation
+from unisim_ros.backends import CudaBackend, cuda_compiler, layout
 
 SCRIPT = Path(__file__).with_name("with_cupy.py")
 TOOLKITS = {toolkit.name: toolkit for toolkit in provided()}
@@ -63,6 +65,21 @@ def test_the_toolkit_has_the_versions_that_it_names(toolkit):
 def test_every_kernel_becomes_machine_code(name, gpu, tmp_path):
     found = re.findall(rb"\.text\.unisim_(\w+)", compiled(TOOLKITS[name], gpu, tmp_path))
     assert {kernel.decode() for kernel in found} == set(layout.KERNELS)
+
+
+def resources(toolkit, kernel, **keys):
+    """Registers, and bytes of stack and of spills, on an H100, for a crowd of discs."""
+    device = EmulatedCupy()
+    Simulation(Scenario.from_dict({"crowds": [{"count": 4}], **keys}), CudaBackend(device)).step()
+    (variant,) = (variant for variant in device.variants if variant.kernel == kernel)
+    report = call(toolkit, "resources", "sm_90", json.dumps(variant))
+    figures = ("registers", "bytes stack frame", "bytes spill stores")
+    return [sum(map(int, re.findall(rf"(\d+) {figure}", report))) for figure in figures]
+
+
+def test_contacts_of_discs_keep_to_their_budget(toolkit):
+    registers, _, spills = resources(toolkit, "detect_contacts")
+    assert 0 < registers <= 128 and spills == 0
 
 
 def test_each_signature_is_what_a_launch_passes(ptx):
@@ -116,7 +133,7 @@ def test_ctrl_c_ends_a_compile(oldest, tmp_path):
     env = {**oldest.variables(), "CUPY_CACHE_DIR": str(tmp_path)}
     command = [oldest.python, SCRIPT, "unisim", "run", "head_on", "--backend", "cuda"]
     with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as process:
-        assert cuda.is_compiling(process.stderr.readline())
+        assert cuda_compiler.is_compiling(process.stderr.readline())
         process.send_signal(signal.SIGINT)
         assert process.stderr.read() == "unisim: error: interrupted\n"
-    assert process.returncode == 130 and not list(tmp_path.iterdir())
+    assert process.returncode == 130

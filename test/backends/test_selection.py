@@ -12,7 +12,7 @@ import pytest
 from test.backends.emulated import EmulatedCupy
 from test.backends.test_trial import Skipping
 from unisim_ros import Scenario, Simulation, VelocityObstacleSim, find_first_collision
-from unisim_ros.backends import BackendError, CudaBackend, cuda
+from unisim_ros.backends import BackendError, CudaBackend, cuda, cuda_compiler
 from unisim_ros.engine import Work, backend_choice
 from unisim_ros.engine.queries import predict_among_candidates, predict_candidates
 from unisim_ros.learning.gradients import Rollout
@@ -84,8 +84,8 @@ def test_a_forked_child_does_not_get_its_parents_gpu(machine, monkeypatch):
     assert chosen_for(LARGE) == "cpu"
 
 
-def swarm(_):
-    sim = VelocityObstacleSim(threads=1)
+def swarm(_, backend="auto"):
+    sim = VelocityObstacleSim(backend=backend, threads=1)
     sim.add_agent((0, 0), (1, 0))
     sim.run(2)
 
@@ -173,7 +173,7 @@ def failing_to_compile(error, nvrtc=(12, 4)):
     [
         (None, f"not installed; run `pip install numpy=={np.__version__} cupy-cuda12x`"),
         (Driverless(), "cudaErrorInsufficientDriver.*nvidia-smi"),
-        (Skipping("move_swarm"), "differ from the CPU's in the trial of velocity obstacles"),
+        (Skipping("detect_contacts"), "differ from the CPU's in the trial of a plain fleet"),
         (
             failing_to_compile(CompileException("lidar.hpp(3): error")),
             r"lidar.hpp\(3\): error\); please report this, with CuPy 13.6.0 and NVRTC 12.4$",
@@ -194,6 +194,23 @@ def test_an_unusable_gpu_is_a_warning_for_auto_and_an_error_for_cuda(machine, cu
     assert not Simulation(PAIR).backend.note_is_warning
 
 
+@pytest.mark.parametrize(
+    ("kernel", "job", "trial"),
+    [
+        ("choose_velocities", lambda: Simulation(crowd(100), "cuda"), "this scenario"),
+        ("cast_beams_at_bodies", lambda: Simulation(crowd(100, lidar={}), "cuda"), "this scenario"),
+        ("move_swarm", lambda: swarm(None, backend="cuda"), "velocity obstacles"),
+        ("chain_backward", lambda: JOBS["gradients"](Simulation(PAIR, "cuda")), "gradients"),
+    ],
+)
+def test_each_job_first_tries_the_kernels_that_it_needs(machine, kernel, job, trial):
+    machine(Skipping(kernel))
+    assert chosen_for(LARGE) == "cuda"
+    with pytest.raises(BackendError, match=f"differ from the CPU's in the trial of {trial}"):
+        job()
+    assert chosen_for(LARGE) == "cpu"
+
+
 def test_humble_is_not_sent_to_a_cupy_that_its_numpy_rules_out():
     assert "pip install numpy==1.21.5 cupy-cuda12x" in cuda.install_advice("1.21.5")
     assert "13x" not in cuda.install_advice("1.21.5")
@@ -211,17 +228,17 @@ def test_it_says_that_it_is_compiling_while_it_does(monkeypatch, caplog):
 
     class Slow(EmulatedCupy):
         def RawModule(self, **arguments):
-            while not cuda.is_compiling(caplog.text):
+            while not cuda_compiler.is_compiling(caplog.text):
                 said.wait(0.01)
             said.set()
             return super().RawModule(**arguments)
 
-    monkeypatch.setattr(cuda, "QUIET_WAIT", 600)
-    CudaBackend(EmulatedCupy())
+    monkeypatch.setattr(cuda_compiler, "QUIET_WAIT", 600)
+    Simulation(PAIR, CudaBackend(EmulatedCupy())).step()
     assert not caplog.text
-    monkeypatch.setattr(cuda, "QUIET_WAIT", 0)
-    CudaBackend(Slow())
-    assert said.is_set() and not cuda.is_compiling(caplog.text)
+    monkeypatch.setattr(cuda_compiler, "QUIET_WAIT", 0)
+    Simulation(PAIR, CudaBackend(Slow())).step()
+    assert said.is_set() and not cuda_compiler.is_compiling(caplog.text)
 
 
 @pytest.mark.parametrize(("name", "threads"), [("gpu", None), ("cpu", 0), ("cuda", 1.5)])

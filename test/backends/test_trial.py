@@ -1,13 +1,14 @@
-"""The trial at start-up notices a fault in any one kernel."""
+"""The trials notice a fault in any one kernel."""
 
 import faulthandler
 import multiprocessing
 import sys
+from functools import cache
 
 import pytest
 
-from test.backends.emulated import EmulatedCupy, emulated_backend
-from unisim_ros.backends import CudaBackend, layout
+from test.backends.emulated import EmulatedCupy
+from unisim_ros.backends import BackendError, CudaBackend, layout
 from unisim_ros.engine import backend_trial
 
 
@@ -22,10 +23,26 @@ class Skipping(EmulatedCupy):
         return (lambda *_: None) if name == self._skipped else super()._function(library, name)
 
 
+def passes(device):
+    backend = CudaBackend(device)
+    try:
+        for trial in backend_trial.TRIALS:
+            backend_trial.check(backend, trial)
+    except BackendError:
+        return False
+    return True
+
+
 def test_a_sound_device_passes_after_launching_every_kernel():
     device = EmulatedCupy()
-    assert backend_trial.first_difference(CudaBackend(device)) is None
+    assert passes(device)
     assert set(device.launches) == set(layout.KERNELS)
+
+
+@cache
+def warm_up():
+    """Compiles the device and reads the headers, once for all children."""
+    passes(EmulatedCupy())
 
 
 def passes_without(kernel):
@@ -33,9 +50,9 @@ def passes_without(kernel):
 
     def judge():
         faulthandler.disable()
-        sys.exit(backend_trial.first_difference(CudaBackend(Skipping(kernel))))
+        sys.exit(not passes(Skipping(kernel)))
 
-    emulated_backend()  # compiles it once for all children
+    warm_up()
     child = multiprocessing.get_context("fork").Process(target=judge)
     child.start()
     child.join(120)

@@ -10,10 +10,12 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from test.backends.modules import every_kernel
 from tools.cuda.driver import Driver
 from tools.cuda.toolkits import Toolkit
 from unisim_ros import Scenario, Simulation
-from unisim_ros.backends import CudaBackend, Launch, cuda, layout
+from unisim_ros.backends import CudaBackend, Launch, cuda_compiler, layout
+from unisim_ros.backends.variants import Variant
 
 
 def versions():
@@ -35,7 +37,17 @@ def compile_for(target, path):
     # The stand-in for a module is not of the type that this function must return.
     compile_module = compiler._compile_module_with_cache
     compiler._compile_module_with_cache = lambda *a, **k: compile_module(*a, **k) and None
-    core.compile_with_cache(*cuda.source(), prepend_cupy_headers=False)
+    core.compile_with_cache(every_kernel(), cuda_compiler.OPTIONS, prepend_cupy_headers=False)
+
+
+def resources(target, variant):
+    """What the assembler reports of a variant, which is given as JSON."""
+    from cupy.cuda import nvrtc
+
+    program = nvrtc.createProgram(Variant(*json.loads(variant)).source(), "kernel.cu", [], [])
+    options = (f"-arch={target}", "-default-device", "--ptxas-options=-v")
+    nvrtc.compileProgram(program, [*cuda_compiler.OPTIONS, *options])
+    return nvrtc.getProgramLog(program)
 
 
 def launch_without_driver():
@@ -69,7 +81,7 @@ def start_error():
 
 
 def start_error_with(*options):
-    cuda.OPTIONS += options
+    cuda_compiler.OPTIONS += options
     return start_error()
 
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack, nullcontext
 
 import pytest
 
-from unisim_ros.backends import cuda
+from unisim_ros.backends import cuda_compiler
 from unisim_ros.msg import FleetState
 from unisim_ros.ros import harness
 from unisim_ros.ros.harness import READY, Domain, Simulator, SimulatorError
@@ -67,8 +67,9 @@ def test_a_chosen_domain_is_joined_though_others_are_in_it():
 
 @pytest.mark.parametrize("compiles", [True, False])
 def test_the_time_in_which_kernels_compile_does_not_count(compiles):
-    first = cuda.COMPILING if compiles else "starting"
-    script = f"import time; print({first!r}); time.sleep(1); print({cuda.COMPILED!r}, {READY!r})"
+    first = cuda_compiler.COMPILING if compiles else "starting"
+    last = f"{cuda_compiler.COMPILED} {READY}"
+    script = f"import time; print({first!r}); time.sleep(1); print({last!r})"
     with Simulator(command=(sys.executable, "-uc", script), wait=False) as simulator:
         simulator.wait_for_log(first)
         simulator.timeout = 0.3

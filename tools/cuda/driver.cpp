@@ -69,8 +69,8 @@ int cudaStreamSynchronize(void*) { return SUCCESS; }
 int cudaStreamIsCapturing(void*, int* status) { return *status = 0, SUCCESS; }
 
 int cudaDeviceGetAttribute(int* value, int attribute, int) {
-  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return *value = 7, SUCCESS;
-  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) return *value = 5, SUCCESS;
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return *value = 9, SUCCESS;
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) return *value = 0, SUCCESS;
   return INVALID_VALUE;
 }
 
@@ -112,7 +112,7 @@ CUresult cuGetErrorString(CUresult, const char** text) {
   return *text = "refused by the stand-in", CUDA_SUCCESS;
 }
 
-// A module is its PTX.
+// A module is its PTX. Machine code is taken to have any function.
 struct CUmod_st {
   std::string text;
 };
@@ -127,8 +127,8 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
 CUresult cuModuleUnload(CUmodule module) { return delete module, CUDA_SUCCESS; }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
-  if (!kernels.count(name) ||
-      module->text.find(".entry " + std::string(name) + "(") == std::string::npos)
+  const auto has = [&](const std::string& part) { return module->text.find(part) != part.npos; };
+  if (!kernels.count(name) || !(has("\177ELF") || has(".entry " + std::string(name) + "(")))
     return CUDA_ERROR_NOT_FOUND;
   return *function = new CUfunc_st{kernels[name]}, CUDA_SUCCESS;
 }

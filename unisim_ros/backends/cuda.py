@@ -1,52 +1,24 @@
-"""The CUDA backend, which compiles the kernels at run time. All use of CuPy is in this file."""
+"""The CUDA backend, which allocates, copies and launches through CuPy."""
 
 from __future__ import annotations
 
-import atexit
-import ctypes
 import importlib
-import logging
 import math
-import re
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future, wait
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unisim_ros.backends import layout
+from unisim_ros.backends import layout, variants
 from unisim_ros.backends.base import Backend, BackendError, Buffer, Launch
+from unisim_ros.backends.cuda_compiler import TOOLKIT, Compiler
 
-# No fused multiply-add, and correctly rounded division and roots, as on the CPU. The kernels also
-# need --device-as-default-execution-space, but CuPy adds that, and NVRTC up to 12.8 refuses two.
-OPTIONS = ("--std=c++17", "--fmad=false", "--prec-div=true", "--prec-sqrt=true")
 THREADS_PER_BLOCK = 128
 BLOCKS_PER_PROCESSOR = 16  # fill the GPU once; more would only slow a launch with nothing to do
 
-COMPILING = "Compiling the kernels for the GPU. This takes about a minute, and the result is kept."
-COMPILED = "Compiling the kernels has ended."
-QUIET_WAIT = 2.0  # s, within which kernels come from CuPy's cache
-
 # A launch asks NumPy to describe its argument, which for a struct means every field.
 _SIM_AS_BYTES = np.dtype((np.void, layout.SIM.itemsize))
-_TOOLKIT = "the CUDA Toolkit, with the major version that is in the name of CuPy's package"
-
-T = TypeVar("T")
-
-
-def source() -> tuple[str, tuple[str, ...]]:
-    """The code and the options to compile it with."""
-    # CuPy's cache does not look into included files, so the code carries their hash.
-    code = (layout.KERNEL_FOLDER / "cuda.cu").read_text("utf-8")
-    stamp = f'\nextern "C" __global__ void headers_{layout.fingerprint()}() {{}}\n'
-    return code + stamp, (*OPTIONS, f"-I{layout.KERNEL_FOLDER}")
-
-
-def is_compiling(log: str) -> bool:
-    """Whether the process that has printed this is waiting for the compiler."""
-    return log.rfind(COMPILING) > log.rfind(COMPILED)
+_OPTION_WORDS = np.array([layout.offset(name) // 8 for name in variants.OPTIONS])
 
 
 def install_advice(numpy_version: str) -> str:
@@ -66,47 +38,13 @@ def _import_cupy() -> Any:
         # CuPy wraps the cause in a page of text.
         raise BackendError(
             f"CuPy cannot be imported ({error.__cause__ or error}); it needs a NumPy that it "
-            f"supports, the NVIDIA driver, and {_TOOLKIT}"
+            f"supports, the NVIDIA driver, and {TOOLKIT}"
         ) from None
 
 
-def _compile_advice(cupy: Any, error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return "CUPY_CACHE_DIR and TMPDIR must name folders that can be written to"
-    from_nvrtc = isinstance(error, cupy.cuda.compiler.CompileException)
-    if from_nvrtc and not re.search("nvrtc-builtins|gpu-architecture", str(error)):
-        major, minor = cupy.cuda.nvrtc.getVersion()
-        if major >= 12:
-            return f"please report this, with CuPy {cupy.__version__} and NVRTC {major}.{minor}"
-    return f"CuPy needs {_TOOLKIT}: 12 or later, with its headers, and new enough for this GPU"
-
-
-def _exit_safely(future: Future[Any]) -> None:
-    """NVRTC crashes if its destructors run during a compile, so the process must skip them."""
-    if not future.done():
-        libc = ctypes.CDLL(None)
-        libc.on_exit(libc._exit, None)
-
-
-def _announced(compile: Callable[[], T]) -> T:
-    """Compiles on a thread, since NVRTC would hold back Ctrl-C, and logs it if that takes long."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(compile())
-        except BaseException as error:
-            future.set_exception(error)
-
-    atexit.register(_exit_safely, future)
-    threading.Thread(target=run, name="unisim_compile", daemon=True).start()
-    if not wait([future], QUIET_WAIT).done:
-        # At this level Python prints it even where logging has not been set up.
-        logging.getLogger("unisim_ros").warning(COMPILING)
-        while not future.done():
-            wait([future], 0.1)  # once NVRTC runs, Ctrl-C does not end an endless wait
-        logging.getLogger("unisim_ros").warning(COMPILED)
-    return future.result()
+class _Program(NamedTuple):
+    launches: list[Launch]
+    by_options: dict[bytes, list[tuple[Any, np.int64]]]  # CuPy's functions and their arguments
 
 
 class CudaBackend(Backend):
@@ -129,18 +67,7 @@ class CudaBackend(Backend):
             ) from None
         self.description = properties["name"].decode()
         self._max_blocks = BLOCKS_PER_PROCESSOR * properties["multiProcessorCount"]
-        try:
-            self._kernels = _announced(self._compile)
-        except Exception as error:
-            advice = _compile_advice(cupy, error)
-            cause = str(error).strip()
-            raise BackendError(f"the kernels did not compile ({cause}); {advice}") from None
-
-    def _compile(self) -> dict[str, Any]:
-        code, options = source()
-        with self._cupy.cuda.Device(self._device):
-            module = self._cupy.RawModule(code=code, options=options)
-            return {name: module.get_function(f"unisim_{name}") for name in layout.KERNELS}
+        self._compiler = Compiler(cupy, self._device)
 
     def allocate(self, count: int, dtype: np.dtype[Any]) -> Buffer:
         with self._cupy.cuda.Device(self._device):
@@ -181,13 +108,24 @@ class CudaBackend(Backend):
         self.run(self.prepare([Launch(kernel)]), sims, 0, 1, count)
 
     def prepare(self, launches: list[Launch]) -> Any:
-        return [(self._kernels[kernel], np.int64(argument)) for kernel, argument in launches]
+        return _Program(launches, {})
+
+    def _compiled(self, program: _Program, sims: NDArray[Any]) -> list[tuple[Any, np.int64]]:
+        values = sims.view(np.int64).take(_OPTION_WORDS)
+        if (calls := program.by_options.get(key := values.tobytes())) is None:
+            kernels = dict.fromkeys(launch.kernel for launch in program.launches)
+            options = dict(zip(variants.OPTIONS, values.tolist(), strict=True))
+            functions = self._compiler.functions(kernels, options)
+            calls = [(functions[kernel], np.int64(number)) for kernel, number in program.launches]
+            program.by_options[key] = calls
+        return calls
 
     def run(self, program: Any, sims: NDArray[Any], first: int, repeats: int, width: int) -> None:
+        calls = self._compiled(program, sims)
         grid = (min(width // THREADS_PER_BLOCK + 1, self._max_blocks),)
         as_bytes = sims.view(_SIM_AS_BYTES)
         by_value = [as_bytes[k : k + 1] for k in (first, 1 - first)]  # as CuPy passes a struct
         with self._cupy.cuda.Device(self._device):
             for repeat in range(repeats):
-                for kernel, argument in program:
+                for kernel, argument in calls:
                     kernel(grid, (THREADS_PER_BLOCK,), (by_value[repeat & 1], argument))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
@@ -32,6 +33,19 @@ def _spaced(code: str) -> str:
 def includes(text: str) -> list[str]:
     """The paths of the project's own headers that this one includes."""
     return re.findall(r'^\s*#\s*include\s*"(.+?)"', _without_comments(text), re.MULTILINE)
+
+
+def definitions(text: str) -> Iterator[tuple[str, set[str]]]:
+    """The name of each struct, alias and function at the top level, with the words in it."""
+    tokens: list[str] = []
+    depth = 0
+    for token in _TOKEN.findall(_DIRECTIVE.sub("", _without_comments(text)).replace(".", " ")):
+        tokens.append(token)
+        depth += (token in "{(") - (token in ")}")
+        if depth == 0 and token in ";}":
+            if named := re.search(r"\b(?:struct|using) (\w+)|(\w+) [(=]", " ".join(tokens)):
+                yield named[1] or named[2], set(tokens)
+            tokens = []
 
 
 class Headers:

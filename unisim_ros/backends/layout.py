@@ -19,10 +19,10 @@ _SCALARS = {"real": "f8", "i64": "i8", "u64": "u8", "i32": "i4"}
 
 
 @cache
-def _headers() -> dict[Path, bytes]:
-    """The headers that kernels.hpp includes, but none that an earlier install left behind."""
+def headers(first: str = "kernels.hpp") -> dict[Path, bytes]:
+    """That header and those that it includes, but none that an earlier install left behind."""
     found: dict[Path, bytes] = {}
-    waiting = [KERNEL_FOLDER / "kernels.hpp"]
+    waiting = [KERNEL_FOLDER / first]
     while waiting:
         if (path := waiting.pop()) not in found:
             found[path] = path.read_bytes()
@@ -36,12 +36,12 @@ def declarations() -> str:
     """The text of the headers that declare what Python shares with the kernels."""
     patterns = ("data/*.hpp", "models/models.hpp", "sensors/*.hpp", "kernels.hpp")
     paths = [path for pattern in patterns for path in sorted(KERNEL_FOLDER.glob(pattern))]
-    return b"\n".join(_headers().get(path, b"") for path in paths).decode()
+    return b"\n".join(headers().get(path, b"") for path in paths).decode()
 
 
 def digests() -> set[str]:
     """A digest of each header. kernels/CMakeLists.txt builds the same into the library."""
-    return {hashlib.sha256(text).hexdigest()[:16] for text in _headers().values()}
+    return {hashlib.sha256(text).hexdigest()[:16] for text in headers().values()}
 
 
 def fingerprint() -> str:
@@ -106,3 +106,9 @@ _SIM_FIELDS = [
 ]
 SIM = _laid_out(_SIM_FIELDS)
 BUFFERS = {field.name: field.dtype for field in _SIM_FIELDS if field.is_pointer}
+
+
+def offset(name: str) -> int:
+    """Where a field begins in `SIM`, in bytes."""
+    assert SIM.fields
+    return int(SIM.fields[name][1])

@@ -4,19 +4,29 @@ from __future__ import annotations
 
 import ctypes
 import os
+from collections import deque
+from dataclasses import dataclass, field
 from functools import cache
 
 from unisim_ros.backends import Backend, BackendError, CpuBackend, CudaBackend
 from unisim_ros.engine import backend_trial
 from unisim_ros.engine.work_estimate import Work
+from unisim_ros.scenario import Scenario
 
 BACKENDS = ("auto", "cpu", "cuda")
 # Both are estimates, in seconds of the CPU with all its threads. `./dev gpu` measures them.
 CROSSOVER = 1e-3  # a shorter step is over before a GPU has launched its kernels and answered
 START_UP = 10.0  # a shorter job does not repay importing CuPy, loading the kernels and the trial
 
-# The CUDA backend or why it cannot be had, by process id: a forked child cannot use its parent's.
-_gpus: dict[int, Backend | str] = {}
+
+@dataclass
+class _Gpu:
+    backend: Backend
+    passed: deque[Scenario | str] = field(default_factory=lambda: deque(maxlen=8))  # last trials
+
+
+# The GPU or why it cannot be had, by process id: a forked child cannot use its parent's.
+_gpus: dict[int, _Gpu | str] = {}
 
 
 def select_backend(backend: str | Backend, threads: int | None, work: Work) -> Backend:
@@ -31,7 +41,7 @@ def select_backend(backend: str | Backend, threads: int | None, work: Work) -> B
         cpu.note = "Using the CPU, since this work is too small to gain from a GPU."
     elif backend == "auto" and not has_nvidia_device():
         cpu.note = "Using the CPU, since this machine has no NVIDIA GPU."
-    elif isinstance(gpu := _trusted_gpu(), Backend):
+    elif isinstance(gpu := _trusted_gpu(work), Backend):
         return gpu
     elif backend == "cuda":
         raise BackendError(f"backend cuda cannot be used: {gpu}")
@@ -57,20 +67,19 @@ def has_nvidia_device() -> bool:
         return False
 
 
-def _trusted_gpu() -> Backend | str:
-    if os.getpid() not in _gpus:
-        _gpus[os.getpid()] = _start_gpu()
-    return _gpus[os.getpid()]
-
-
-def _start_gpu() -> Backend | str:
+def _trusted_gpu(work: Work) -> Backend | str:
+    """The backend, or why it cannot be had. After one failure it is not tried again."""
+    process = os.getpid()
     try:
-        gpu = CudaBackend()
-        differing = backend_trial.first_difference(gpu)
+        gpu = _gpus.get(process) or _Gpu(CudaBackend())
+        if isinstance(gpu, str):
+            return gpu
+        for trial in (backend_trial.PLAIN, work.trial):
+            if trial is not None and not any(trial is passed for passed in gpu.passed):
+                backend_trial.check(gpu.backend, trial)
+                gpu.passed.append(trial)
     except BackendError as error:
-        return str(error)
-    except Exception as error:  # whatever a driver or CuPy may raise
-        return f"a trial run on it failed ({type(error).__name__}: {error}); please report this"
-    if differing:
-        return f"its results differ from the CPU's in the trial of {differing}; please report this"
-    return gpu
+        _gpus[process] = cause = str(error)
+        return cause
+    _gpus[process] = gpu
+    return gpu.backend

@@ -1,23 +1,31 @@
-"""The GPU's self-test: short runs that launch every kernel, and must match the CPU bit for bit.
+"""The GPU's self-test: short runs that must match the CPU bit for bit.
 
-`test/backends/test_trial.py` holds that each kernel changes some result here.
+Every process begins with the trial `PLAIN`, and every job with one of its own, which for a scenario
+is that scenario with small crowds. So the kernels that are tested are those that the job launches.
+`TRIALS` together launch every kernel; `test/backends/test_trial.py` holds that each one changes a
+result there, and `./dev gpu` runs them all.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unisim_ros.backends import Backend, CpuBackend
+from unisim_ros.backends import Backend, BackendError, CpuBackend
 from unisim_ros.engine.device.batch import Batch
 from unisim_ros.engine.faults.inputs import SlipWheels
 from unisim_ros.engine.features import FEATURES, SENSORS, apply_input
+from unisim_ros.engine.inputs import Delete, Spawn, Teleport
+from unisim_ros.engine.step.stepper import TooManyContacts
 from unisim_ros.engine.step.swarm import Swarm
 from unisim_ros.engine.step.velocity_samples import velocity_samples
 from unisim_ros.engine.tape import STATE, Tape
+from unisim_ros.engine.world.agents import Agents
 from unisim_ros.engine.world.scene import Scene
 from unisim_ros.engine.world.snapshot import capture, restore
 from unisim_ros.engine.world.world import World
@@ -25,6 +33,8 @@ from unisim_ros.scenario import Scenario
 
 Results = Iterator[NDArray[Any]]
 
+PLAIN = "a plain fleet"
+SMALL_CROWD = 40  # agents
 _ATTEMPTS = 6  # a step is given up and tried again whenever a buffer has to grow
 _BOX = [[0.3, 0.2], [-0.3, 0.2], [-0.3, -0.2], [0.3, -0.2]]
 _SENSORS = {key: dict(sensor.trial_settings) for key, sensor in SENSORS.items()}
@@ -42,6 +52,10 @@ _CROWD = {
         {"count": 24, "layout": "circle", "max_accel": 2},
         {"count": 40, "driver": "command", "command": [1, 0.3], "density": 0.6},
     ],
+}
+_PLAIN_FLEET = {
+    "dt": 0.1,
+    "crowds": [{"count": 60, "driver": "command", "command": [1, 0.3], "density": 0.6}],
 }
 _CIRCUIT = [[0, 0], [90, 0], [120, 50], [40, 80], [-30, 50]]
 _VEHICLES = {
@@ -62,14 +76,41 @@ _MODELS = {
 }
 
 
-def first_difference(backend: Backend) -> str | None:
-    """The name of the first trial whose results differ from the CPU's, if any."""
-    cpu = CpuBackend(1)
-    for name, trial in TRIALS.items():
-        for found, expected in zip(trial(backend), trial(cpu), strict=True):
-            if found.tobytes() != expected.tobytes():
-                return name
-    return None
+def check(backend: Backend, trial: Scenario | str) -> None:
+    """Raises `BackendError` unless it passes the trial of that scenario, or one of `TRIALS`."""
+    if isinstance(trial, str):
+        _compare(backend, trial, TRIALS[trial])
+    else:
+        _compare(backend, "this scenario", partial(_in_small, trial), may_be_refused=True)
+
+
+def check_agents(backend: Backend, agents: Agents) -> None:
+    """The same for one of each kind of these agents, with all that a node may ask of them."""
+    _, firsts = np.unique(agents.spec_rows, return_index=True)
+    sample = replace(agents.with_ids(agents.ids[np.sort(firsts)]), varied={})
+    _compare(backend, "these agents", partial(_served, sample), may_be_refused=True)
+
+
+def _compare(
+    backend: Backend, name: str, trial: Callable[[Backend], Results], may_be_refused: bool = False
+) -> None:
+    try:
+        expected = [result.tobytes() for result in trial(CpuBackend(1))]
+    except (ValueError, TooManyContacts):
+        if may_be_refused:  # the job itself will say what is wrong with its input
+            return
+        raise
+    try:
+        found = [result.tobytes() for result in trial(backend)]
+    except BackendError:
+        raise
+    except Exception as error:  # whatever a driver or CuPy may raise
+        cause = f"{type(error).__name__}: {error}"
+        raise BackendError(f"a trial run on it failed ({cause}); please report this") from error
+    if found != expected:
+        raise BackendError(
+            f"its results differ from the CPU's in the trial of {name}; please report this"
+        )
 
 
 def _world(keys: dict[str, Any], backend: Backend) -> World:
@@ -91,6 +132,44 @@ def _stepped(world: World, steps: int) -> Results:
     yield np.sort(world.take_events(start), order=["age", "kind", "a", "b"])
 
 
+def _sensed(world: World) -> Results:
+    for key, kind in SENSORS.items():
+        names = {each.name for spec in world.agents.specs.specs for each in spec.sensors(key)}
+        for name in sorted(names):
+            sensor = kind(world.agents, name)
+            yield from sensor.read(world, sensor.ids)
+
+
+def _plain_fleet(backend: Backend) -> Results:
+    world = _world(_PLAIN_FLEET, backend)
+    yield from _stepped(world, 10)
+    world.stepper.sort_by_cell()  # as in a large fleet
+    newcomer = world.scene.scenario.parse_agent({"x": 40})
+    for change in (Teleport(3, 30.0, 0.0, 1.0), Spawn(newcomer), Delete(7)):
+        apply_input(change, world)
+        yield from _stepped(world, 3)
+
+
+def _in_small(scenario: Scenario, backend: Backend) -> Results:
+    crowds = (replace(crowd, count=min(crowd.count, SMALL_CROWD)) for crowd in scenario.crowds)
+    world = World(Scene(replace(scenario, crowds=tuple(crowds))), backend, FEATURES)
+    world.begin(Batch())
+    yield from _stepped(world, 10)
+    yield from _sensed(world)
+
+
+def _served(agents: Agents, backend: Backend) -> Results:
+    world = World(agents.scene, backend, FEATURES)
+    world.begin(Batch(), agents)
+    yield from _stepped(world, 2)
+    if len(agents):
+        world.write(np.array([0]), goal_x=world.read("x")[0, 0] + 1, goal_y=world.read("y")[0, 0])
+    yield from _stepped(world, 2)
+    yield from _sensed(world)
+    yield world.stepper.suggest()
+    yield world.stepper.proximity(5.0)
+
+
 def _crowd(backend: Backend) -> Results:
     world = _world(_CROWD, backend)
     apply_input(SlipWheels(0, 0.3, seconds=1.0), world)
@@ -100,9 +179,7 @@ def _crowd(backend: Backend) -> Results:
     yield world.stepper.suggest()
     yield world.stepper.proximity(5.0)
     yield world.stepper.proximity(4.0, clearance_only=True)
-    for kind in SENSORS.values():
-        sensor = kind(world.agents)
-        yield from sensor.read(world, sensor.ids)
+    yield from _sensed(world)
 
     # As a query does: a copy with its open contacts, in which an agent follows a plan.
     snapshot, world = capture(world), World(world.scene, backend, FEATURES)
@@ -139,6 +216,7 @@ def _swarm(backend: Backend) -> Results:
 
 
 TRIALS: dict[str, Callable[[Backend], Results]] = {
+    PLAIN: _plain_fleet,
     "a crowd": _crowd,
     "vehicles": _vehicles,
     "gradients": _gradients,

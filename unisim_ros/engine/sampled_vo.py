@@ -114,7 +114,8 @@ class VelocityObstacleSim:
                 f"since every frame is kept; got {steps:,} x {count:,}"
             )
         pairs = count * (count + len(self._obstacles))
-        backend = select_backend(self.backend, self.threads, Work(SWARM_PAIR * pairs, steps))
+        work = Work(SWARM_PAIR * pairs, steps, "velocity obstacles")
+        backend = select_backend(self.backend, self.threads, work)
         clock = [time.perf_counter()]
         samples = velocity_samples(self.n_angles, self.n_speeds, self.vmax)
         swarm = Swarm(backend, self.timestep, self.radius, self.vmax, samples)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,6 +24,7 @@ from unisim_ros.engine.features import FEATURES, SENSORS, apply_input
 from unisim_ros.engine.inputs import Input
 from unisim_ros.engine.models.actions import action_bounds
 from unisim_ros.engine.models.state import spatial_state
+from unisim_ros.engine.preparation import Preparation
 from unisim_ros.engine.racing import forecast, standings, telemetry, view
 from unisim_ros.engine.results import (
     NO_EVENTS,
@@ -114,6 +116,7 @@ class Simulation:
         self._state: State | None = None
         self._sensors: dict[tuple[str, str | None], Sensor] = {}
         self._requested = backend, threads
+        self._preparation = Preparation(world.backend)
         self.input_listeners: list[Callable[[Input], object]] = []  # told after each input
         self.step_listeners: list[Callable[[StepResult], object]] = []  # told after each step
         self.refusal_listeners: list[Callable[[StepRefused], object]] = []  # of a refused step
@@ -123,6 +126,13 @@ class Simulation:
     def backend_for(self, work: Work) -> Backend:
         """A backend for other work: the one that was asked for, or a new `auto` choice."""
         return select_backend(*self._requested, work)
+
+    def prepare(self, agent: AgentSpec | None = None) -> Future[None]:
+        """On a GPU, compiles the kernels for steps and readings on another thread.
+
+        With `agent`, they are those of the world after its spawn. The world may step meanwhile.
+        """
+        return self._preparation.prepare(self.agents, agent)
 
     def step(self, steps: int = 1) -> StepResult:
         """Takes that many steps, and returns their events.

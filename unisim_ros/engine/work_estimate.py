@@ -24,6 +24,7 @@ DIFFERENTIATING = 1e-6  # an agent's step, forward and backward
 class Work(NamedTuple):
     step: float  # s for one step of all worlds
     steps: float = math.inf  # infinite where the end is not known
+    trial: Scenario | str | None = None  # what a GPU must first get right, as in `backend_trial`
 
     @classmethod
     def of_scenario(cls, scenario: Scenario, worlds: int = 1, steps: int | None = None) -> Work:
@@ -42,7 +43,7 @@ class Work(NamedTuple):
         # Runs of a known length are those that nobody commands, and nobody reads their sensors.
         total = sum(count * _cost(spec, scenario.dt, steps is None) for spec, count in groups)
         each = total / scenario.agent_count if total else MOVING
-        return cls(agents * each, math.inf if steps is None else steps)
+        return cls(agents * each, math.inf if steps is None else steps, scenario)
 
 
 def _cost(spec: AgentSpec, dt: float, sensing: bool) -> float:

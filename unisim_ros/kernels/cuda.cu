@@ -1,6 +1,20 @@
 // The CUDA launcher: one entry point per kernel. A launch of any size does all the elements, since
 // only the device knows how many there are.
-#include "kernels.hpp"
+//
+// backends/variants.py defines three macros before this text. KERNELS lists the kernels to compile,
+// HEADER has their definitions, and CONSTANTS lists the options of Sim whose values are known.
+#define Sim SimFields
+#include "data/sim.hpp"
+#undef Sim
+
+// Each constant hides the field of its name, so kernels read `s.any_motion` as they do on the CPU.
+#define HIDE_FIELD(name, value) static constexpr i64 name = value;
+struct Sim : SimFields {
+  CONSTANTS(HIDE_FIELD)
+};
+
+#include HEADER
+#include "sensors/list.hpp"
 
 #if __CUDACC_VER_MAJOR__ >= 12 && __CUDA_ARCH__ >= 700
 #define BY_VALUE const __grid_constant__  // spares each thread a copy of its own
@@ -19,4 +33,4 @@ FN void run_elements(const Sim& s, i64 argument) {
   extern "C" __global__ void unisim_##name(BY_VALUE SimWithSensors s, i64 argument) { \
     run_elements<name>(s, argument);                                                  \
   }
-EACH_KERNEL(ENTRY_POINT)
+KERNELS(ENTRY_POINT)

@@ -18,7 +18,7 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from unisim_ros.backends.cuda import is_compiling
+from unisim_ros.backends.cuda_compiler import is_compiling
 from unisim_ros.ros.runtime.environment import variables_set
 from unisim_ros.scenario.parsing.errors import Fault
 from unisim_ros.scenario.parsing.values import Integer
@@ -140,7 +140,7 @@ class Simulator:
         self.namespace = "/" + namespace.strip("/")
         self.timeout = timeout
         self._final_log: str | None = None
-        self._ready = False
+        self._never_compiles = False
         with ExitStack() as stack:
             self.domain = (
                 domain if isinstance(domain, Domain) else stack.enter_context(Domain(domain))
@@ -201,11 +201,11 @@ class Simulator:
 
     def is_compiling(self) -> bool:
         """The GPU's kernels, for minutes on a busy machine. No wait counts that time."""
-        if self._ready or self.process.poll() is not None:
+        if self._never_compiles or self.process.poll() is not None:
             return False
         log = self.log
-        self._ready = READY in log
-        return not self._ready and is_compiling(log)
+        self._never_compiles = READY in log and " on cuda (" not in log
+        return not self._never_compiles and is_compiling(log)
 
     def _polls(self) -> Iterator[None]:
         """The last comes after the node's exit, or after `timeout`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from concurrent.futures import wait
 from contextlib import ExitStack
 from importlib.util import find_spec
 
@@ -32,7 +33,7 @@ from unisim_ros.ros.publishers.suggestions import Suggestions
 from unisim_ros.ros.publishers.tf import TransformTopics
 from unisim_ros.ros.recording.components import create_context, recording_components
 from unisim_ros.ros.runtime.component import Component
-from unisim_ros.ros.runtime.context import NodeContext
+from unisim_ros.ros.runtime.context import TIMER_PERIOD, NodeContext
 from unisim_ros.ros.runtime.endpoints import MANY_AGENTS
 from unisim_ros.ros.runtime.engine_warnings import log_warnings
 from unisim_ros.ros.runtime.polling import PollingNode
@@ -137,6 +138,10 @@ class SimulatorNode(PollingNode):
         log_warnings(ctx)
         if (count := len(sim.agents.ids_where(lambda spec: bool(spec.topics)))) > MANY_AGENTS:
             ctx.log.info(f"Creating the topics of {count:,} agents.")
+        preparing = sim.prepare()
+        while wait([preparing], TIMER_PERIOD).not_done:  # an endless wait could miss Ctrl-C
+            pass
+        preparing.result()
         ctx.start(create_components(ctx))
         self.add_on_set_parameters_callback(lambda changes: self._change_settings(ctx, changes))
         ctx.log.info(

@@ -5,6 +5,8 @@
 #include "maps/walls.hpp"
 
 constexpr int MAX_CORNERS = 16;
+constexpr bool MAY_HAVE_FOOTPRINTS = CONSTANT_OR(any_footprint, 1);
+constexpr bool MAY_HAVE_HEIGHTS = CONSTANT_OR(any_motion, 1);
 
 // Time runs from 0 to 1. It moves at the velocity `first` until `slide_start`, and at `second` from
 // then until `stop`. A footprint turns only in the first part.
@@ -37,7 +39,8 @@ struct SweptShape {
     return t < slide_start || slide_start == 1 ? first : t < stop ? second : Vec{0, 0};
   }
   FN real spin(real t) const {
-    return corner_count > 2 && (t < slide_start || slide_start == 1) ? turn : 0.0;
+    return MAY_HAVE_FOOTPRINTS && corner_count > 2 && (t < slide_start || slide_start == 1) ? turn
+                                                                                            : 0.0;
   }
   FN Vec velocity_of(Vec point, real t) const {
     return velocity(t) + left_of(point - at(t)) * spin(t);
@@ -163,14 +166,14 @@ NOINLINE_FN Gap gap_of_polygons(const SweptShape& first, const SweptShape& secon
 FN Gap planar_gap(const SweptShape& a, const SweptShape& b, real t) {
   if (a.is_disc() && b.is_disc())
     return gap_of_discs(a.at(t), a.radius, b.at(t) - a.at(t), b.radius);
-  if (a.is_disc() && b.is_wall())
+  if (!MAY_HAVE_FOOTPRINTS || (a.is_disc() && b.is_wall()))
     return gap_of_discs(a.at(t), a.radius, vector_to(b.segment(), a.at(t)), 0);
   return gap_of_polygons(a, b, t);
 }
 
 // Whether their heights matter. A wall has no top and no bottom.
 FN bool use_heights(const SweptShape& a, const SweptShape& b) {
-  return (a.heights.given || b.heights.given) && !b.is_wall();
+  return MAY_HAVE_HEIGHTS && (a.heights.given || b.heights.given) && !b.is_wall();
 }
 FN VerticalGap vertical_gap_at(const SweptShape& a, const SweptShape& b, real t) {
   return vertical_gap(a.z_at(t), a.heights.tall, b.z_at(t), b.heights.tall);

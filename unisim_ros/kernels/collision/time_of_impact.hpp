@@ -131,7 +131,7 @@ FN Approach approach_between(const SweptShape& a, const SweptShape& b, real t0, 
   const bool in_space =
       use_heights(a, b) &&
       (level < 0 || max_of(vertical_gap_at(a, b, t0).size, vertical_gap_at(a, b, t1).size) > 0);
-  if (in_space || !a.is_disc() || !(b.is_disc() || b.is_wall()))
+  if (in_space || (MAY_HAVE_FOOTPRINTS && !(a.is_disc() && (b.is_disc() || b.is_wall()))))
     return conservative_advancement(a, b, t0, t1, level, near);
   const real span = t1 - t0;
   const Vec move = (a.velocity(t0) - b.velocity(t0)) * span;

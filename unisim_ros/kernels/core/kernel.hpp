@@ -8,6 +8,15 @@
 #include "core/arithmetic.hpp"
 #include "data/sim.hpp"
 
+// A GPU's kernels are compiled with some options of Sim as constants (cuda.cu). This gives such a
+// constant, or else `otherwise`, to size an array or to drop code that has no Sim at hand.
+#define CONSTANT_OR(option, otherwise) constant_or(&Sim::option, otherwise)
+constexpr i64 constant_or(const i64* constant, i64) { return *constant; }
+template <class Struct>
+constexpr i64 constant_or(i64 Struct::*, i64 otherwise) {
+  return otherwise;
+}
+
 // For kernels with nothing to gain from seeing a block at once: they define `one` instead of `run`.
 template <class Kernel>
 struct PerElement {

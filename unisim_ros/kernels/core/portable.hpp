@@ -8,7 +8,7 @@
 
 #ifdef __CUDACC__
 #define FN __device__ __forceinline__
-#define NOINLINE_FN __device__ __noinline__
+#define NOINLINE_FN inline __device__ __noinline__
 #define VECTORISE
 #define VECTORISE_ANY(flag)
 constexpr int BLOCK = 1;

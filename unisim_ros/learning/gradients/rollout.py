@@ -66,7 +66,7 @@ class Rollout:
             first[name] = _fitted(values, self._shape, f"start[{name!r}]", checks.LARGEST)
         first["theta"] = wrap(first["theta"])
 
-        backend = sim.backend_for(Work(DIFFERENTIATING * self._count, len(rows)))
+        backend = sim.backend_for(Work(DIFFERENTIATING * self._count, len(rows), "gradients"))
         self._copy = copy = Simulation.from_snapshot(sim.snapshot(), backend)
         for key, values in _named(parameters, "parameters").items():
             copy.set_parameter(key, values)

@@ -21,7 +21,8 @@ DEPTH = 100  # requests that may wait in the middleware, and replies that it kee
 LONG = 1.0  # s of real time after which a request can be ended
 FIRST_RETRY, LAST_RETRY = 0.01, 30.0  # s of real time after a reply was first refused
 
-# It returns the response, a generator that works in slices and returns it, or a future of it.
+# It returns the response, a generator that works in slices and returns it, or a future of it. A
+# generator that yields a future leaves the queue until that is done, and time goes on meanwhile.
 Handler = Callable[[Any, Any], Any]
 
 
@@ -33,7 +34,7 @@ class _Call:
     response: Any
     send: Callable[[Any], None]
     arrived: float
-    work: Generator[None, None, Any] | None = None
+    work: Generator[Future[Any] | None, None, Any] | None = None
     refused: float = 0.0  # when its reply first was
     retry: float = 0.0
 
@@ -43,6 +44,7 @@ class ServiceQueue:
         """`prepare` is called before each request is handled."""
         self._node, self._prepare, self._warn = node, prepare, warn
         self._queue: deque[_Call] = deque()
+        self._waiting: list[tuple[Future[Any], _Call]] = []
         self._unsent: list[_Call] = []
         self._interruption = (0.0, "")  # its time and cause
         self._current: _Call | None = None
@@ -102,6 +104,8 @@ class ServiceQueue:
 
     def work(self) -> None:
         """Handles the waiting requests, up to the end of a slice of a long one."""
+        while self._waiting and self._waiting[0][0].done():
+            self._queue.append(self._waiting.pop(0)[1])
         while self._queue and self._advance(self._queue[0]):
             self._queue.popleft()
         if self._unsent:
@@ -110,7 +114,7 @@ class ServiceQueue:
                 self._reply(call)
 
     def _advance(self, call: _Call) -> bool:
-        """Whether that was the last that `call` needs of this thread."""
+        """Whether `call` leaves the queue."""
         self._current = call
         if call.work is None:
             self._prepare()
@@ -119,8 +123,9 @@ class ServiceQueue:
                 call.work = call.response
         if call.work is not None:
             try:
-                next(call.work)
-                return False
+                if awaited := next(call.work):
+                    self._waiting.append((awaited, call))
+                return awaited is not None
             except StopIteration as end:
                 call.response = end.value
         self._reply(call)

@@ -34,7 +34,7 @@ def serve(
     response.
     """
 
-    def callback(request: Any, response: Any) -> Generator[None, None, Any]:
+    def callback(request: Any, response: Any) -> Generator[Any, None, Any]:
         later = None
         try:
             later = yield from handle(request, response) or ()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -71,21 +72,21 @@ class SpawnServices(Component):
     def _delete(self, request: Any, response: Any) -> None:
         self._ctx.apply(Delete(find_entity(self._ctx, request.entity)))
 
-    def _spawn_many(self, request: Any, response: Any) -> Iterator[None]:
+    def _spawn_many(self, request: Any, response: Any) -> Iterator[Future[None] | None]:
         """In order, and each for itself: one that is refused does not stop the others."""
         if (count := len(request.spawn_requests)) > MAX_SPAWNS:
             raise ValueError(f"{count:,} spawns in a request are above the limit of {MAX_SPAWNS:,}")
         causes, ended_by, began = [], self._ctx.services.watch(), time.monotonic()
         for index, wanted in enumerate(request.spawn_requests):
             if time.monotonic() - began > TIMER_PERIOD:
-                yield
+                yield None
                 began = time.monotonic()
             answer = msg.SpawnResult(result=msg.Result(result=msg.Result.RESULT_OK))
             try:
                 if cause := ended_by():
                     failed = msg.Result.RESULT_OPERATION_FAILED
                     raise Refusal(failed, f"{cause} has ended the request")
-                self._spawn(wanted, answer)
+                yield from self._spawn(wanted, answer)
             except Refusal as error:
                 answer.result = msg.Result(result=error.code, error_message=str(error))
                 causes.append(f"spawn_requests[{index}]: {error}")
@@ -93,9 +94,14 @@ class SpawnServices(Component):
         if causes:
             raise Refusal(ENTITIES_SPAWN_FAILED, f"{len(causes)} of {count} failed; {causes[0]}")
 
-    def _spawn(self, request: Any, response: Any) -> None:
+    def _spawn(self, request: Any, response: Any) -> Iterator[Future[None]]:
         # Only version 1's SpawnEntity has the uri and the text as fields of its own.
         agent = self._read(getattr(request, "entity_resource", request))
+        if not (kernels := self._ctx.sim.prepare(agent)).done():
+            yield kernels
+        if error := kernels.exception():
+            failed = msg.Result.RESULT_OPERATION_FAILED
+            raise Refusal(failed, f"backend cuda cannot run this agent: {error}")
         if request.entity_namespace not in ("", "/"):
             agent = replace(agent, namespace=request.entity_namespace)
         if agent.namespace is not None:
@@ -107,8 +113,8 @@ class SpawnServices(Component):
             agent = replace(agent, x=x, y=y, theta=theta, z=pose.position.z or agent.z)
         try:
             self._ctx.apply(Spawn(replace(agent, name=name)))
-        except ValueError as error:  # all but the place has been checked
-            raise Refusal(INVALID_POSE, error) from None
+        except ValueError as cause:  # all but the place has been checked
+            raise Refusal(INVALID_POSE, cause) from None
         response.entity_name = name
 
     def _read(self, resource: Any) -> AgentSpec:
