@@ -7,6 +7,7 @@ __path__ = extend_path(__path__, __name__)
 
 from unisim_ros.engine import (
     Controller,
+    GoalWarning,
     ScriptWarning,
     Simulation,
     Snapshot,
@@ -21,6 +22,7 @@ from unisim_ros.version import __version__
 
 __all__ = [
     "Controller",
+    "GoalWarning",
     "Scenario",
     "ScenarioError",
     "ScriptWarning",

@@ -50,6 +50,7 @@ def test_a_run_reports_what_the_python_api_gives(run):
         "min_separation": pytest.approx(5 - 2 * 2.3),
         "events": {},
         "leaderboard": [],
+        "troubles": [],
         "backend": "cpu",
         "checksum": simulation.checksum(),
     }
@@ -157,3 +158,33 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_ends_the_run_cleanly():
         assert (process.wait(), process.stdout.read()) == (130, b"")
     os.close(screen)
     assert shown.endswith(b"unisim: error: interrupted\r\n")
+
+
+TROUBLED = """
+walls: [[[-1, -0.4], [9, -0.4], [9, 0.4], [-1, 0.4], [-1, -0.4]]]
+agents:
+  - {name: robot, driver: suggestion, goal: [8, 0]}
+  - {name: cart, x: 4}
+  - {name: lost, y: 3, driver: suggestion, goal: [2, 0]}
+triggers: [{when: {time: 45}, do: {action: delete, agent: cart}}]
+expectations: [{kind: goals, by: 40}]
+"""
+
+
+def test_the_summary_and_the_verdict_say_who_does_not_arrive_and_why(run, capsys):
+    status, result, errors = run(TROUBLED, "--duration", "60")
+    assert status == 1 and "lost cannot reach its goal at (2.00, 0.00): shut off by walls" in errors
+    assert [(each["name"], each["cause"]) for each in result["troubles"]] == [("lost", "shut_off")]
+    message = result["expectations"][0]["message"]  # as things stood at the deadline
+    assert "robot is stuck at" in message and "cart is in its way; lost cannot" in message
+    main(["run", "fleet.yaml", "--duration", "40"])
+    summary = capsys.readouterr().out.split("\n\n")[0].splitlines()
+    assert [line.split()[:3] for line in summary[-2:]] == [
+        ["troubles", "robot", "is"],
+        ["lost", "cannot", "reach"],
+    ]
+
+
+def test_a_trigger_may_keep_the_name_of_a_newer_kind_of_event(run):
+    scenario = "agents: []\ntriggers: [{name: stuck, when: {time: 1}}]\n"
+    assert run(scenario + "expectations: [{kind: happens, event: stuck}]")[0] == 0

@@ -99,7 +99,7 @@ def test_diagnostics(nodes):
 def test_events():
     listed = {k: set(quoted(who)) for kinds, who, _ in rows("`kind`") for k in quoted(kinds)}
     assert set(listed) == {kind.name.lower() for kind in EventKind} - {"collision"}
-    assert {cause.name.lower() for cause in Cause if cause} < listed["intervention"]
+    assert {cause.name.lower() for cause in Cause if cause} < set().union(*listed.values())
 
 
 def test_limits():

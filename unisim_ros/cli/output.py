@@ -30,14 +30,15 @@ def error(message: str) -> None:
 
 
 def show(result: Mapping[str, Any], *, as_json: bool) -> None:
-    """Prints a result as one line of JSON, or as a table of its keys and values."""
+    """Prints a result as one line of JSON, or as a table with a list's items on their own lines."""
     plain = _finite(result)
     if as_json:
         print(json.dumps(plain))
         return
     width = max(map(len, plain))
     for name, value in plain.items():
-        print(f"{name.replace('_', ' '):{width}}  {_readable(value)}")
+        lines = map(_readable, value if isinstance(value, list) and value else [value])
+        print(f"{name.replace('_', ' '):{width}}  " + f"\n{'':{width}}  ".join(lines))
 
 
 def show_rows(rows: Sequence[Mapping[str, Any]], decimals: int | None = None) -> None:

@@ -11,7 +11,7 @@ from unisim_ros.cli import planners
 from unisim_ros.cli.options import add_backend, add_json, add_length, checked, report_backend
 from unisim_ros.cli.output import progress, show_rows, warn
 from unisim_ros.cli.runs import add_observers, conclude, observed, open_report
-from unisim_ros.engine import Simulation, Work, select_backend
+from unisim_ros.engine import Simulation, Work, describe_troubles, select_backend
 from unisim_ros.engine.runner import Tally, idle_goals, is_race, run_length, run_through
 from unisim_ros.scenario import Scenario
 from unisim_ros.scenario.parsing.keys import keys_of
@@ -56,8 +56,12 @@ def execute(arguments: argparse.Namespace) -> int:
     else:
         simulation, outcomes = _simulate(scenario, arguments, tally)
     summary, board = _summary(simulation, tally), _leaderboard(simulation)
+    troubles = simulation.troubles()
     if arguments.json:
-        return conclude({**summary, "leaderboard": board}, outcomes, arguments)
+        listed = [trouble._asdict() for trouble in troubles]
+        return conclude({**summary, "leaderboard": board, "troubles": listed}, outcomes, arguments)
+    if troubles:
+        summary["troubles"] = describe_troubles(troubles)
     if board:
         _show_leaderboard(board)
     return conclude(summary, outcomes, arguments)

@@ -12,6 +12,8 @@ from unisim_ros.engine.device.batch import MAX_WORLD_ID
 from unisim_ros.engine.features import INPUT_TYPES, PARAMETER_KEYS
 from unisim_ros.engine.models.feature import DivergenceWarning, divergence_message
 from unisim_ros.engine.placement import place
+from unisim_ros.engine.progress.feature import GoalWarning
+from unisim_ros.engine.progress.troubles import Trouble, describe_troubles
 from unisim_ros.engine.racing.telemetry import TELEMETRY
 from unisim_ros.engine.racing.terrain import terrain_outlines
 from unisim_ros.engine.results import (
@@ -60,6 +62,7 @@ __all__ = [
     "Bounds",
     "Controller",
     "DivergenceWarning",
+    "GoalWarning",
     "InputError",
     "NewerSnapshot",
     "OdometryReadings",
@@ -70,11 +73,13 @@ __all__ = [
     "State",
     "StepRefused",
     "StepResult",
+    "Trouble",
     "VOResult",
     "VelocityObstacleSim",
     "View",
     "Work",
     "controller_class",
+    "describe_troubles",
     "divergence_message",
     "fault_for",
     "joined",

@@ -21,6 +21,7 @@ from unisim_ros.engine.device.batch import Batch
 from unisim_ros.engine.faults.inputs import SlipWheels
 from unisim_ros.engine.features import FEATURES, SENSORS, apply_input
 from unisim_ros.engine.inputs import Delete, Spawn, Teleport
+from unisim_ros.engine.progress.troubles import barriers
 from unisim_ros.engine.step.stepper import TooManyContacts
 from unisim_ros.engine.step.swarm import Swarm
 from unisim_ros.engine.step.velocity_samples import velocity_samples
@@ -69,6 +70,15 @@ _VEHICLES = {
         {"x": 2, "y": -24, "theta": 3, "route": [[-3, -24], [-3, -22]]},
     ],
     "crowds": [{"count": 4, "driver": "lane"}, {"count": 4, "driver": "racer"}],
+}
+_TROUBLES = {
+    "dt": 4.0,
+    "map": {"grid": [[0, 0, 0, 100], [0, 0, 0, 0]]},
+    "agents": [
+        {"x": 0.5, "y": 0.5, "goal": [3.5, 0.5]},
+        {"x": 1.2, "y": 0.5},
+        {"x": 0.5, "y": 1.5, "command": [-0.1, 0]},
+    ],
 }
 _MODELS = {
     "dt": 0.1,
@@ -196,6 +206,12 @@ def _vehicles(backend: Backend) -> Results:
     return _stepped(world, 20)
 
 
+def _troubles(backend: Backend) -> Results:
+    world = _world(_TROUBLES, backend)
+    yield barriers(world)
+    yield from _stepped(world, 8)
+
+
 def _gradients(backend: Backend) -> Results:
     world = _world(_MODELS, backend)
     start = np.zeros((len(STATE), len(world.agents)))
@@ -219,6 +235,7 @@ TRIALS: dict[str, Callable[[Backend], Results]] = {
     PLAIN: _plain_fleet,
     "a crowd": _crowd,
     "vehicles": _vehicles,
+    "agents that do not arrive": _troubles,
     "gradients": _gradients,
     "velocity obstacles": _swarm,
 }

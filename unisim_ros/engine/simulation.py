@@ -25,6 +25,7 @@ from unisim_ros.engine.inputs import Input
 from unisim_ros.engine.models.actions import action_bounds
 from unisim_ros.engine.models.state import spatial_state
 from unisim_ros.engine.preparation import Preparation
+from unisim_ros.engine.progress.troubles import Trouble, list_troubles
 from unisim_ros.engine.racing import forecast, standings, telemetry, view
 from unisim_ros.engine.results import (
     NO_EVENTS,
@@ -168,6 +169,8 @@ class Simulation:
         if self.scripted:
             self._scheduler.before_steps()
         end = min(end, world.ticks + late_commands.deliver(world))
+        for feature in world.agents.features:
+            feature.before_steps(world)
         while True:
             wait = self._scheduler.steps_to_wait() if self.scripted else None
             left = end - world.ticks
@@ -279,6 +282,10 @@ class Simulation:
     def faults(self) -> list[ActiveFault]:
         """The faults that are in force, oldest first."""
         return active.listed(self._world)
+
+    def troubles(self) -> list[Trouble]:
+        """The agents that are stuck now, or whose goals are unreachable. `str` gives a sentence."""
+        return list_troubles(self._world)
 
     def reset(self, worlds: ArrayLike | None = None) -> None:
         """Resets everything. With `worlds`, a list or a mask, begins their next episode."""

@@ -6,10 +6,12 @@
 #include "avoidance/drivers.hpp"
 #include "avoidance/swarm.hpp"
 #include "collision/contacts.hpp"
+#include "collision/progress.hpp"
 #include "collision/proximity.hpp"
 #include "core/bookkeeping.hpp"
 #include "gradients/clearance.hpp"
 #include "maps/goals.hpp"
+#include "maps/reachability.hpp"
 #include "maps/roadmap.hpp"
 #include "maps/routes.hpp"
 #include "models/slip.hpp"
@@ -36,6 +38,8 @@
   KERNEL(find_goal_nodes)         \
   KERNEL(measure_routes)          \
   KERNEL(reach_goals)             \
+  KERNEL(check_goals)             \
+  KERNEL(detect_map_exits)        \
   /* models */                    \
   KERNEL(integrate)               \
   KERNEL(move_models)             \
@@ -52,6 +56,7 @@
   KERNEL(detect_wall_contacts)    \
   KERNEL(measure_pairs)           \
   KERNEL(measure_proximity)       \
+  KERNEL(watch_progress)          \
   /* avoidance */                 \
   KERNEL(follow_plans)            \
   KERNEL(take_commands)           \

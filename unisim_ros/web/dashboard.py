@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from unisim_ros.engine import Simulation, StepResult
+from unisim_ros.engine import Simulation, StepResult, describe_troubles
 from unisim_ros.web import server
 from unisim_ros.web.drawing import overlays
 from unisim_ros.web.drawing.bodies import Bodies
@@ -220,6 +220,7 @@ class Dashboard:
 
     def _draw_details(self, now: float) -> None:
         shared = overlays.collisions(self._frame, self._history, self._scenery.unit, now)
+        shared |= overlays.troubles(self._frame)
         for viewer in self._viewers.values():
             viewer.draw_details(self._frame, self._bodies, self._history, shared)
 
@@ -232,6 +233,7 @@ class Dashboard:
         if isinstance(source, Playback):
             title = source.recording.path.resolve().name
             remarks += [*source.replay.remarks, str(source.replay.difference or "")]
+        remarks += describe_troubles(list(self._frame.troubles.values()))
         shared = {
             "status": tables.status(title, sim, self._measure_factor(now), remarks),
             "leaderboard": tables.leaderboard(sim, self._chances),

@@ -176,6 +176,22 @@ def test_markers_show_bodies_headings_names_goals_suggestions_and_collisions(cli
     assert points("collisions") == [(1.275, 0)]
 
 
+def test_a_stuck_agent_is_reported_and_marked_until_it_moves(client):
+    events = client.listen(EventArray, "unisim/events")
+    client.step(210)
+    stuck = events.first(lambda batch: batch.events[0].kind == "stuck").events
+    assert [(e.name_a, e.b, e.cause) for e in stuck] == [
+        (name, -2, "standing") for name in ("robot1", "high")
+    ]
+    inbox = client.listen(MarkerArray, "unisim/markers")
+    drawn = {(m.ns, m.id): m for m in inbox.first().markers}
+    assert [(p.x, p.y) for p in drawn["troubles", 0].points] == [(0, 0), (0, 20)]
+    assert drawn["reasons", 1].text == "stuck: it stands with nothing in its way"
+    client.step(8, commands=HEAD_ON)
+    gone = ("reasons", 1, Marker.DELETE)
+    inbox.first(lambda array: any((m.ns, m.id, m.action) == gone for m in array.markers))
+
+
 def test_diagnostics_name_the_backend_and_the_step_time(client):
     client.step(11, commands=HEAD_ON)
     (status,) = client.listen(DiagnosticArray, "/diagnostics").first().status

@@ -191,3 +191,12 @@ def test_repulsion_points_away_from_an_obstacle():
     lines = selected_agent.shapes_of(Frame(sim), 0, ["Repulsion"])["repulsion"].points
     starts, tips = np.linalg.norm(lines[: len(lines) // 3, :, :2] - place, axis=2).T
     assert len(starts) > 20 and (tips > starts).all() and starts.max() < 1 + reach(sim, 0)
+
+
+def test_a_stuck_agent_is_ringed_and_its_panel_says_why():
+    sim = simulation(agents=[{"x": 3, "goal": [9, 0]}, {"name": "cart", "x": 3.6}])
+    assert not overlays.troubles(Frame(sim))
+    sim.step(sim.scenario.steps_in(22))
+    points = overlays.troubles(Frame(sim))["troubles"].points.reshape(-1, 3)
+    assert points.mean(axis=0)[:2] == pytest.approx((3, 0), abs=1e-6)
+    assert dict(selected_agent.facts(Frame(sim), 0))["state"] == "stuck: cart is in its way"

@@ -6,7 +6,6 @@ import pytest
 from test.web.served import simulation
 from unisim_ros import Scenario
 from unisim_ros.engine.inputs import SetTimeout
-from unisim_ros.engine.queries import why_unreachable
 from unisim_ros.engine.racing.inputs import Obstacle, PitStop
 from unisim_ros.engine.roads.inputs import Brake
 from unisim_ros.web.drawing import selected_agent
@@ -85,6 +84,7 @@ SHELF = {"points": [[2, -1], [4, -1], [4, 1], [2, 1]], "closed": True}
 CAGE = [[2, 3], [5, 3], [5, 6], [2, 6], [2, 3]]
 
 
+@pytest.mark.filterwarnings("ignore::unisim_ros.GoalWarning")
 @pytest.mark.parametrize(
     ("goal", "state"),
     [
@@ -106,6 +106,7 @@ def test_an_unreachable_goal_is_named_and_not_a_neighbour(goal, state):
     assert said(sim) == state
 
 
+@pytest.mark.filterwarnings("ignore::unisim_ros.GoalWarning")
 def test_the_goals_called_unreachable_are_those_that_are_not_reached():
     rng, scene = np.random.default_rng(0), Scenario.load("warehouse").to_dict()
     keys = {"map": scene["map"], "agents": [{"x": -9, "y": -1, "driver": "suggestion"}]}
@@ -113,10 +114,10 @@ def test_the_goals_called_unreachable_are_those_that_are_not_reached():
     for goal in rng.uniform((-11, -7), (11, 7), (40, 2)):
         sim.reset()
         sim.set_goal(0, goal)
-        told.append(why_unreachable(sim, 0))
+        told.append(next((trouble.cause for trouble in sim.troubles()), None))
         sim.step(1200)
         assert not (told[-1] and sim.goals_reached), goal
-        assert ("unreachable" in said(sim)) != bool(sim.goals_reached), goal
+        assert ("unreachable" in said(sim) or "stuck" in said(sim)) != bool(sim.goals_reached), goal
     assert 5 < told.count(None) < 35
 
 

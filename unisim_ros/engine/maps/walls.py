@@ -61,6 +61,13 @@ class WallGrid:
         memory.set("walls.", columns=columns, rows=rows)
 
 
+def load_map_area(occupancy: OccupancyMap, memory: Memory) -> None:
+    (x, y, yaw), (rows, columns) = occupancy.origin, occupancy.grid.shape
+    sin, cos = map(float, sincos(yaw))
+    width, height = columns * occupancy.resolution, rows * occupancy.resolution
+    memory.set("map_area.", x=x, y=y, cos=cos, sin=sin, width=width, height=height)
+
+
 def wall_grid(scenario: Scenario) -> WallGrid:
     ends = _drawn(scenario.walls)
     if scenario.map is not None:

@@ -17,6 +17,7 @@ class FeatureLaunches:
     drive: Launches = ()
     move: Launches = ()
     settle: Launches = ()
+    report: Launches = ()
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Needs:
     drivers: bool  # other than `command`
     suggestions: bool  # some of those follow suggestions
     walls: bool
+    map: bool
     footprints: bool
     agents_block: bool
     walls_block: bool
@@ -57,6 +59,8 @@ def step_program(needs: Needs) -> Launches:
         *needs.features.settle,
         *find_contacts(needs),
         *_when(needs.goals, "reach_goals"),
+        *_when(needs.map, "detect_map_exits"),
+        *needs.features.report,
         Launch("commit_step"),
     )
 

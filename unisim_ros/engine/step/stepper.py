@@ -205,6 +205,7 @@ class Stepper:
             drivers=bool((drivers != Driver.COMMAND).any() or self._features.drive),
             suggestions=bool(np.isin(drivers, _AVOIDING).any()),
             walls=walls,
+            map=memory.get("map_area.width") > 0,
             footprints=bool(column("model.corner_count").any()),
             agents_block=self._contacts.response != "pass",
             walls_block=walls and self._contacts.wall_response != "pass",
@@ -247,6 +248,12 @@ class Stepper:
         if self.navigation and self.needs.goals and not self._routed:
             self.navigation.route(self._columns)
             self._routed = True
+
+    def along_routes(self, launch: Launch, result: str) -> NDArray[Any]:
+        """Runs a kernel that reads the routes, and returns the buffer that it fills."""
+        self._find_routes()
+        self._memory.run((launch,), self._columns.count)
+        return self._columns.read_buffer(result)
 
     def check_overcrowding(self) -> None:
         """Raises `TooManyContacts` if a neighbour search would take quadratic time.

@@ -35,6 +35,7 @@ class Feature:
     group: ClassVar[str]
     requires: ClassVar[tuple[str, ...]] = ()  # groups that come before it
     hashed: ClassVar[bool] = True  # whether its State is part of the checksum
+    comes_with_goals: ClassVar[bool] = False  # the first goal enables it
     # The constant columns that hold an agent's key, by its dotted path. These can be randomised,
     # so nothing on the host may be derived from them but in `start`.
     parameters: ClassVar[Mapping[str, str]] = {}
@@ -71,6 +72,16 @@ class Feature:
     def settle(self, agents: Agents) -> Launches:
         """Kernels that follow the response to contacts, and come before contacts are reported."""
         return ()
+
+    def report(self, agents: Agents) -> Launches:
+        """Kernels that end a step. After them only a full buffer of events can give it up."""
+        return ()
+
+    def before_steps(self, world: World) -> None:
+        """Called before each run of steps, once the inputs have been applied."""
+
+    def on_goal(self, world: World, indices: Ints | None, cleared: bool) -> None:
+        """Called once these agents have new goals, or have none any more."""
 
     def on_teleport(self, world: World, indices: Ints, change: Teleport) -> None:
         """Called once the core's columns hold the new pose."""

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unisim_ros.engine.common.arithmetic import ARITHMETIC_VERSION, Floats, Ints
-from unisim_ros.engine.common.enums import NEVER, WALL, EventKind
+from unisim_ros.engine.common.enums import NEVER, WALL, Cause, EventKind
 from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.device.batch import MAX_WORLDS, Batch
 from unisim_ros.engine.device.columns import CONSTANT, DTYPES, Table, group_of
@@ -178,12 +178,16 @@ def _reading() -> Iterator[None]:
 
 
 def _pending_event(row: Any, batch: Batch) -> PendingEvent:
-    a, b, x, y, kind, value, world = row
+    a, b, x, y, kind, value, world, cause = PendingEvent(*row)
+    if int(cause) not in list(Cause):
+        raise NewerSnapshot(f"its event with cause {cause}")
     if int(kind) not in list(EventKind):
         raise NewerSnapshot(f"its event of kind {kind}")
     if not 0 <= int(world) < batch.count:
         raise ValueError(f"an event is in world {world}")
-    return PendingEvent(int(a), int(b), float(x), float(y), int(kind), float(value), int(world))
+    return PendingEvent(
+        int(a), int(b), float(x), float(y), int(kind), float(value), int(world), int(cause)
+    )
 
 
 def _count(meta: dict[str, Any], name: str) -> int:

@@ -18,6 +18,7 @@ from unisim_ros.engine.device.batch import Batch
 from unisim_ros.engine.device.columns import Table
 from unisim_ros.engine.device.memory import Memory, MemoryGroup
 from unisim_ros.engine.maps.navigation import Navigation
+from unisim_ros.engine.maps.walls import load_map_area
 from unisim_ros.engine.results import NO_EVENTS, joined
 from unisim_ros.engine.step.stages import FeatureLaunches
 from unisim_ros.engine.step.stepper import History, Stepper
@@ -52,6 +53,7 @@ class PendingEvent(NamedTuple):
     kind: int = int(EventKind.CONTACT_END)
     value: float = 0.0
     world: int = 0
+    cause: int = 0
 
 
 def check_size(batch: Batch, agents: int, next_id: int) -> None:
@@ -75,10 +77,14 @@ class World:
         self._memory = Memory(backend)
         self.stepper = Stepper(self._memory, scene.scenario)
         scene.walls.load(self._memory)
+        if scene.scenario.map is not None:
+            load_map_area(scene.scenario.map, self._memory)
         if len(scene.walls.ends):
             self.stepper.navigation = Navigation(self._memory, scene.roadmaps)
         self.counts = Counts()
         self.pending_events: list[PendingEvent] = []
+        self.goals_checked = False  # since the last change that can make one unreachable
+        self._for_goals = frozenset(each.group for each in features if each.comes_with_goals)
         self.lists = timed_rows.empty()
         self._changes: dict[int, Floats] = {}  # of one age, where the columns have lost it
 
@@ -129,6 +135,9 @@ class World:
     ) -> None:
         """Replaces all agents. `table` has their changing columns, and the parameters that vary."""
         batch, memory = self.batch, self._memory
+        if not self._for_goals <= agents.enabled and not np.isnan(table["goal_x"]).all():
+            agents = dataclasses.replace(agents, enabled=agents.enabled | self._for_goals)
+        self.goals_checked = False
         table = initial_state.completed(agents, batch, agents.ids, batch.indices(), table)
         model = initial_state.constants(agents, batch, agents.ids, batch.indices())
         for feature in agents.features:
@@ -184,6 +193,15 @@ class World:
         the broad phase, the routes and the stages of a step, is brought up to date.
         """
         self.stepper.write(indices, **values)
+        if "goal_x" in values:
+            self._goals_written(indices, cleared=bool(np.isnan(values["goal_x"]).all()))
+
+    def _goals_written(self, indices: Ints | None, cleared: bool) -> None:
+        self.goals_checked = False
+        for group in () if cleared else sorted(self._for_goals - self.agents.enabled):
+            self.enable(group)
+        for feature in self.agents.features:
+            feature.on_goal(self, indices, cleared)
 
     def write_worlds(self, worlds: Ints, **values: ArrayLike) -> None:
         """Writes columns that have an entry per world, such as `rain`."""
@@ -284,6 +302,7 @@ def _launches(agents: Agents) -> FeatureLaunches:
         drive=tuple(launch for feature in agents.features for launch in feature.drive(agents)),
         move=tuple(launch for feature in agents.features for launch in feature.move(agents)),
         settle=tuple(launch for feature in agents.features for launch in feature.settle(agents)),
+        report=tuple(launch for feature in agents.features for launch in feature.report(agents)),
     )
 
 

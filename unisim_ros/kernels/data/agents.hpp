@@ -2,6 +2,7 @@
 // asked of each agent, and `State` is what a step changes. sim.hpp has the rules for this folder.
 #pragma once
 #include "data/models.hpp"
+#include "data/progress.hpp"
 #include "data/racing.hpp"
 #include "data/roads.hpp"
 #include "data/wheels.hpp"
@@ -52,6 +53,7 @@ struct Commands {
   RoadCommands road;
   RaceCommands race;
   SlipCommands slip;
+  ProgressCommands progress;
 };
 
 // What a step changes. It reads one copy and writes the other, so it can be given up at any point.

@@ -22,10 +22,13 @@ enum EventKind {
   RAIN,
   OBSTACLE,
   TRIGGER,
-  PLUGIN_FAILED
+  PLUGIN_FAILED,
+  GOAL_UNREACHABLE,
+  STUCK,
+  LEFT_MAP
 };
-// What the safety filter did to a command.
-enum Cause { NO_CAUSE, STEERED, SLOWED, BRAKED };
+// What the safety filter did to a command, why a goal is unreachable, and how an agent is stuck.
+enum Cause { NO_CAUSE, STEERED, SLOWED, BRAKED, IN_WALL, SHUT_OFF, STANDING, CIRCLING };
 
 struct Event {
   i64 kind;

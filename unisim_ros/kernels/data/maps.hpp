@@ -3,6 +3,16 @@
 #pragma once
 #include "data/scalars.hpp"
 
+// The rectangle that the scenario's map covers. Its width is 0 without a map.
+struct MapArea {
+  real x;  // its lower left corner
+  real y;
+  real cos;  // of its yaw
+  real sin;
+  real width;
+  real height;
+};
+
 // Line segments in a uniform grid. A cell lists every segment that touches it, with a small
 // tolerance, and the outermost cells reach outward without end.
 struct Walls {

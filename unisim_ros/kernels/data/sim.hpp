@@ -114,6 +114,7 @@ struct Scratch {
   real* chosen_omega;
   real* chosen_lateral;  // what the safety filter lets through
   real* sweep;           // radius plus the length of this step's path
+  i64* barrier;          // the result of `check_goals`
 };
 
 // The broad phase (broadphase/spatial_hash.hpp). The columns have one entry per agent or per slot.
@@ -214,6 +215,7 @@ struct Sim {
   i64 any_race;
   i64 any_wheels;
   i64 any_slip;
+  i64 any_progress;
   i64 halt_on_collision;
   i64 plan_start;  // the age of each plan's first sample
   i64 plan_width;  // 2, or 4 with MotionCommands::third and fourth
@@ -225,6 +227,7 @@ struct Sim {
   Scratch scratch;
   SpatialHash spatial_hash;
   NeighborData neighbors;
+  MapArea map_area;
   Walls walls;
   Navigation navigation;
   Swarm swarm;

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unisim_ros.engine import NEVER, NOBODY, Simulation, StepResult
+from unisim_ros.engine import NEVER, NOBODY, Simulation, StepResult, describe_troubles
 from unisim_ros.engine import WALL as WALL_ID
 from unisim_ros.engine.inputs import Goal, Input, Restore, Spawn
 from unisim_ros.engine.runner import Tally
@@ -181,6 +181,7 @@ class _Goals(_Check):
         self._latest = -math.inf
         self._have_arrived: set[str] = set()
         self._known = agents.ids
+        self._at_deadline: str | None = None
         self._nearest = np.full(len(agents), math.inf)  # to each one's goal, m
         if self.sim.ticks:
             self._catch_up()
@@ -239,9 +240,20 @@ class _Goals(_Check):
                 )
         return ""
 
+    def _why(self) -> str:
+        """What holds up those that have not arrived."""
+        troubles = [
+            trouble._replace(world=None)
+            for trouble in self.sim.troubles()
+            if trouble.name in self._waiting and self.world.is_in(trouble.world)
+        ]
+        return "".join(f"; {sentence}" for sentence in describe_troubles(troubles))
+
     def stepped(self, result: StepResult) -> None:
         if self._waiting and self.sim.time <= self.deadline:
             self._measure()
+            last = self.sim.time + self.sim.dt > self.deadline
+            self._at_deadline = self._why() if last else None
         if not len(result.events) or not self._waiting:
             return
         arrivals = self.world.among(result.events[result.events["kind"] == "goal_reached"])
@@ -260,7 +272,8 @@ class _Goals(_Check):
         late += f" and {len(self._waiting) - 5:,} more" if len(self._waiting) > 5 else ""
         early = self.sim.time < self.deadline - 2 * ROUNDING
         when = f"when the run ended, at {self.sim.time:.3f} s" if early else "by then"
-        return False, f"{late} had not arrived {when}{self._how_near()}"
+        why = self._why() if self._at_deadline is None else self._at_deadline
+        return False, f"{late} had not arrived {when}{self._how_near()}{why}"
 
 
 class _Occurrence(_Check):
@@ -270,11 +283,11 @@ class _Occurrence(_Check):
         self._time, self._what = math.inf, "it did not happen"
         self._refused: set[int] = set()  # triggers, since the last step
         self._kind, self._trigger = str(self.expectation.event), None
-        if self._kind not in EVENTS:
-            names = [trigger.name for trigger in self.sim.scenario.triggers]
-            if self._kind not in names:
-                raise RecordingError(f"the run has no trigger or kind of event {self._kind!r}")
+        names = [trigger.name for trigger in self.sim.scenario.triggers]
+        if self._kind in names:
             self._kind, self._trigger = "trigger", names.index(self._kind)
+        elif self._kind not in EVENTS:
+            raise RecordingError(f"the run has no trigger or kind of event {self._kind!r}")
 
     def applied(self, change: Input) -> None:
         wanted = self._kind == "trigger" and self.expectation.kind == "happens"

@@ -1,10 +1,10 @@
-"""Puts the engine's warnings in the node's log: a drone that diverged, a script that failed."""
+"""Puts the engine's warnings in the node's log: an unreachable goal, a script that failed."""
 
 from __future__ import annotations
 
 import warnings
 
-from unisim_ros.engine import DivergenceWarning, ScriptWarning
+from unisim_ros.engine import DivergenceWarning, GoalWarning, ScriptWarning
 from unisim_ros.ros.runtime.context import NodeContext
 
 
@@ -15,5 +15,5 @@ def log_warnings(ctx: NodeContext) -> None:
         ctx.warn(category.__name__, str(message), str(message))
 
     warnings.showwarning = show
-    for category in (DivergenceWarning, ScriptWarning):
+    for category in (DivergenceWarning, GoalWarning, ScriptWarning):
         warnings.simplefilter("always", category)  # the same can happen again after a reset

@@ -28,6 +28,8 @@ MAX_ACTIONS = 1000
 ENDLESS = 10**9
 
 EVENTS = layout.names("EventKind")
+# Older scenarios may have a trigger with the name of a later kind, which then means the trigger.
+_RESERVED = EVENTS[: EVENTS.index("plugin_failed") + 1]
 
 
 class _Event(Choice):
@@ -117,7 +119,7 @@ def read_trigger(value: Any, defaults: Mapping[str, Any], coded: bool = False) -
     if not coded:
         with inside(value, "when"):
             _check_condition(when, value["when"])
-    if given.get("name") in EVENTS:
+    if given.get("name") in _RESERVED:
         raise Fault("is that of a kind of event; choose another").under(value, "name")
     if given.get("every") is not None:
         given.setdefault("times", ENDLESS)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from unisim_ros.engine import Simulation
+from unisim_ros.engine import Simulation, Trouble
 from unisim_ros.web.drawing.shapes import direction
 
 
@@ -42,6 +42,11 @@ class Frame:
     @cached_property
     def commands(self) -> np.ndarray:
         return self.sim.commands()
+
+    @cached_property
+    def troubles(self) -> dict[int, Trouble]:
+        """By id."""
+        return {trouble.id: trouble for trouble in self.sim.troubles()}
 
     def velocities(self, rows: np.ndarray) -> np.ndarray:
         """(rows, 2) in the frame `map`."""

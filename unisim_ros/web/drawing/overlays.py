@@ -1,4 +1,4 @@
-"""What is drawn round the fleet: trails, goals, velocities and collisions."""
+"""What is drawn round the fleet: trails, goals, velocities, collisions and troubles."""
 
 from __future__ import annotations
 
@@ -91,6 +91,17 @@ def beacons(frame: Frame, bodies: Bodies, distance: float) -> Shapes:
     shades = np.repeat(linear(bodies.colours[rows]), 2 * 10, axis=0).reshape(-1, 2, 3)
     above = frame.positions[rows] + (0, 0, size)
     return {"beacons": Lines(rings(above, size, 10), shades, 4.0)}
+
+
+def troubles(frame: Frame) -> Shapes:
+    """Two rings round each agent that is stuck, or cannot reach its goal."""
+    if not frame.troubles:
+        return {}
+    rows = frame.agents.index_of(list(frame.troubles))
+    radius = frame.agents.radius[rows]
+    centres = frame.positions[rows] + np.outer(radius, (0, 0, 0.1))
+    both = [rings(centres, size * radius, 16) for size in (1.6, 1.9)]
+    return {"troubles": Lines(np.concatenate(both), AMBER, 3.0)}
 
 
 def rain(frame: Frame, middle: np.ndarray, distance: float) -> Shapes:

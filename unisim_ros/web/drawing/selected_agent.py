@@ -7,7 +7,6 @@ from collections.abc import Collection
 import numpy as np
 
 from unisim_ros.engine import NOBODY
-from unisim_ros.engine.queries import why_unreachable
 from unisim_ros.engine.racing import repulsion
 from unisim_ros.engine.sensors.lidar import body_angles
 from unisim_ros.scenario import Lidar
@@ -31,7 +30,7 @@ from unisim_ros.web.drawing.shapes import (
     rings,
     segments,
 )
-from unisim_ros.web.drawing.stop_reasons import is_moving, state_of
+from unisim_ros.web.drawing.stop_reasons import state_of
 
 LAYERS = ("Lidar", "Velocity obstacles", "Repulsion")
 MAX_BEAMS = 360  # drawn
@@ -158,12 +157,9 @@ def facts(frame: Frame, row: int) -> list[tuple[str, str]]:
     reach = max(options.range, frame.agents.max_speed[row] * options.horizon)
     near = np.asarray(sim.proximity(min(reach, 1e9)))[row]
     to_goal = np.hypot(state.goal_x[row] - state.x[row], state.goal_y[row] - state.y[row])
-
-    # One that is steered by commands may fit where the disc round its footprint does not.
-    judged = spec.driver == "suggestion" or not (spec.footprint or spec.driver in ON_LINES)
-    stands = spec.driver == "suggestion" and not is_moving(frame, row)
-    barred = why_unreachable(sim, int(state.id[row]), stands) if judged else None
-    way = f"{to_goal:.2f} m away" + ", unreachable" * bool(barred)
+    trouble = frame.troubles.get(int(state.id[row]))
+    barred = trouble is not None and trouble.kind == "goal_unreachable"
+    way = f"{to_goal:.2f} m away" + ", unreachable" * barred
 
     def twist(v: float, omega: float) -> str:
         return "none" if np.isnan(v) else f"{_figure(v)} m/s, {_figure(omega)} rad/s"
@@ -176,7 +172,7 @@ def facts(frame: Frame, row: int) -> list[tuple[str, str]]:
         ("suggested", twist(*frame.suggestions[row, :2])),
     ]
     return [
-        ("state", state_of(frame, row, to_goal, near, barred)),
+        ("state", state_of(frame, row, to_goal, near)),
         ("model", f"{spec.model}, driver {spec.driver}"),
         ("position", ", ".join(map(_figure, frame.positions[row])) + " m"),
         ("velocity", twist(state.v[row], state.omega[row])),

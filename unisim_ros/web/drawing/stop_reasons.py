@@ -1,4 +1,4 @@
-"""Explains in words why an agent is not moving."""
+"""Explains in words why an agent is not moving. The engine's `Trouble` comes first."""
 
 from __future__ import annotations
 
@@ -14,18 +14,21 @@ STANDING = 0.01  # of its speed limit
 _CANDIDATES = 24  # of the nearest agents, for the one that is in the way
 
 
-def is_moving(frame: Frame, row: int) -> bool:
+def _is_moving(frame: Frame, row: int) -> bool:
     state = frame.sim.state
     speed = np.linalg.norm([state.v[row], state.lateral[row], state.vz[row]])
     return bool(speed > STANDING * frame.agents.max_speed[row])
 
 
-def state_of(frame: Frame, row: int, to_goal: float, near: np.void, barred: str | None) -> str:
-    """`near` is its record of `Simulation.proximity`, and `barred` why its goal is unreachable."""
+def state_of(frame: Frame, row: int, to_goal: float, near: np.void) -> str:
+    """`near` is its record of `Simulation.proximity`."""
     sim = frame.sim
     state, spec = sim.state, sim.agents.spec(int(sim.state.id[row]))
     orders, v = sim.orders(int(state.id[row])), frame.commands[row, 0]
-    slow, moving = STANDING * frame.agents.max_speed[row], is_moving(frame, row)
+    slow, moving = STANDING * frame.agents.max_speed[row], _is_moving(frame, row)
+    trouble = frame.troubles.get(int(state.id[row]))
+    if trouble and trouble.kind == "stuck":
+        return trouble.summary
     if moving and orders.pit > 0:
         return f"braking for a pit stop of {orders.pit:.1f} s"
     if moving or abs(state.omega[row]) > 0.05:
@@ -41,8 +44,8 @@ def state_of(frame: Frame, row: int, to_goal: float, near: np.void, barred: str 
             return "stopped: it is commanded to"
     elif spec.driver == "suggestion" and np.isnan(to_goal) and np.isnan(v):
         return "stopped: it has no goal"
-    elif spec.driver == "suggestion" and barred:
-        return f"stopped: its goal is unreachable, {barred}"
+    elif spec.driver == "suggestion" and trouble:
+        return f"stopped: its goal is unreachable, {trouble.reason}"
     reason = _by_its_orders(spec, orders) if spec.driver in ("lane", "route") else None
     if sim.steps:
         reason = reason or _by_a_body(frame, row, spec, near) or _by_its_line(frame, row, spec)

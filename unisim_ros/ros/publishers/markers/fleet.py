@@ -1,4 +1,4 @@
-"""The topic `unisim/markers`: bodies, goals, collisions and walls, as a few marker lists."""
+"""The topic `unisim/markers`: bodies, goals, collisions, troubles and walls, as marker lists."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from unisim_ros.ros.publishers.markers.shapes import (
     CLEAR,
     GREEN,
     GREY,
+    ORANGE,
     RED,
     WHITE,
     YELLOW,
@@ -31,6 +32,7 @@ from unisim_ros.wire.messages import Floats
 MAX_BYTES_PER_SECOND = 4e6
 MAX_NAMED = 100
 MAX_COLLISIONS = 1000
+MAX_EXPLAINED = 20  # troubles
 COLLISION_LIFE = 3.0  # s of simulated time
 
 
@@ -47,7 +49,7 @@ class Markers(Component):
         self._publisher = Publisher(ctx, MarkerArray, "unisim/markers", reliable(5))
         self._collisions: deque[tuple[float, float, float]] = deque(maxlen=MAX_COLLISIONS)
         self._bodies: Bodies | None = None
-        self._readers = 0
+        self._readers = self._explained = 0
         self._stale = self._redraw_all = True
         self._next = self._next_walls = 0.0
 
@@ -75,7 +77,7 @@ class Markers(Component):
         if not (self._readers and self._stale and now >= self._next):
             return
         self._stale = False  # also if the engine refuses to suggest
-        shapes = list(self._fleet())
+        shapes = [*self._fleet(), *self._troubles()]
         # RViz forgets its markers when the clock jumps back, so the walls too must come again.
         if self._redraw_all or now >= self._next_walls:
             shapes.append(walls := self._walls())
@@ -92,6 +94,22 @@ class Markers(Component):
     def _walls(self) -> Shape:
         walls = [polyline(wall.points, wall.closed) for wall in self._ctx.sim.scenario.walls]
         return Shape("walls", Marker.LINE_LIST, 0.05, GREY, np.vstack([np.empty((0, 3)), *walls]))
+
+    def _troubles(self) -> Iterator[Shape]:
+        """A ball above each agent that is stuck or cannot reach its goal, and the reason."""
+        sim = self._ctx.sim
+        troubles, state = sim.troubles(), sim.state
+        rows = sim.agents.index_of([trouble.id for trouble in troubles])
+        radius = sim.agents.radius[rows]
+        tops = np.column_stack((state.x[rows], state.y[rows], state.z[rows] + 2 * radius + 0.2))
+        yield Shape("troubles", Marker.SPHERE_LIST, 0.25, ORANGE, tops)
+        before, self._explained = self._explained, min(len(troubles), MAX_EXPLAINED)
+        for k in range(max(before, self._explained)):
+            label = Shape("reasons", Marker.TEXT_VIEW_FACING, 0.2, ORANGE, id=k)
+            if k < self._explained:
+                label.text = troubles[k].summary
+                label.position = tuple(tops[k] - (0, radius[k] + 0.15, 0))
+            yield label
 
     def _fleet(self) -> Iterator[Shape]:
         sim = self._ctx.sim

@@ -17,6 +17,7 @@ WHITE: Colour = (1.0, 1.0, 1.0, 1.0)
 GREY: Colour = (0.6, 0.6, 0.6, 1.0)
 GREEN: Colour = (0.2, 0.8, 0.3, 1.0)
 YELLOW: Colour = (0.95, 0.9, 0.2, 1.0)
+ORANGE: Colour = (1.0, 0.55, 0.1, 1.0)
 RED: Colour = (1.0, 0.1, 0.1, 1.0)
 
 

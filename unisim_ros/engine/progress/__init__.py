@@ -1,0 +1,1 @@
+"""Notices agents that will not arrive: those that are stuck, and goals that are unreachable."""

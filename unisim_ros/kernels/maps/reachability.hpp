@@ -1,0 +1,69 @@
+// The kernels that notice a goal which the walls keep an agent from, and an agent that leaves the
+// map.
+#pragma once
+#include "maps/navigation.hpp"
+
+// Finds out whether a body can get to some point within the tolerance of its goal. Other agents do
+// not count. The result is a Cause in Scratch::barrier, for each agent that is not yet `checked`.
+// For one without a route, such as one of the fleet, the last verdict stands.
+struct check_goals : PerElement<check_goals> {
+  static constexpr int COST = 100;
+  static constexpr int RINGS = 4, SPOKES = 24;
+  static FN i64 count(const Sim& s, i64) { return s.agents; }
+
+  static FN void one(const Sim& s, i64, i64 i) {
+    const Vec goal = {s.commands.goal_x[i], s.commands.goal_y[i]};
+    if (s.commands.progress.checked[i] || s.commands.route[i] < 0)
+      s.scratch.barrier[i] = s.commands.progress.barrier[i];
+    else s.scratch.barrier[i] = goal.x == goal.x ? barrier(s, i, goal) : NO_CAUSE;
+  }
+
+  static FN Cause barrier(const Sim& s, i64 i, Vec goal) {
+    const Vec p = position(s.now, i);
+    const real tolerance = s.model.goal_tolerance[i];
+    if (length(goal - p) <= tolerance) return NO_CAUSE;
+    const Roadmap map = s.navigation.roadmaps[s.commands.roadmap[i]];
+    const i32* costs = s.navigation.costs + s.commands.route[i];
+    const real radius = min_of(s.model.radius[i], map.size);
+
+    // The part of the roadmap that the agent is in; -1 if it is in sight of no node.
+    i32 own = -1;
+    real best = 0;
+    visit_nodes(s, map, p, [&](i64 k) {
+      const real clearance = clearance_along(s, p, node_at(s, map, k), best, radius, true);
+      if (clearance > best || (clearance == radius && costs[k] / PART < own))
+        best = clearance, own = costs[k] / PART;
+    });
+
+    // The points at which it would have arrived may lie on both sides of a thin wall.
+    bool on_the_floor = false;
+    for (int n = 0; n <= RINGS * SPOKES; ++n) {
+      const real share = real((n + SPOKES - 1) / SPOKES) / RINGS;
+      const Vec end = goal + direction(n * (2.0 * PI / SPOKES)) * (share * tolerance);
+      bool fits = true, connected = false;
+      visit_walls(s, end, radius, [&](i64, Vec) { fits = false; });
+      if (!fits) continue;
+      visit_nodes(s, map, end, [&](i64 k) {
+        if (connected || !in_line_of_sight(s, node_at(s, map, k), end, radius)) return;
+        on_the_floor = true, connected = costs[k] / PART == own;
+      });
+      if (connected || in_line_of_sight(s, p, end, radius)) return NO_CAUSE;
+    }
+    return on_the_floor ? SHUT_OFF : IN_WALL;
+  }
+};
+
+struct detect_map_exits : PerElement<detect_map_exits> {
+  static constexpr int COST = 3;
+  static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
+  static FN bool holds(const MapArea& area, Vec p) {
+    const Vec from = p - Vec{area.x, area.y}, axis = {area.cos, area.sin};
+    const real u = dot(axis, from), v = cross(axis, from);
+    return (u >= 0) & (v >= 0) & (u <= area.width) & (v <= area.height);
+  }
+  static FN void one(const Sim& s, i64, i64 i) {
+    const Vec p = position(s.next, i);
+    if (!holds(s.map_area, p) && holds(s.map_area, position(s.now, i)))
+      emit(s, LEFT_MAP, s.model.id[i], NOBODY, 1.0, p, 0.0);
+  }
+};
