@@ -88,6 +88,7 @@ def start_error_with(*options):
 def unisim(*arguments):
     from unisim_ros.cli.main import main
 
+    cuda_compiler.QUIET_WAIT = 0
     sys.exit(main(arguments))
 
 

@@ -25,7 +25,7 @@ OPTIONS = (
 
 COMPILING = "Compiling kernels for the GPU. This takes some seconds, and the result is kept."
 COMPILED = "Compiling the kernels has ended."
-QUIET_WAIT = 1.0  # s, within which kernels come from CuPy's cache
+QUIET_WAIT = 2.0  # s, within which kernels come from CuPy's cache
 MAX_COMPILERS = 4  # at once
 
 TOOLKIT = "the CUDA Toolkit, with the major version that is in the name of CuPy's package"
