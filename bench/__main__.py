@@ -12,6 +12,7 @@ from pathlib import Path
 
 ON_CPU = (
     *("contacts", "avoidance", "scaling", "batches", "lidar", "navigation", "traffic", "racing"),
+    "corners",
     *(
         "launches",
         "recording",

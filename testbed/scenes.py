@@ -50,6 +50,12 @@ def mixed_radii(seed: int = 0) -> Scene:
     return {"seed": seed, "crowds": crowds}
 
 
+def queue(count: int, response: str = "stop") -> Scene:
+    """A line of agents that touch. All drive forward but the first, which stands."""
+    agents = [{"x": -0.501 * k, "command": [1 if k else 0, 0]} for k in range(count)]
+    return {"dt": 0.1, "contacts": {"response": response}, "agents": agents}
+
+
 def run_home(sim: Simulation, limit: float) -> tuple[int, float]:
     """Steps until all are within their radius of their goals at once: how many are, and when."""
     radius = sim.agents.column("radius")
@@ -61,7 +67,9 @@ def run_home(sim: Simulation, limit: float) -> tuple[int, float]:
             return arrived, sim.time
 
 
-def wandering(count: int, backend: str = "cpu", threads: int = 1, **contacts: Any) -> Simulation:
+def wandering(
+    count: int, backend: str = "cpu", threads: int | None = 1, **contacts: Any
+) -> Simulation:
     """Commanded agents at 0.25 per m^2, each with a speed up to 1 m/s and a turn of its own."""
     crowd = {"count": count, "layout": "random", "density": 0.25, "driver": "command"}
     scenario = Scenario.from_dict({"dt": 0.1, "contacts": contacts, "crowds": [crowd]})
@@ -74,7 +82,7 @@ def wandering_commands(count: int) -> np.ndarray:
     return np.random.default_rng(0).uniform((0, -1), (1, 1), (count, 2))
 
 
-def avoiding(count: int, backend: str = "cpu", threads: int = 1) -> Simulation:
+def avoiding(count: int, backend: str = "cpu", threads: int | None = 1) -> Simulation:
     """A random crowd under `orca`, with a range of 3 m, 10 neighbours and a horizon of 2 s."""
     avoidance = {"method": "orca", "range": 3, "max_neighbors": 10, "horizon": 2}
     scenario = Scenario.from_dict({"dt": 0.1, "avoidance": avoidance, **random_crowd(count)})

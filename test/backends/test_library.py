@@ -12,9 +12,9 @@ def headers(tmp_path, monkeypatch):
     copy = shutil.copytree(layout.KERNEL_FOLDER, tmp_path / "kernels")
     monkeypatch.setattr(layout, "KERNEL_FOLDER", copy)
     cpu.library.cache_clear()
-    layout._headers.cache_clear()
+    layout.headers.cache_clear()
     yield copy
-    layout._headers.cache_clear()
+    layout.headers.cache_clear()
 
 
 def test_the_library_fits_its_headers_wherever_they_lie(headers):

@@ -6,6 +6,7 @@ import ctypes
 import math
 import os
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -62,9 +63,20 @@ def library() -> ctypes.CDLL:
     return library
 
 
+def usable_cores(cgroups: Path = Path("/sys/fs/cgroup")) -> int:
+    """Those that the process may run on, or fewer where its container has a quota of CPU time."""
+    cores = len(os.sched_getaffinity(0))
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):  # no quota is "max" in the first, and -1 in the second
+            quota, period = map(int, " ".join((cgroups / f).read_text() for f in files).split())
+            if quota > 0:
+                return min(cores, max(quota // period, 1))
+    return cores
+
+
 def check_threads(threads: int | None) -> int:
     if threads is None:
-        return min(len(os.sched_getaffinity(0)), DEFAULT_THREADS)
+        return min(usable_cores(), DEFAULT_THREADS)
     if not isinstance(threads, int | np.integer) or not 1 <= threads <= MAX_THREADS:
         raise BackendError(f"threads must be from 1 to {MAX_THREADS}, got {threads!r}")
     return int(threads)
@@ -77,8 +89,7 @@ class CpuBackend(Backend):
 
     def __init__(self, threads: int | None = None, vector_bits: int = 512) -> None:
         loaded = library()
-        wanted = check_threads(threads)
-        self.threads = wanted if loaded.unisim_has_threads() else 1
+        self.threads = check_threads(threads)
         self._run = loaded.unisim_run
         bits = max(bits for bits in VECTORS if bits <= vector_bits and loaded.unisim_table(bits))
         self._table = loaded.unisim_table(bits)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import atexit
 import ctypes
 import logging
-import os
 import re
 import threading
 from collections.abc import Iterable, Mapping
@@ -14,6 +13,7 @@ from typing import Any
 
 from unisim_ros.backends import layout
 from unisim_ros.backends.base import BackendError
+from unisim_ros.backends.cpu import usable_cores
 from unisim_ros.backends.variants import Variant
 
 # No fused multiply-add, and correctly rounded division and roots, as on the CPU. The kernels also
@@ -43,7 +43,7 @@ class Compiler:
         self._cupy, self._device = cupy, device
         self._variants: dict[Variant, Future[Any]] = {}
         self._lock = threading.Lock()
-        self._turns = threading.Semaphore(min(len(os.sched_getaffinity(0)), MAX_COMPILERS))
+        self._turns = threading.Semaphore(min(usable_cores(), MAX_COMPILERS))
         atexit.register(_exit_safely, self._variants)
 
     def functions(self, kernels: Iterable[str], options: Mapping[str, int]) -> dict[str, Any]:

@@ -3,10 +3,6 @@ add_library(unisim_kernels MODULE cpu_runner.cpp)
 
 find_package(Threads REQUIRED)
 target_link_libraries(unisim_kernels PRIVATE Threads::Threads)
-find_package(OpenMP COMPONENTS CXX)
-if(OpenMP_CXX_FOUND)
-  target_link_libraries(unisim_kernels PRIVATE OpenMP::OpenMP_CXX)
-endif()
 
 # Python refuses a library that was built from other headers than those it reads (backends/layout.py).
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.hpp)

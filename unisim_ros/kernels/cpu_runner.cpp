@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <memory>
 #include <vector>
 
 #include "cpu_table.hpp"
+#include "cpu_threads.hpp"
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -19,14 +21,16 @@ using i64 = long long;
 
 constexpr i64 WORK_PER_THREAD = 50000;  // ns; less does not pay for waking a thread
 
-// OpenMP's threads do not survive a fork, and a child that waits for them hangs.
-std::atomic<bool> forked{false};
-[[maybe_unused]] const int watching_forks = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+thread_local std::unique_ptr<Team> team;
+// Threads do not survive a fork, so a child abandons its parent's team and starts another.
+[[maybe_unused]] const int watching_forks =
+    pthread_atfork(nullptr, nullptr, [] { (void)team.release(); });
 
 void launch(const CpuKernel& kernel, const void* sim, i64 argument, i64 block, i64 most_threads) {
   const i64 count = kernel.count(sim, argument);
   const int threads = int(std::min(most_threads, count * kernel.cost / WORK_PER_THREAD));
-  if (threads < 2) {
+  if (threads > 1 && !team) team = std::make_unique<Team>();
+  if (threads < 2 || team->resting()) {
     for (i64 begin = 0; begin < count; begin += block)
       kernel.run(sim, argument, begin, std::min(begin + block, count));
     return;
@@ -40,15 +44,17 @@ void launch(const CpuKernel& kernel, const void* sim, i64 argument, i64 block, i
   };
   std::vector<Part> parts(threads);
   const i64 each = (blocks + threads - 1) / threads;
-#pragma omp parallel for num_threads(threads) schedule(static)
-  for (int own = 0; own < threads; ++own)
+  team->share(threads, blocks, [&](int own) {
+    i64 done = 0;
     for (int turn = 0; turn < threads; ++turn) {
       const int part = (own + turn) % threads;
       const i64 last = std::min((part + 1) * each, blocks);
       for (i64 k;
            (k = part * each + parts[part].taken.fetch_add(1, std::memory_order_relaxed)) < last;)
-        kernel.run(sim, argument, k * block, std::min((k + 1) * block, count));
+        kernel.run(sim, argument, k * block, std::min((k + 1) * block, count)), ++done;
     }
+    return done;
+  });
 }
 }  // namespace
 
@@ -76,19 +82,10 @@ EXPORT ModelReport unisim_report_model(const CpuTable* table, i64 code) {
   return table->report_model(code);
 }
 
-EXPORT int unisim_has_threads() {
-#ifdef _OPENMP
-  return 1;
-#else
-  return 0;
-#endif
-}
-
 // `program` holds a kernel's number and its argument for each launch. Repeats alternate between the
 // two Sims, whose `now` and `next` are exchanged.
 EXPORT void unisim_run(const CpuTable* table, const void* even, const void* odd, const i64* program,
                        i64 launches, i64 repeats, i64 threads) {
-  if (forked) threads = 1;
   for (i64 repeat = 0; repeat < repeats && (repeat == 0 || table->running(even)); ++repeat)
     for (i64 k = 0; k < launches; ++k)
       launch(table->kernels[program[2 * k]], repeat & 1 ? odd : even, program[2 * k + 1],

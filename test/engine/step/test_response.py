@@ -139,6 +139,15 @@ def test_a_long_queue_closes_up_and_reports_every_contact(backend, response):
 
 
 @both_responses
+def test_a_block_runs_down_a_queue_of_hundreds_within_one_step(backend, response):
+    places = np.random.default_rng(0).permutation(200)
+    agents = [agent(1.74 - 0.5012 * k, y, v=2) for y in (0, 0.6) for k in places]
+    sim = simulate(backend, agents, response=response, walls=[WALL])
+    assert len(sim.step().collisions) == 400
+    assert sim.state.x == pytest.approx(np.tile(1.75 - 0.500998 * places, 2), abs=1e-5)
+
+
+@both_responses
 @pytest.mark.parametrize("wall", [True, False])
 def test_a_move_that_is_cut_short_holds_up_nobody_beyond(backend, response, wall):
     agents = [agent(v=40), agent(3, -1.5, np.pi / 2, 20), *([] if wall else [agent(2)])]

@@ -3,6 +3,9 @@
 // A conflict is a pair of paths that would come too close. Shortening one path can put that agent
 // in another's way, so paths are revised in rounds, each from a snapshot of the last, until none
 // conflict. In a round, each agent claims its earliest conflict by an atomic minimum.
+//
+// A queue takes a round for each of its agents. So from the second round on, the agents with a
+// claim are listed, and a round with few of them visits only those and their neighbours.
 #pragma once
 #include "broadphase/pairs.hpp"
 #include "collision/time_of_impact.hpp"
@@ -112,8 +115,9 @@ struct begin_paths : PerElement<begin_paths> {
   static FN void one(const Sim& s, i64, i64 i) {
     const Vec move = position(s.next, i) - position(s.now, i);
     s.paths[i] = {move.x, move.y, turn_of(s, i), 1, 0, 0, 1, 0, 0, NO_CLAIM, INF, 0,
-                  0,      0,      rise_of(s, i), 0};
+                  0,      0,      rise_of(s, i), 0, {}};
     if (s.walls.count > 0) claim_walls(s, i);
+    for (i64 k = 0; i == 0 && k < CLAIMANT_LISTS; ++k) s.status->claimants[k] = 0;
   }
 };
 
@@ -122,12 +126,49 @@ FN i64 in_round(const Sim& s, i64 round, i64 count) {
   return shared_load(&s.status->revised_round) >= round ? while_running(s, count) : 0;
 }
 
+FN i64& claimant_count(const Sim& s, i64 round) {
+  return s.status->claimants[u64(round) % CLAIMANT_LISTS];
+}
+FN i32& claimant(const Sim& s, i64 round, i64 k) {
+  return s.paths[k].claimant[u64(round) % CLAIMANT_LISTS];
+}
+FN void list_claimant(const Sim& s, i64 round, i64 row) {
+  if (round > 0) claimant(s, round, atomic_add(&claimant_count(s, round), 1LL)) = i32(row);
+}
+
+// The last round's claimants are due in this one. A search round one costs as much as 24 pairs.
+FN bool few_are_due(const Sim& s, i64 round) {
+  return round > 1 && !s.small_world && 24 * claimant_count(s, round - 1) < s.status->pairs;
+}
+FN i64 conflict_work(const Sim& s, i64 round) {
+  return few_are_due(s, round) ? claimant_count(s, round - 1) : pair_work(s);
+}
+
+// Calls visit(a, b) for the close pairs with an agent that is due, the lower id first.
+template <class Visit>
+FN void visit_due_pairs(const Sim& s, i64 round, i64 begin, i64 end, Visit visit) {
+  if (!few_are_due(s, round))
+    return visit_pairs(s, s.now, CONTACT_OFFSET, begin, end, [&](i64 a, i64 b) {
+      if (s.paths[a].due == round || s.paths[b].due == round) visit(a, b);
+    });
+  for (i64 k = begin; k < end; ++k) {
+    const i64 a = claimant(s, round - 1, k);
+    const Vec p = position(s.now, a);
+    const real reach = s.scratch.sweep[a] + CONTACT_OFFSET;
+    visit_agents(s, s.model.world[a], p, reach, [&](i64 b) {
+      const real apart2 = length2(position(s.now, b) - p);
+      if (apart2 > square((reach + s.scratch.sweep[b]) * (1.0 / SKIN_USED))) return;
+      const bool first = s.model.id[a] < s.model.id[b];
+      if (first || s.paths[b].due != round) visit(first ? a : b, first ? b : a);
+    });
+  }
+}
+
 // Calls visit(row, other, claim, time, normal, up) for each agent that a conflict with another
 // blocks.
 template <class Visit>
 FN void visit_conflicts(const Sim& s, i64 round, i64 begin, i64 end, Visit visit) {
-  visit_pairs(s, s.now, CONTACT_OFFSET, begin, end, [&](i64 a, i64 b) {
-    if (s.paths[a].due != round && s.paths[b].due != round) return;
+  visit_due_pairs(s, round, begin, end, [&](i64 a, i64 b) {
     const Conflict conflict = conflict_of(agent_shape(s, a), agent_shape(s, b));
     if (conflict.time > 1) return;
     const real time = conflict.time;
@@ -141,10 +182,14 @@ FN void visit_conflicts(const Sim& s, i64 round, i64 begin, i64 end, Visit visit
 // Gives each agent the earliest of its conflicts in this round.
 struct claim_conflicts {
   static constexpr int COST = 15;
-  static FN i64 count(const Sim& s, i64 round) { return in_round(s, round, pair_work(s)); }
+  static FN i64 count(const Sim& s, i64 round) {
+    return in_round(s, round, conflict_work(s, round));
+  }
   static FN void run(const Sim& s, i64 round, i64 begin, i64 end) {
     visit_conflicts(s, round, begin, end, [&](i64 row, i64, u64 claim, real, Vec, real) {
-      atomic_min(&s.paths[row].claim, claim);
+      u64* own = &s.paths[row].claim;
+      if (atomic_swap_if(own, NO_CLAIM, claim) == NO_CLAIM) list_claimant(s, round, row);
+      else atomic_min(own, claim);
       shared_store(&s.status->claimed_round, round + 1);
     });
   }
@@ -156,7 +201,7 @@ struct claim_conflicts {
 struct describe_conflicts {
   static constexpr int COST = 15;
   static FN i64 count(const Sim& s, i64 round) {
-    return s.status->claimed_round == round + 1 ? while_running(s, pair_work(s)) : 0;
+    return s.status->claimed_round == round + 1 ? while_running(s, conflict_work(s, round)) : 0;
   }
   static FN void run(const Sim& s, i64 round, i64 begin, i64 end) {
     const auto describe = [&](i64 row, i64 other, u64 claim, real time, Vec normal, real up) {
@@ -172,7 +217,9 @@ struct describe_conflicts {
 // Stops each blocked path at its conflict, or lets it slide on from there.
 struct revise_paths : PerElement<revise_paths> {
   static constexpr int COST = 10;
-  static FN i64 count(const Sim& s, i64 round) { return in_round(s, round, s.agents); }
+  static FN i64 count(const Sim& s, i64 round) {
+    return in_round(s, round, round ? claimant_count(s, round) : s.agents);
+  }
 
   static FN void shorten(Path& path, i64 response, bool footprint) {
     const real time = path.blocked_at;
@@ -195,12 +242,15 @@ struct revise_paths : PerElement<revise_paths> {
     path.revisions += 1;
   }
 
-  static FN void one(const Sim& s, i64 round, i64 i) {
+  static FN void one(const Sim& s, i64 round, i64 k) {
+    if (k == 0) claimant_count(s, round + 2) = 0;
+    const i64 i = round ? claimant(s, round, k) : k;
     Path& path = s.paths[i];
     if (path.claim == NO_CLAIM) return;
     const i64 response = by_wall(path.claim) ? s.wall_response : s.response;
     if (path.blocked_at <= 1) shorten(path, response, s.model.corner_count[i] > 0);
     claim_walls(s, i);
+    if (path.claim != NO_CLAIM) list_claimant(s, round + 1, i);
     path.due = round + 1;
     shared_store(&s.status->revised_round, round + 1);
   }

@@ -23,6 +23,7 @@ constexpr i64 SPARE_SLOTS = 8;  // after the last slot, since a SimdFilter reads
 constexpr i64 SORTED_FROM = 30000;
 // Up to this many agents, testing all pairs is quicker than the broad phase.
 constexpr i64 SMALL_WORLD = 32;
+constexpr i64 CLAIMANT_LISTS = 4;  // for the last round, this one and the next, and a spare
 constexpr i64 ID_BITS = 30;
 
 enum Integrator { EULER, SEMI_IMPLICIT, RK2, RK4, EXACT };
@@ -81,6 +82,8 @@ struct Path {
   real normal_z;  // these three only with Sim::any_motion
   real dz;
   real slide_z;
+  // Not of this agent: the k-th path has the k-th entry of the lists of claimants (response.hpp).
+  i32 claimant[CLAIMANT_LISTS];
 };
 
 // What its neighbours know of an agent when they choose their velocities.
@@ -184,9 +187,10 @@ struct Status {
   real margin;  // the list of pairs holds all whose gap can fall to this
   u64 levels;   // one bit for each level in use
   real level_bound[LEVELS];
-  // Threads increment these two, so they lie apart from the fields that all threads read.
+  // Threads increment these, so they lie apart from the fields that all threads read.
   i64 encounters;
   i64 events;
+  i64 claimants[CLAIMANT_LISTS];
 };
 
 struct Sim {
