@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseArray, Twist, Vector3
 from nav_msgs.msg import Odometry
@@ -32,6 +34,7 @@ DURATION = 4.0  # s of real time for each load
 ROUND_TRIPS = 3000
 CONNECTION_ROUNDS = 5
 FLEET = 10_000
+BARE = {"command": (sys.executable, "-m", "bench.bare_node")}
 
 Row = list[object]
 
@@ -42,7 +45,9 @@ def session(
 ) -> Iterator[Client]:
     scenario = {"dt": dt, "crowds": [crowd], **(world or {})}
     with (
-        Simulator(scenario, backend="cpu", threads=1, start_paused=True, **options) as simulator,
+        Simulator(
+            scenario, backend="cpu", threads=1, start_paused=True, timeout=120, **options
+        ) as simulator,
         Client(simulator, executor=fastest_executor) as client,
     ):
         yield client
@@ -62,9 +67,7 @@ class Load:
         self._sent = self._heard_before = 0
         self._reports = client.listen(DiagnosticArray, "/diagnostics")
 
-    def read(
-        self, kind: type, topic: str, qos: Any = 100, answer: Callable[[], None] | None = None
-    ) -> None:
+    def _receiver(self, answer: Callable[[], None] | None) -> Callable[[bytes], None]:
         """Only stamps are unpacked, so that the client is not what is measured."""
         stamps: set[bytes] = set()
         self._stamps.append(stamps)
@@ -76,7 +79,35 @@ class Load:
                     answer()
                     self._sent += 1
 
-        self.client.node.create_subscription(kind, topic, receive, qos, raw=True)
+        return receive
+
+    def read(
+        self, kind: type, topic: str, qos: Any = 100, answer: Callable[[], None] | None = None
+    ) -> None:
+        self.client.node.create_subscription(kind, topic, self._receiver(answer), qos, raw=True)
+
+    def read_together(self, kind: type, answers: Mapping[str, Callable[[], None]]) -> None:
+        """The last topic's message has all others polled, which spares the executor's work."""
+        client, (*others, last) = self.client, answers
+        node = rclpy.create_node("polled", context=client.context, enable_rosout=False)
+        polled = [
+            (node.create_subscription(kind, topic, print, 100), self._receiver(answers[topic]))
+            for topic in others
+        ]
+
+        def poll() -> None:
+            for subscription, receive in polled:
+                while found := subscription.handle.take_message(kind, True):
+                    receive(found[0])
+
+        receive_last = self._receiver(answers[last])
+
+        def on_last(data: bytes) -> None:
+            poll()
+            receive_last(data)
+
+        client.node.create_subscription(kind, last, on_last, 100, raw=True)
+        client.node.create_timer(1.0, poll)
 
     def _reported(self, key: str) -> list[float]:
         pairs = (pair for report in self._reports for pair in report.status[0].values)
@@ -110,6 +141,7 @@ class Load:
 
     def connect(self, answers: list[Callable[[], None]]) -> None:
         """Sends them all until all arrive, since DDS drops what is sent before it has connected."""
+        self.client.wait_until(lambda: all(self._stamps), "every topic")
         for _ in range(CONNECTION_ROUNDS):
             self._heard_before = self._heard() + len(answers)
             for answer in answers:
@@ -137,6 +169,7 @@ class Load:
             f"{due - got:,} of {due:,}",
             f"{self._sent - heard:,} of {self._sent:,}" if self._sent else "-",
             f"{busy / elapsed:.2f}",
+            busy / steps * 1e3,
         ]
 
 
@@ -149,25 +182,29 @@ def lidars(factor: float) -> Row:
         return load.measure()
 
 
-def fleet_topics() -> Row:
-    with session(0.02, {"count": FLEET, "driver": "command"}) as client:
+def fleet_topics(count: int, **options: Any) -> Row:
+    with session(0.02, {"count": count, "driver": "command"}, **options) as client:
         publisher = client.publisher(FleetCommand, "unisim/commands", 100)
-        command = FleetCommand(id=range(FLEET), v=[0.5] * FLEET, omega=[2.0] * FLEET)
+        command = FleetCommand(id=range(count), v=[0.5] * count, omega=[2.0] * count)
         load = Load(client, 0.02)
         load.read(PoseArray, "unisim/poses")
-        load.read(FleetState, "unisim/state", answer=partial(publisher.publish, command))
+        load.read(
+            FleetState,
+            "unisim/state",
+            answer=partial(publisher.publish, serialize_message(command)),
+        )
         return load.measure()
 
 
-def agent_topics() -> Row:
+def agent_topics(count: int, **options: Any) -> Row:
     command = serialize_message(Twist(linear=Vector3(x=0.5), angular=Vector3(z=2.0)))
-    with session(0.05, {"count": 500, "driver": "command", "topics": True}) as client:
-        load, answers = Load(client, 0.05), list[Callable[[], None]]()
-        for agent in range(500):
+    with session(0.05, {"count": count, "driver": "command", "topics": True}, **options) as client:
+        load, answers = Load(client, 0.05), {}
+        for agent in range(count):
             publisher = client.node.create_publisher(Twist, f"agent_{agent}/cmd_vel", 10)
-            answers.append(partial(publisher.publish, command))
-            load.read(Odometry, f"agent_{agent}/odom", answer=answers[-1])
-        load.connect(answers)
+            answers[f"agent_{agent}/odom"] = partial(publisher.publish, command)
+        load.read_together(Odometry, answers)
+        load.connect(list(answers.values()))
         return load.measure()
 
 
@@ -187,7 +224,7 @@ def live_queries(dt: float, crowd: dict[str, Any], planned: int) -> Row:
 
         load = Load(client, dt)
         load.read(FleetState, "unisim/state")
-        reached, delay, lost, _, cores = load.measure(ask)
+        reached, delay, lost, _, cores, _ = load.measure(ask)
     return [reached, delay, lost, cores, float(np.median(times))]
 
 
@@ -224,24 +261,36 @@ def start_up(robots: int) -> Row:
     return [f"{robots:,}", ready - began, busy, time.monotonic() - ready]
 
 
+def beside_middleware(load: Callable[..., Row], count: int) -> Row:
+    """With what a step costs `bare_node.py` under the same client, and ours as a multiple."""
+    ours, bare = load(count), load(count, **BARE)
+    return [*ours, bare[-1], f"{cast(float, ours[-1]) / cast(float, bare[-1]):.2f}"]
+
+
 def run() -> None:
-    loads: list[tuple[str, Callable[[], Row]]] = [
-        ("10,000 agents at 50 Hz: poses and state out, commands in", fleet_topics),
-        ("500 agents at 20 Hz: odom out, cmd_vel in", agent_topics),
-    ]
-    if WAREHOUSE.exists():
-        loads += [
-            ("100 lidars at 10 Hz on the warehouse map, asked for 3x", partial(lidars, 3)),
-            ("the same, as fast as possible", partial(lidars, 0)),
-        ]
-    else:
-        print(f"Lidars over ROS are left out, since there is no {WAREHOUSE}.\n")
+    fleet, own = "at 50 Hz: poses and state out, commands in", "at 20 Hz: odom out, cmd_vel in"
     pace = ["real-time factor", "longest delay of a step, ms"]
+    columns = [*pace, "messages lost", "commands lost", "cores of the node", "its ms a step"]
     table(
         "The node, with a client in another process",
-        ["load", *pace, "messages lost", "commands lost", "cores of the node"],
-        [[label, *measure()] for label, measure in loads],
+        ["load", *columns, "the middleware's alone", "ours / that"],
+        [
+            [f"{count:,} agents {what}", *beside_middleware(load, count)]
+            for load, what, counts in (
+                (fleet_topics, fleet, (10_000, 100_000)),
+                (agent_topics, own, (500, 1000)),
+            )
+            for count in counts
+        ],
     )
+    if WAREHOUSE.exists():
+        table(
+            "100 lidars at 10 Hz on the warehouse map",
+            ["asked for", *columns],
+            [["3x", *lidars(3)], ["as fast as possible", *lidars(0)]],
+        )
+    else:
+        print(f"Lidars over ROS are left out, since there is no {WAREHOUSE}.\n")
     table(
         "The node during live queries over 10,000 agents and 100 steps",
         ["world", *pace, "states lost", "cores of the node", "s per query"],

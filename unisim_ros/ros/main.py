@@ -21,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     open_standard_streams()
     early: list[int] = []  # signals that come before the parameters say what they mean
     _on_signals(lambda number, _: early.append(number))
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, (signal.SIGINT, signal.SIGTERM))  # after `fit`
     return _run(list(sys.argv if argv is None else argv), early)
 
 
@@ -35,7 +36,7 @@ def _run(argv: list[str], early: list[int]) -> int:
     from rclpy.exceptions import NameValidationException
 
     from unisim_ros.ros.node import SimulatorNode
-    from unisim_ros.ros.runtime import loop, transport
+    from unisim_ros.ros.runtime import allocator, loop, transport
 
     # A query's Python code must hand the interpreter back to the stepping thread promptly.
     sys.setswitchinterval(2e-4)
@@ -51,7 +52,7 @@ def _run(argv: list[str], early: list[int]) -> int:
             _on_signals(signal.default_int_handler)
             if early:
                 raise KeyboardInterrupt
-            ctx = node.load(settings)
+            ctx = node.load(settings, lambda scenario: transport.fit(node, scenario))
             _on_signals(lambda *_: ctx.exit(0))
         except (ValueError, NameValidationException) as error:
             node.get_logger().error(str(error))
@@ -60,6 +61,7 @@ def _run(argv: list[str], early: list[int]) -> int:
         else:
             executor.add_node(node)
             gc.freeze()  # or each full collection would go through every topic's objects
+            allocator.keep_freed_memory(len(ctx.sim.agents))
             loop.run(ctx, executor)
             status = 0
     finally:

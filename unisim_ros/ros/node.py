@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from concurrent.futures import wait
 from contextlib import ExitStack
 from importlib.util import find_spec
@@ -34,15 +35,16 @@ from unisim_ros.ros.publishers.tf import TransformTopics
 from unisim_ros.ros.recording.components import create_context, recording_components
 from unisim_ros.ros.runtime.component import Component
 from unisim_ros.ros.runtime.context import TIMER_PERIOD, NodeContext
-from unisim_ros.ros.runtime.endpoints import MANY_AGENTS
 from unisim_ros.ros.runtime.engine_warnings import log_warnings
 from unisim_ros.ros.runtime.polling import PollingNode
+from unisim_ros.ros.runtime.transport import MANY_AGENTS
 from unisim_ros.ros.services.faults import FaultService
 from unisim_ros.ros.services.first_collision import FirstCollisionService
 from unisim_ros.ros.services.interventions import InterventionServices
 from unisim_ros.ros.services.stepping import SteppingServices
 from unisim_ros.ros.subscribers.commands import Commands
 from unisim_ros.ros.subscribers.pose_estimates import PoseEstimates
+from unisim_ros.scenario import Scenario
 
 
 def navigation_components(ctx: NodeContext) -> list[Component]:
@@ -124,10 +126,12 @@ class SimulatorNode(PollingNode):
         super().__init__("unisim")
         self.ctx: NodeContext | None = None
 
-    def load(self, settings: Settings) -> NodeContext:
+    def load(
+        self, settings: Settings, on_scenario: Callable[[Scenario], None] = lambda _: None
+    ) -> NodeContext:
         """Builds the simulation and its components. Raises ValueError on bad input."""
         with warnings.catch_warnings(record=True) as caught:
-            ctx = self.ctx = create_context(self, settings)
+            ctx = self.ctx = create_context(self, settings, on_scenario)
         sim, settings = ctx.sim, ctx.settings
         for warning in caught:
             ctx.log.warning(str(warning.message))

@@ -9,6 +9,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,8 @@ from numpy.typing import ArrayLike
 LITTLE_ENDIAN = b"\x00\x01\x00\x00"
 _START = len(LITTLE_ENDIAN)
 _BYTE_ORDERS = {b"\x00\x00": ">", b"\x00\x01": "<"}
+_TWIST = struct.Struct("<4x6d")
+_LARGE = 2**14  # bytes
 NANOSECONDS = 1_000_000_000
 MAX_SECONDS = 2**31 - 1
 
@@ -37,10 +40,14 @@ def _packer(codes: str) -> tuple[int, Callable[..., bytes]]:
 
 
 class Writer:
-    """Appends fields in the order of the message definition. Each method returns the writer."""
+    """Appends fields in the order of the message definition. Each method returns the writer.
+
+    A large array is copied only by `finish`, and must not change until then.
+    """
 
     def __init__(self) -> None:
-        self._data = bytearray(LITTLE_ENDIAN)
+        self._parts: list[Any] = []  # their total size is a multiple of 8
+        self._data = bytearray(LITTLE_ENDIAN)  # what follows them
 
     def align(self, size: int) -> Writer:
         """Pad to a multiple of `size`, counted from the end of the four-byte preamble."""
@@ -81,11 +88,16 @@ class Writer:
         data += bytes(-len(data) % 4) + len(array).to_bytes(4, "little")
         if len(array):
             data += bytes((_START - len(data)) % array.itemsize)
-            data += array.data
+            if array.nbytes < _LARGE or array.nbytes % 8:
+                data += array.data
+            else:  # the last bytes stay, so that the length of `_data` still tells the alignment
+                kept, flat = len(data) % 8, array.reshape(-1).view(np.uint8)
+                self._parts += (data, flat[: len(flat) - kept].data)
+                self._data = bytearray(flat[len(flat) - kept :].data)
         return self
 
     def finish(self) -> bytes:
-        return bytes(self._data)
+        return b"".join((*self._parts, self._data))
 
 
 def after_stamp(*frames: str, alignment: int = 8) -> bytes:
@@ -101,6 +113,8 @@ def read_twist(data: bytes, stamped: bool) -> tuple[int | None, tuple[float, ...
 
     Raises ValueError for other bytes, which a subscription that takes raw messages can be sent.
     """
+    if not stamped and len(data) >= _TWIST.size and data.startswith(LITTLE_ENDIAN):
+        return None, _TWIST.unpack_from(data)
     order = _BYTE_ORDERS.get(data[:2])
     if order is None:
         raise ValueError("it is not plain CDR")

@@ -11,6 +11,7 @@ from geometry_msgs.msg import Twist
 from rclpy.serialization import serialize_message
 
 from test.ros.talking import diagnosed, node_after, settle, twist
+from unisim_ros import Scenario
 from unisim_ros.msg import FleetState
 from unisim_ros.ros.runtime import transport
 
@@ -86,13 +87,55 @@ def test_a_users_profile_wins(start, tmp_path, named):
     assert "not by the node's own profile" in client.simulator.log
 
 
-def test_every_state_of_10000_agents_arrives(start):
+def test_every_state_of_a_large_fleet_arrives(start):
+    count = 100_000
+    client = start({"dt": 0.02, "crowds": [{"count": count, "driver": "command"}]})
+    states = client.listen(FleetState, "unisim/state")
+    states.first()
+    for step in range(1, 6):
+        client.step()
+        assert len(states.first(lambda state, step=step: state.step == step).x) == count
+    assert uses_shared_memory(client)
+    assert "Error" not in client.simulator.log and "WARN" not in client.simulator.log
+    multicast_port = 7400 + 250 * client.simulator.domain.id
+    if os.getenv("ROS_DISTRO") != "humble":
+        assert multicast_port not in {port for _, port in udp_addresses(client)}
+    assert client.simulator.stop() == 0  # the signals are not left blocked
+
+
+def test_every_state_of_a_burst_of_steps_arrives(start):
     client = start({"dt": 0.02, "crowds": [{"count": 10_000, "driver": "command"}]})
     states = client.listen(FleetState, "unisim/state")
     states.first()
     client.step(20)
     states.first(lambda state: state.step == 20)
     assert sorted({state.step for state in states}) == list(range(21))
+
+
+@pytest.mark.parametrize(
+    ("own_topics", "others", "kind"),
+    [
+        (2, 9_000, "plain"),
+        (2, 20_000, "large_messages"),
+        (200, 20_000, "plain"),
+        (400, 0, "many_topics"),
+    ],
+)
+def test_the_fleet_chooses_the_profile(own_topics, others, kind):
+    crowds = [{"count": own_topics, "topics": True}, {"name": "other", "count": others}]
+    assert transport.kind_for(Scenario.from_dict({"crowds": crowds})) == kind
+
+
+@pytest.mark.parametrize("kind", ["many_topics", "large_messages"])
+def test_a_profile_can_be_named_and_yields_to_a_full_folder(start, kind):
+    spoil = (
+        f"import os; os.environ['UNISIM_TRANSPORT'] = {kind!r}; "
+        "from unisim_ros.ros.runtime import transport as t; t._has_room = lambda: False"
+    )
+    client = start(ROBOT, command=node_after(spoil))
+    assert client.step().state.step == 1
+    assert not uses_shared_memory(client) and "Error" not in client.simulator.log
+    assert ("--shm-size" in client.simulator.log) == (kind == "large_messages")
 
 
 def test_commands_that_the_middleware_drops_are_counted(start):

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import compress
 
 import numpy as np
 from nav_msgs.msg import Odometry
 
 from unisim_ros.engine import VARIANCE_FLOOR
+from unisim_ros.engine.common.arithmetic import Ints
 from unisim_ros.engine.sensors.sensor import is_due
 from unisim_ros.ros.publishers.frames import frame_name
 from unisim_ros.ros.publishers.sensor_faults import SensorFaults
-from unisim_ros.ros.runtime.component import Component, PublishContext, RosAgent
+from unisim_ros.ros.runtime.component import Component, PublishContext
 from unisim_ros.ros.runtime.context import NodeContext
 from unisim_ros.ros.runtime.endpoints import AGENT_DEPTH, AgentPublishers
 from unisim_ros.ros.runtime.qos import reliable
@@ -19,15 +21,19 @@ from unisim_ros.wire import cdr
 from unisim_ros.wire.poses import Floats, pose_table, rotations
 
 _PLANAR = np.array([0, 1, 5])  # x, y and yaw, among a message's six axes
+_WIDTH = 7 + 36 + 6 + 36
 
 
 class OdometryTopics(Component):
+    creates_topics_first = True
+
     def __init__(self, ctx: NodeContext, faults: SensorFaults) -> None:
         self._ctx, self._faults = ctx, faults
         self._publishers = AgentPublishers(
             ctx, Odometry, lambda agent: agent.spec.odometry.name, reliable(AGENT_DEPTH)
         )
         self._frames: dict[int, bytes] = {}
+        self._due: object = None  # the publishers that `_rows`, `_rates` and `_senders` are of
 
     def agents_changed(self) -> None:
         ctx = self._ctx
@@ -41,21 +47,34 @@ class OdometryTopics(Component):
         }
 
     def publish(self, pub_ctx: PublishContext) -> None:
-        sim = pub_ctx.sim
-        due = self._publishers.due(pub_ctx)
-        if due and pub_ctx.result is not None:
-            on_time = is_due([agent.spec.odometry.rate for agent, _ in due], sim.dt, sim.steps)
-            due = [pair for pair, now in zip(due, on_time.tolist(), strict=True) if now]
-        if due:
-            table = _numbers(pub_ctx, [agent for agent, _ in due])
-            for (agent, publisher), numbers in zip(due, table, strict=True):
-                data = pub_ctx.stamp_prefix + self._frames[agent.id] + numbers.tobytes()
-                self._faults.send(pub_ctx, agent, agent.spec.odometry.name, publisher, data)
+        sim, due = pub_ctx.sim, self._publishers.due(pub_ctx)
+        if not due:
+            return
+        if due is not self._due:
+            self._due, agents = due, [agent for agent, _ in due]
+            self._rows = np.array([agent.row for agent in agents])
+            self._rates = np.array([agent.spec.odometry.rate for agent in agents])
+            self._senders = [(self._frames[agent.id], agent, each) for agent, each in due]
+        rows, senders = self._rows, self._senders
+        if pub_ctx.result is not None:
+            on_time = is_due(self._rates, sim.dt, sim.steps)
+            rows, senders = rows[on_time], list(compress(senders, on_time.tolist()))
+        if not senders:
+            return
+        prefix, faults = pub_ctx.stamp_prefix, self._faults
+        # Viewed so, each row of the table becomes one `bytes`.
+        table = _numbers(pub_ctx, rows).view(f"V{8 * _WIDTH}").ravel().tolist()
+        for (frames, agent, publisher), numbers in zip(senders, table, strict=True):
+            data = prefix + frames + numbers
+            if faults.in_force:
+                faults.send(pub_ctx, agent, agent.spec.odometry.name, publisher, data)
+            else:
+                publisher.publish(data)
 
 
-def _numbers(pub_ctx: PublishContext, agents: list[RosAgent]) -> Floats:
-    """(agents, 85): a message's pose, its covariance, the twist, and its covariance."""
-    state, rows = pub_ctx.sim.state, np.array([agent.row for agent in agents])
+def _numbers(pub_ctx: PublishContext, rows: Ints) -> Floats:
+    """(agents, _WIDTH): a message's pose, its covariance, the twist, and its covariance."""
+    state = pub_ctx.sim.state
     measured = pub_ctx.sim.odometry_readings(state.id[rows])
     x, y, theta = measured.pose.T
     roll, pitch = state.roll[rows], state.pitch[rows]
@@ -72,7 +91,7 @@ def _numbers(pub_ctx: PublishContext, agents: list[RosAgent]) -> Floats:
         twists,
         spread.reshape(-1, 36),
     )
-    return np.concatenate(parts, axis=1).astype("<f8", copy=False)
+    return np.ascontiguousarray(np.concatenate(parts, axis=1), "<f8")
 
 
 def _widened(planar: Floats) -> Floats:

@@ -28,6 +28,7 @@ DESCRIPTION = "robot_description"
 MOVABLE = ("revolute", "continuous", "prismatic")  # the joints that have one position
 LOOK_PERIOD = 1.0  # s of real time between looks for another publisher of a description
 LOOK_TIME = 0.001  # s of real time that they may take at once
+LOOK_SHARE = 0.005  # of all the time; each look goes through the whole ROS graph
 
 
 class Joints:
@@ -118,11 +119,12 @@ class RobotModels(Component):
         if not self._unchecked and now >= self._next_look:
             self._unchecked.extend(self._ctx.ros_agents)
             self._next_look = now + LOOK_PERIOD
-        end = time.monotonic() + LOOK_TIME
+        end, began = time.monotonic() + LOOK_TIME, time.thread_time()
         while self._unchecked and time.monotonic() < end:
             agent = self._unchecked.popleft()
             if self._has_other_publisher(agent) != (agent.namespace in self._others.by_namespace):
                 self._listen_to(set(self._others.by_namespace) ^ {agent.namespace})
+        self._next_look += (time.thread_time() - began) / LOOK_SHARE
 
     def _has_other_publisher(self, agent: RosAgent) -> bool:
         count = self._ctx.node.count_publishers(agent.topic(DESCRIPTION))

@@ -28,6 +28,7 @@ class SensorFaults(Component):
         self._dropped: set[Sensor] = set()
         self._delays: dict[Sensor, int] = {}  # in steps
         self._lines: dict[tuple[Sensor, Publisher], _DelayLine] = {}
+        self.in_force = False  # in this round of publishing, for any sensor
 
     def agents_changed(self) -> None:
         ids = {agent.id for agent in self._ctx.ros_agents}
@@ -52,9 +53,10 @@ class SensorFaults(Component):
                     line.latest = message
             if not line.waiting and sensor not in self._delays:
                 del self._lines[sensor, publisher]
+        self.in_force = bool(self._dropped or self._delays or self._lines)
 
     def affects(self, agent: RosAgent, topic: str, publisher: Publisher) -> bool:
-        if not (self._dropped or self._delays or self._lines):
+        if not self.in_force:
             return False
         sensor = agent.id, topic
         return (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -20,13 +21,18 @@ from unisim_ros.ros.runtime.polling import PollingNode
 from unisim_ros.scenario import Scenario
 
 
-def create_context(node: PollingNode, settings: Settings) -> NodeContext:
+def create_context(
+    node: PollingNode, settings: Settings, on_scenario: Callable[[Scenario], None]
+) -> NodeContext:
+    """`on_scenario` is called once that is known, before its simulation is built."""
     engine: dict[str, Any] = {"backend": settings.backend, "threads": settings.threads or None}
     if settings.replay:
         if settings.follow_clock:
             raise ParameterError("parameters replay and follow_clock cannot be used together")
+        recording = Recording(settings.replay, settings.replay_run)
+        on_scenario(recording.scenario)
         replay = Replay(
-            Recording(settings.replay, settings.replay_run),
+            recording,
             start=settings.replay_start,
             live=split_names(settings.replay_live),
             react=settings.replay_react,
@@ -39,7 +45,9 @@ def create_context(node: PollingNode, settings: Settings) -> NodeContext:
     if settings.follow_clock:  # that clock sets the pace, and must be the only one
         kind = ClockedSimulation
         settings = replace(settings, publish_clock=False, real_time_factor=0.0)
-    sim = kind(Scenario.load(settings.scenario), command_timeout=settings.command_timeout, **engine)
+    scenario = Scenario.load(settings.scenario)
+    on_scenario(scenario)
+    sim = kind(scenario, command_timeout=settings.command_timeout, **engine)
     return NodeContext(node, sim, settings)
 
 

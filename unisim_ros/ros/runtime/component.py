@@ -73,6 +73,10 @@ class PublishContext:
 class Component:
     """One job of the node. The hooks run on the stepping thread, in the order of the components."""
 
+    # Whether its `agents_changed` comes before the others'. For each acknowledgement, Fast DDS goes
+    # through the publishers in their order of creation, so the most read ones should be the first.
+    creates_topics_first = False
+
     def agents_changed(self) -> None:
         """Called at the start, and after agents have been spawned, deleted or changed."""
 

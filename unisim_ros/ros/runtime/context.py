@@ -274,5 +274,5 @@ class NodeContext:
             name, spec = agents.name_of(agent_id), agents.spec(agent_id)
             namespace = name if spec.namespace is None else spec.namespace
             self.ros_agents.append(RosAgent(agent_id, row, name, namespace, spec))
-        for component in self.components:
+        for component in sorted(self.components, key=lambda each: not each.creates_topics_first):
             component.agents_changed()

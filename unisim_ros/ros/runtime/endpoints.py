@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Callable
+from itertools import compress
 from typing import Any, Generic, Protocol, TypeVar
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -15,6 +16,7 @@ from unisim_ros.recording.storage.definitions import PLANNER_TYPES
 from unisim_ros.ros.runtime.component import PublishContext, RosAgent
 from unisim_ros.ros.runtime.context import NodeContext
 from unisim_ros.ros.runtime.qos import best_effort
+from unisim_ros.ros.runtime.transport import MANY_AGENTS
 
 try:
     from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
@@ -22,7 +24,7 @@ except ImportError:  # Humble
     from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks
 
 AGENT_DEPTH = 50  # more than a heartbeat's worth, so that a lost message can be sent again
-MANY_AGENTS, TURNS = 100, 8
+MIN_TURNS, COUNTED_AT_ONCE = 8, 40  # of a large fleet's topics of one name, for subscribers
 ATTEMPTS, RETRY_DELAY = 100, 0.001  # to publish one message, and s between them
 
 
@@ -77,6 +79,7 @@ class Publisher:
         self._publisher = ctx.qos.create("publisher", kind, topic, qos, **_options(events))
         self.wait_for_all_acked = self._publisher.wait_for_all_acked
         self.subscriber_count: Callable[[], int] = self._publisher.handle.get_subscription_count
+        self._publish_bytes = self._publisher.handle.publish_raw
         self._tap = _Tap(ctx, kind, self._publisher.topic_name, qos)
         self.known = 0  # subscribers, when they were last counted
 
@@ -85,14 +88,19 @@ class Publisher:
 
         It retries, since Fast DDS refuses a message while it resends old ones to a stuck reader.
         """
-        self._tap.copy(message)
-        if self._tap.wants_unread and not self.subscriber_count():
-            return
+        ctx = self._ctx
+        if ctx.tap:
+            self._tap.copy(message)
+            if self._tap.wants_unread and not self.subscriber_count():
+                return
         if isinstance(message, bytes):
-            self._ctx.flow.before_sending(len(message))
+            ctx.flow.before_sending(len(message))
+            send = self._publish_bytes
+        else:
+            send = self._publisher.publish
         for _ in range(ATTEMPTS):
             try:
-                self._publisher.publish(message)
+                send(message)
                 return
             except RuntimeError as error:
                 cause = str(error)
@@ -146,6 +154,7 @@ class Subscription:
         options = {"callback": self._receive, "raw": self._raw, **_options(events)}
         subscription = self._ctx.qos.create("subscription", self._kind, self._topic, qos, **options)
         self._subscription, self._take = subscription, subscription.handle.take_message
+        self._count = getattr(subscription.handle, "get_publisher_count", None)  # not in Humble
         self._depth: int = max(1, subscription.qos_profile.depth)
         self.topic: str = subscription.topic_name
         self._ctx.node.polled_events.update(subscription.event_handlers)
@@ -159,27 +168,27 @@ class Subscription:
         node.destroy_subscription(self._subscription)
 
     def take(self) -> list[tuple[int, Any]]:
-        taken = []
+        taken, take, kind, raw = [], self._take, self._kind, self._raw
         while self._held:
             taken.append(self._held.popleft())
         if self._wakes:
             return taken
         # No more than its history, so that a flood cannot stop the steps.
-        while len(taken) < self._depth and (found := self._take(self._kind, self._raw)):
+        while len(taken) < self._depth and (found := take(kind, raw)):
             message, info = found
             taken.append((info["received_timestamp"] or info["source_timestamp"], message))
-        if self._on_lost and len(taken) == self._depth > 1:
+        if len(taken) == self._depth > 1 and self._on_lost:
             text = f"{self._depth} messages waited on {self.topic}; any older ones were dropped."
             self._ctx.warn("full", self.topic, text)
         return taken
 
     def connected(self) -> bool:
-        count = getattr(self._subscription.handle, "get_publisher_count", None)  # not in Humble
-        return bool(count and count())
+        return bool(self._count and self._count())
 
     def deliver(self, message: Any) -> None:
         if not self._closed:  # a message may still be waiting for a deleted agent
-            self._tap.copy(message)
+            if self._ctx.tap:
+                self._tap.copy(message)
             self._callback(message)
 
     def _receive(self, message: Any) -> None:
@@ -258,15 +267,29 @@ class AgentPublishers(PerAgent[Publisher]):
         super().__init__(lambda agent: Publisher(ctx, kind, named(agent), qos), named)
         self._ctx = ctx
         self._was_playing = False
+        self._pairs: list[tuple[RosAgent, Publisher]] = []
+        self._is_due: list[bool] = []  # for each pair, when it was last asked
+        self._due: list[tuple[RosAgent, Publisher]] = []
+
+    def follow(self, agents: list[RosAgent]) -> None:
+        super().follow(agents)
+        self._pairs = list(self.by_namespace.values())
+        self._is_due = [publisher.known > 0 for _, publisher in self._pairs]
+        self._due = list(compress(self._pairs, self._is_due))
 
     def due(self, pub_ctx: PublishContext) -> list[tuple[RosAgent, Publisher]]:
-        """While a large fleet plays, its topics take turns to count their subscribers."""
-        playing = pub_ctx.result is not None and not self._ctx.paused
-        many = len(self.by_namespace) > MANY_AGENTS and not self._ctx.settings.lockstep
-        turns = TURNS if many and playing and self._was_playing else 1
+        """While a large fleet plays, its topics take turns to count their subscribers.
+
+        The list is the same object for as long as it holds the same, and must not be changed.
+        """
+        ctx, pairs = self._ctx, self._pairs
+        playing, turn = pub_ctx.result is not None and not ctx.paused, slice(None)
+        if len(pairs) > MANY_AGENTS and playing and self._was_playing and not ctx.settings.lockstep:
+            turns = max(MIN_TURNS, len(pairs) // COUNTED_AT_ONCE)
+            turn = slice(ctx.steps_taken % turns, None, turns)
         self._was_playing = playing
-        return [
-            pair
-            for turn, pair in enumerate(self.by_namespace.values(), self._ctx.steps_taken)
-            if (pair[1].known if turn % turns else pair[1].due(pub_ctx))
-        ]
+        found = [publisher.due(pub_ctx) for _, publisher in pairs[turn]]
+        if found != self._is_due[turn]:
+            self._is_due[turn] = found
+            self._due = list(compress(pairs, self._is_due))
+        return self._due

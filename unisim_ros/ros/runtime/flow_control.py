@@ -12,48 +12,52 @@ from pathlib import Path
 
 SOCKETS = Path("/proc/net/udp")
 FIRST_PORT, PORTS_EACH = 7400, 250  # of each domain, by the RTPS standard
-BURST = 100_000  # bytes of a socket's buffer that are sent between two checks
-# Bytes waiting in a socket, beyond which another burst might not fit. Linux frees those that have
-# been read only a quarter of the buffer at a time.
-FULL = 50_000
+# Bytes that may wait in a socket. Linux frees those that have been read only a quarter of the
+# buffer at a time, so that quarter cannot be counted on.
+CAPACITY = 150_000
+FIRST_BURST = 100_000  # bytes that a round sends without a look at the sockets
+FULL = 50_000  # bytes waiting in a socket, beyond which the next burst waits
 OVERHEAD = 900  # bytes that Linux adds to a datagram, whose own size it may double
 MAX_WAIT = 0.05  # s of real time that one round of publishing may wait in all
-POLL_PERIOD = 1e-4  # s
+MIN_NAP, MAX_NAP = 2e-4, 2e-3  # s between two looks, which grows with the wait
 
 
 class FlowControl:
     def __init__(self, domain: int) -> None:
         first = FIRST_PORT + PORTS_EACH * domain
-        self._ports = {f"{port:04X}" for port in range(first, first + PORTS_EACH)}
-        self._stuck: set[tuple[str, int]] = set()  # those that waiting has not helped
-        self._sent, self._wait_left = 0, MAX_WAIT
+        self._ports = {b"%04X" % port for port in range(first, first + PORTS_EACH)}
+        self._stuck: set[tuple[bytes, int]] = set()  # those that waiting has not helped
+        self.begin_round()
 
     def begin_round(self) -> None:
-        self._sent, self._wait_left = 0, MAX_WAIT
+        self._room, self._wait_left = FIRST_BURST, MAX_WAIT
 
     def before_sending(self, size: int) -> None:
-        if self._sent > BURST and self._wait_left > 0:
-            self._sent = 0
-            self._wait()
-        self._sent += OVERHEAD + 2 * size
+        if self._room < 0 < self._wait_left:
+            self._room = CAPACITY - self._wait()
+        self._room -= OVERHEAD + 2 * size
 
-    def _wait(self) -> None:
-        full = first = self._full_sockets()
+    def _wait(self) -> int:
+        """Returns the most bytes that then wait in a socket that is being read."""
+        waiting = self._sockets()
+        full = first = {socket for socket in waiting if socket[1] > FULL}
         self._stuck &= full
         began = time.monotonic()
         while full - self._stuck:
             if time.monotonic() - began > self._wait_left:
                 self._stuck |= full & first
                 break
-            time.sleep(POLL_PERIOD)
-            full = self._full_sockets()
+            time.sleep(min(max(MIN_NAP, time.monotonic() - began), MAX_NAP))
+            waiting = self._sockets()
+            full = {socket for socket in waiting if socket[1] > FULL}
         self._wait_left -= time.monotonic() - began
+        return max((size for _, size in waiting - full), default=0)
 
-    def _full_sockets(self) -> set[tuple[str, int]]:
+    def _sockets(self) -> set[tuple[bytes, int]]:
         """The inode of each, and the bytes that wait in it."""
         try:
-            rows = [line.split() for line in SOCKETS.read_text().splitlines()[1:]]
+            with open(SOCKETS, "rb", buffering=0) as file:
+                rows = [line.split() for line in file.readall().splitlines()[1:]]
         except OSError:  # some sandboxes lack it
             return set()
-        waiting = ((row[9], int(row[4][9:], 16)) for row in rows if row[1][-4:] in self._ports)
-        return {socket for socket in waiting if socket[1] > FULL}
+        return {(row[9], int(row[4][9:], 16)) for row in rows if row[1][-4:] in self._ports}

@@ -14,7 +14,7 @@ from typing import Any, Protocol
 
 from rclpy.node import Node
 
-IDLE_POLL_GAP = 1e-4  # s of real time between polls of the unused topics, for each of them
+IDLE_POLL_GAP = 2e-4  # s of real time between polls of the unused topics, for each of them
 ROS_OWN = ("use_sim_time", "start_type_description_service")  # parameters
 
 

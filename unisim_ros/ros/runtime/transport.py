@@ -1,8 +1,15 @@
-"""Starts the node on the Fast DDS profile in transport.xml. Other middleware is left as it is."""
+"""Starts the node on a Fast DDS profile that suits its fleet. Other middleware is left as it is.
+
+transport.xml is the profile, and gives the reasons for it.
+"""
 
 from __future__ import annotations
 
 import os
+import re
+import shutil
+import signal
+import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -16,6 +23,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import get_rmw_implementation_identifier
 
 from unisim_ros.ros.runtime.environment import variables_set
+from unisim_ros.scenario import Scenario
 
 N = TypeVar("N", bound=Node)
 
@@ -33,6 +41,22 @@ USER_FILES = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 _RANGES_BEYOND_LOCALHOST = ("", "SUBNET", "SYSTEM_DEFAULT")  # ROS reads a typo as LOCALHOST
 
+KIND = "UNISIM_TRANSPORT"  # the variable that chooses among KINDS
+KINDS = PLAIN, MANY_TOPICS, LARGE_MESSAGES = "plain", "many_topics", "large_messages"
+MANY_AGENTS = 100  # with topics of their own
+COSTLY_TIMERS = 300  # such agents
+LARGE_FLEET = 10_000  # agents; the state of more overflows a reader's socket
+SEGMENT = 2**25  # bytes, as many as the 512 fragments that a reader's queue holds
+_SHARED_FOLDER = "/dev/shm"
+_INBOUND_BY_UDP = "<unicastLocatorList><locator><udpv4/></locator></unicastLocatorList>"
+_NACK_SUPPRESSION = {  # which was renamed along with the heartbeat period
+    heartbeat: f"<{name}><sec>0</sec><nanosec>500000000</nanosec></{name}>"
+    for heartbeat, name in (
+        ("heartbeat_period", "nack_supression_duration"),
+        ("heartbeatPeriod", "nackSupressionDuration"),
+    )
+}
+
 
 def start(argv: list[str], create: Callable[[], N]) -> N:
     """Initialises ROS and returns the node that `create` makes."""
@@ -42,21 +66,27 @@ def start(argv: list[str], create: Callable[[], N]) -> N:
         rclpy.init(args=argv, signal_handler_options=SignalHandlerOptions.NO)
         return create()
 
-    is_fast_dds = "fastrtps" in get_rmw_implementation_identifier()  # which loads the library
-    versions = [version for library, version in VERSIONS.items() if _has_mapped(library)]
-    if not (is_fast_dds and versions) or os.getenv(RANGE) == "OFF":
+    if (kind := os.getenv(KIND) or PLAIN) not in KINDS:
+        raise ValueError(f"{KIND} must be one of {', '.join(KINDS)}, got {kind!r}")
+    if (version := _fast_dds_version()) is None:
         return initialised()
-    if own := [*filter(os.getenv, USER_VARIABLES), *filter(os.path.exists, USER_FILES)]:
+    if own := _users_settings():
         node = initialised()
         node.get_logger().info(f"Fast DDS is set up by {own[0]}, not by the node's own profile.")
         return node
-    variable, heartbeat = versions[0]
-    text, variables = profile(os.environ, heartbeat)
+    cramped = kind == LARGE_MESSAGES and not _has_room()
+    kind, (variable, heartbeat) = PLAIN if cramped else kind, version
+    text, variables = profile(os.environ, heartbeat, kind)
     with tempfile.NamedTemporaryFile("w", prefix="unisim_", encoding="utf-8") as file:
         print(text, file=file, flush=True)
         with variables_set({**variables, variable: file.name}):
             node = initialised()
-    if not _has_mapped("/dev/shm/fast"):
+    if cramped:
+        node.get_logger().warning(
+            f"{_SHARED_FOLDER} has less than {1.5 * SEGMENT / 2**20:.0f} MB free, so readers may "
+            "lose this fleet's large messages. Give a container more, as with --shm-size=256m."
+        )
+    if _largest_segment() >= SEGMENT if kind == LARGE_MESSAGES else not _largest_segment():
         return node
     # The profile holds the discovery range, so the node must not go on without it.
     node.destroy_node()
@@ -68,11 +98,61 @@ def start(argv: list[str], create: Callable[[], N]) -> N:
     return node
 
 
+def kind_for(scenario: Scenario) -> str:
+    with_topics = sum(agent.topics for agent in scenario.agents)
+    with_topics += sum(crowd.count for crowd in scenario.crowds if crowd.agent.topics)
+    if with_topics > MANY_AGENTS:  # whose bursts would overflow a queue in shared memory
+        return MANY_TOPICS if with_topics > COSTLY_TIMERS else PLAIN
+    return LARGE_MESSAGES if scenario.agent_count > LARGE_FLEET else PLAIN
+
+
+def fit(node: Node, scenario: Scenario) -> None:
+    """Starts this program anew, in the same process, if the fleet needs another profile.
+
+    Only a node can read the parameters that name the scenario, and Fast DDS reads its profile
+    only once, for the first node. The new program must unblock SIGINT and SIGTERM.
+    """
+    kind = kind_for(scenario)
+    if kind == PLAIN or os.getenv(KIND) or _users_settings() or not _fast_dds_version():
+        return
+    signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
+    node.destroy_node()
+    rclpy.shutdown()
+    os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], {**os.environ, KIND: kind})
+
+
+def _fast_dds_version() -> tuple[str, str] | None:
+    """Its entry in VERSIONS, if the node is to talk through Fast DDS."""
+    is_fast_dds = "fastrtps" in get_rmw_implementation_identifier()  # which loads the library
+    if not is_fast_dds or os.getenv(RANGE) == "OFF":
+        return None
+    return next((version for library, version in VERSIONS.items() if _has_mapped(library)), None)
+
+
+def _users_settings() -> list[str]:
+    return [*filter(os.getenv, USER_VARIABLES), *filter(os.path.exists, USER_FILES)]
+
+
+def _has_room() -> bool:
+    """For the segment, and for the small ones of other nodes."""
+    usable = os.access(_SHARED_FOLDER, os.W_OK)
+    return usable and shutil.disk_usage(_SHARED_FOLDER).free >= 1.5 * SEGMENT
+
+
+def _largest_segment() -> int:
+    """The bytes of the largest piece of shared memory that Fast DDS has in this process."""
+    mapped = Path("/proc/self/maps").read_bytes()
+    spans = re.findall(rb"^(\w+)-(\w+) .* /dev/shm/fast", mapped, re.MULTILINE)
+    return max((int(end, 16) - int(begin, 16) for begin, end in spans), default=0)
+
+
 def _has_mapped(path: str) -> bool:
     return path.encode() in Path("/proc/self/maps").read_bytes()
 
 
-def profile(environment: Mapping[str, str], heartbeat: str) -> tuple[str, dict[str, str]]:
+def profile(
+    environment: Mapping[str, str], heartbeat: str, kind: str = PLAIN
+) -> tuple[str, dict[str, str]]:
     """The profile's text, and the variables that have to change with it.
 
     To keep to one machine, ROS adds shared memory to whatever a profile asks for. So the profile
@@ -94,5 +174,14 @@ def profile(environment: Mapping[str, str], heartbeat: str) -> tuple[str, dict[s
         locators = "".join(f"<locator><udpv4>{each}</udpv4></locator>" for each in addresses)
         discovery += f"<initialPeersList>{locators}</initialPeersList>"
     template = Template(Path(__file__).with_suffix(".xml").read_text(encoding="utf-8"))
-    text = template.substitute(transport=transport, discovery=discovery, heartbeat=heartbeat)
+    shared = kind == LARGE_MESSAGES
+    text = template.substitute(
+        transport=transport,
+        discovery=discovery,
+        heartbeat=heartbeat,
+        segment=SEGMENT,
+        shared_memory="<transport_id>unisim_shm</transport_id>" * shared,
+        inbound=_INBOUND_BY_UDP * shared,
+        nack_suppression=_NACK_SUPPRESSION[heartbeat] * (kind == MANY_TOPICS),
+    )
     return text, variables

@@ -1,8 +1,9 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- The node's Fast DDS profile. transport.py fills in each word that begins with a dollar sign. -->
 <profiles>
-  <!-- UDP alone. Sending through shared memory waits for locks that a dead or frozen reader holds,
-       and its queue of 512 messages overflows when hundreds of robots are commanded at once. -->
+  <!-- UDP alone, where it will do. Sending through shared memory waits for locks that a dead or
+       frozen reader holds, and its queue of 512 messages overflows when hundreds of robots are
+       commanded at once. -->
   <transport_descriptors>
     <transport_descriptor>
       <transport_id>unisim_udp</transport_id>
@@ -11,11 +12,18 @@
       <receiveBufferSize>16777216</receiveBufferSize>
       $transport
     </transport_descriptor>
+    <!-- For large_messages. A burst of megabytes overflows a reader's socket, whose size only the
+         reader can choose. In shared memory it waits in the sender's segment. -->
+    <transport_descriptor>
+      <transport_id>unisim_shm</transport_id>
+      <type>SHM</type>
+      <segment_size>$segment</segment_size>
+    </transport_descriptor>
   </transport_descriptors>
 
   <participant profile_name="unisim" is_default_profile="true">
     <rtps>
-      <userTransports><transport_id>unisim_udp</transport_id></userTransports>
+      <userTransports><transport_id>unisim_udp</transport_id>$shared_memory</userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
       <builtin>$discovery</builtin>
       <propertiesPolicy>
@@ -33,12 +41,19 @@
     <topic><resourceLimitsQos><allocated_samples>1</allocated_samples></resourceLimitsQos></topic>
     <times>
       <$heartbeat><sec>1</sec><nanosec>0</nanosec></$heartbeat>
+      <!-- For many_topics. Without it each message sets off a timer, and each of those sorts all. -->
+      $nack_suppression
     </times>
   </data_writer>
 
   <data_reader profile_name="unisim" is_default_profile="true">
     <topic><resourceLimitsQos><allocated_samples>1</allocated_samples></resourceLimitsQos></topic>
+    <!-- Other nodes' segments are too small for a large fleet's commands, so those take UDP. -->
+    $inbound
   </data_reader>
+
+  <!-- ROS asks for a port of its own for this topic, which Fast DDS refuses beside locators. -->
+  <data_reader profile_name="ros_discovery_info"/>
 
   <!-- A reply to a client that is not yet known fails at once, and the node sends it again. -->
   <data_writer profile_name="service">
