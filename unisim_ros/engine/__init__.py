@@ -36,6 +36,7 @@ from unisim_ros.engine.scripts.controller import Controller, ScriptWarning
 from unisim_ros.engine.scripts.loading import PluginError, controller_class, source_file
 from unisim_ros.engine.scripts.view import View
 from unisim_ros.engine.simulation import Simulation
+from unisim_ros.engine.tasks.report import StationReport, TaskReport
 from unisim_ros.engine.wheels.readings import VARIANCE_FLOOR
 from unisim_ros.engine.work_estimate import DIFFERENTIATING, Work
 from unisim_ros.engine.world.agents import Agents
@@ -71,9 +72,11 @@ __all__ = [
     "Simulation",
     "Snapshot",
     "State",
+    "StationReport",
     "StepRefused",
     "StepResult",
     "Trouble",
+    "TaskReport",
     "VOResult",
     "VelocityObstacleSim",
     "View",

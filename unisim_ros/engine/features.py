@@ -25,6 +25,8 @@ from unisim_ros.engine.roads.feature import Road
 from unisim_ros.engine.scripts import handlers as script_handlers
 from unisim_ros.engine.scripts import inputs as script_inputs
 from unisim_ros.engine.sensors.sensor import Sensor
+from unisim_ros.engine.tasks import handlers as task_handlers
+from unisim_ros.engine.tasks.feature import Task
 from unisim_ros.engine.wheels.feature import Wheels
 from unisim_ros.engine.world import handlers as core_handlers
 from unisim_ros.engine.world.feature import parameter_columns
@@ -32,7 +34,7 @@ from unisim_ros.engine.world.world import World
 from unisim_ros.scenario.schema.agents import SENSOR_KEYS
 
 # In the order in which they act.
-FEATURES = (Motion(), Road(), Race(), Wheels(), Slip(), Progress())
+FEATURES = (Motion(), Road(), Race(), Wheels(), Slip(), Task(), Progress())
 
 # By their key in a scenario. The schema lists the keys, so a new sensor needs no line here.
 SENSORS: dict[str, type[Sensor]] = {
@@ -44,8 +46,8 @@ HANDLERS: dict[type, Callable[[Any, World], int | None]] = {
     inputs.Command: core_handlers.apply_command,
     inputs.Act: core_handlers.apply_act,
     inputs.Desire: core_handlers.apply_desire,
-    inputs.Goal: core_handlers.apply_goal,
-    inputs.ClearGoal: core_handlers.apply_clear_goal,
+    inputs.Goal: task_handlers.apply_goal,
+    inputs.ClearGoal: task_handlers.apply_goal,
     inputs.Spawn: core_handlers.apply_spawn,
     inputs.Delete: core_handlers.apply_delete,
     inputs.Teleport: core_handlers.apply_teleport,

@@ -43,6 +43,9 @@ from unisim_ros.engine.scripts.scheduler import Scheduler
 from unisim_ros.engine.scripts.trigger_state import check_capacity
 from unisim_ros.engine.sensors.sensor import Sensor
 from unisim_ros.engine.step.stepper import TooManyContacts
+from unisim_ros.engine.tasks import report
+from unisim_ros.engine.tasks.checks import check_site
+from unisim_ros.engine.tasks.dispatcher import Dispatcher
 from unisim_ros.engine.wheels import readings as wheels
 from unisim_ros.engine.work_estimate import Work
 from unisim_ros.engine.world import commands, initial_state, late_commands, parameters
@@ -93,6 +96,7 @@ class Simulation:
         apply_input(inputs.SetTimeout(command_timeout), world)
         self._begin(world, backend, threads)
         self._scheduler.prepare()
+        check_site(world)
 
     @classmethod
     def from_snapshot(
@@ -123,6 +127,7 @@ class Simulation:
         self.refusal_listeners: list[Callable[[StepRefused], object]] = []  # of a refused step
         self.scripted = True  # triggers and plugins act; a replay has their inputs instead
         self._scheduler = Scheduler(self, world)
+        self._dispatcher = Dispatcher(world)
 
     def backend_for(self, work: Work) -> Backend:
         """A backend for other work: the one that was asked for, or a new `auto` choice."""
@@ -168,7 +173,7 @@ class Simulation:
         world, stepper = self._world, self._world.stepper
         if self.scripted:
             self._scheduler.before_steps()
-        end = min(end, world.ticks + late_commands.deliver(world))
+        end = min(end, world.ticks + min(late_commands.deliver(world), self._dispatcher.act()))
         for feature in world.agents.features:
             feature.before_steps(world)
         while True:
@@ -550,6 +555,15 @@ class Simulation:
     def track_view(self, ahead: ArrayLike | None = None) -> view.TrackView:
         """The track as each agent sees it, at these distances ahead, m."""
         return view.track_view(self._world, ahead)
+
+    def task_report(self, world: int = 0) -> report.TaskReport:
+        """The throughput so far, the time of a task, and how the robots have spent their time."""
+        (index,) = self._world.batch.indices(checks.whole(world, "world"))
+        return report.task_report(self._world, index)
+
+    def activities(self) -> np.recarray:
+        """Each agent's id, activity, station (an index), job and whether it is loaded."""
+        return self._world.batch.squeeze(report.activities(self._world)).view(np.recarray)
 
     def checksum(self, world: int | None = None) -> str:
         """A hash of the step, the ids and the state. With `world`, of that world alone."""

@@ -13,6 +13,8 @@ from unisim_ros.scenario.schema.map_and_walls import Wall
 from unisim_ros.scenario.schema.options import Avoidance, Contacts
 from unisim_ros.scenario.schema.roads import Road, Track
 from unisim_ros.scenario.schema.sensors import Frames, Imu, Lidar, Odometry
+from unisim_ros.scenario.schema.tasks.key import Job, Station, Tasks
+from unisim_ros.scenario.schema.tasks.wander import Wander
 
 __all__ = [
     "MAX_AGENTS",
@@ -23,6 +25,7 @@ __all__ = [
     "Expectation",
     "Frames",
     "Imu",
+    "Job",
     "Lane",
     "Lidar",
     "OccupancyMap",
@@ -32,8 +35,11 @@ __all__ = [
     "Scenario",
     "ScenarioError",
     "ScenarioWarning",
+    "Station",
+    "Tasks",
     "Track",
     "Urdf",
     "Wall",
+    "Wander",
     "sample_scenarios",
 ]

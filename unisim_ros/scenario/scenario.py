@@ -26,6 +26,7 @@ from unisim_ros.scenario.schema.roads import (
     read_road,
     read_track,
 )
+from unisim_ros.scenario.schema.tasks.key import read_tasks
 from unisim_ros.scenario.schema.top_level import FORMAT_VERSION, ScenarioSpec, plugin_folder
 from unisim_ros.scenario.schema.triggers import MAX_TRIGGERS, read_trigger
 from unisim_ros.scenario.schema.urdf.defaults import as_template
@@ -34,6 +35,7 @@ from unisim_ros.scenario.validation import consistency
 from unisim_ros.scenario.validation.clearance import Obstacles
 from unisim_ros.scenario.validation.roads import check_lane, check_lanes, check_race
 from unisim_ros.scenario.validation.scripts import check_scripts
+from unisim_ros.scenario.validation.tasks import check_tasks
 from unisim_ros.scenario.validation.warnings import warn_of_agent, warn_of_scenario
 
 MAX_CROWDS = 1000
@@ -74,6 +76,7 @@ class Scenario(ScenarioSpec):
             check_lanes(scenario, mapping)
             check_race(scenario, mapping)
             check_scripts(scenario, mapping)
+            check_tasks(scenario, scenario._obstacles, mapping)
         if not stored:
             warn_of_scenario(scenario)
         return scenario
@@ -194,6 +197,8 @@ def _read_sections(written: Any, folder: Path, source: str) -> dict[str, Any]:
     given["terrain"] = _read_list(
         written, "terrain", MAX_TERRAIN, lambda _, v: racing.read_terrain(v)
     )
+    with inside(written, "tasks"):
+        given["tasks"] = read_tasks(given.get("tasks"), folder, source)
     given["triggers"] = _read_list(
         written, "triggers", MAX_TRIGGERS, lambda _, v: read_trigger(v, defaults)
     )

@@ -45,6 +45,7 @@ class Purpose(IntEnum):
     FORECAST = 9
     PLUGIN = 10
     IMU = 11
+    TASK = 12
 
 
 def motion_version(arithmetic_version: int) -> int:

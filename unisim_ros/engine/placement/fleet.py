@@ -83,13 +83,13 @@ def place(scenario: Scenario, world: int = 0) -> Fleet:
     x, y, theta, goal_x, goal_y = (column[spec] for column in np.reshape(rows, (-1, 5)).T)
     fleet = Fleet(specs, spec, x, y, theta, goal_x, goal_y, names)
     if scenario.track or scenario.roads:
-        OnLines(scenario, world, fleet, _obstacles(scenario)).place()
+        OnLines(scenario, world, fleet, obstacles_of(scenario)).place()
     if any(crowd.count and crowd.layout not in LAYOUTS for crowd in scenario.crowds):
         _Crowds(scenario, world, fleet).place()
     return fleet
 
 
-def _obstacles(scenario: Scenario) -> Obstacles:
+def obstacles_of(scenario: Scenario) -> Obstacles:
     sin, cos = sincos(scenario.map.origin[2]) if scenario.map else (0.0, 1.0)
     return Obstacles(scenario.map, scenario.walls, (float(sin), float(cos)))
 
@@ -99,7 +99,7 @@ class _Crowds:
 
     def __init__(self, scenario: Scenario, world: int, fleet: Fleet) -> None:
         self._scenario, self._world, self._fleet = scenario, world, fleet
-        self._obstacles = _obstacles(scenario)
+        self._obstacles = obstacles_of(scenario)
         self._regions: dict[float, Regions] = {}
         self._region_radii: list[float] = []  # ascending
         for radius in sorted((crowd.agent.radius for crowd in scenario.crowds), reverse=True):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,17 +19,19 @@ class Regions:
 
     A passage that is barely wider than the disc may be taken for closed, but a closed one never
     for open. With a map, nothing beyond its edge is in a region. Without one, `outside` is the
-    region that surrounds all the walls.
+    region that surrounds all the walls, and the lattice also covers the points `around`.
     """
 
-    def __init__(self, obstacles: Obstacles, radius: float) -> None:
+    def __init__(
+        self, obstacles: Obstacles, radius: float, around: Sequence[tuple[float, float]] = ()
+    ) -> None:
         self._obstacles = obstacles
         if obstacles.map is not None:
             low = np.zeros(2)
             size = np.array(obstacles.map.grid.shape[::-1]) * obstacles.map.resolution
         else:
             points = np.array(
-                [point for wall in obstacles.walls for point in wall.points] or [(0, 0)]
+                [*around, *(point for wall in obstacles.walls for point in wall.points)] or [(0, 0)]
             )
             low, size = points.min(axis=0), np.ptp(points, axis=0)
         width, height = size.tolist()
@@ -40,31 +43,36 @@ class Regions:
         border = 2 * (clearance + self.side) if obstacles.map is None else -radius
         self._low = low - border
         columns, rows = np.maximum((size + 2 * border) / self.side, 1).astype(int).tolist()
-        self._labels = np.zeros((rows, columns), np.int64)
-        x, y = self._centres(np.arange(rows * columns))
-        self._labels = _label(~obstacles.touch_discs(x, y, clearance).reshape(rows, columns))
-        self.outside = int(self._labels[0, 0]) if obstacles.map is None else NOWHERE
+        self.labels = np.zeros((rows, columns), np.int64)
+        x, y = self.centres(np.arange(rows * columns))
+        self.labels = _label(~obstacles.touch_discs(x, y, clearance).reshape(rows, columns))
+        self.outside = int(self.labels[0, 0]) if obstacles.map is None else NOWHERE
 
     def at(self, x: Floats, y: Floats) -> Ints:
         """The region of each point."""
-        u, v = self._obstacles.to_grid(x, y)
-        column, row = (u - self._low[0]) / self.side, (v - self._low[1]) / self.side
-        rows, columns = self._labels.shape
+        column, row = self.coordinates(x, y)
+        rows, columns = self.labels.shape
         within = (column >= 0) & (column < columns) & (row >= 0) & (row < rows)
         regions = np.full(len(x), self.outside, np.int64)
-        regions[within] = self._labels[row[within].astype(int), column[within].astype(int)]
+        regions[within] = self.labels[row[within].astype(int), column[within].astype(int)]
         return regions
+
+    def coordinates(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """The points as columns and rows of the lattice, with their fractions."""
+        u, v = self._obstacles.to_grid(x, y)
+        return (u - self._low[0]) / self.side, (v - self._low[1]) / self.side
 
     def largest_enclosed(self) -> int:
         """The largest region but `outside`, if there is one."""
-        return commonest(self._labels[self._labels != self.outside]) or self.outside
+        return commonest(self.labels[self.labels != self.outside]) or self.outside
 
     def squares(self, region: int) -> tuple[Floats, Floats]:
         """The centres of the region's squares, in the frame `map`."""
-        return self._centres(np.flatnonzero((self._labels == region) & (region != NOWHERE)))
+        return self.centres(np.flatnonzero((self.labels == region) & (region != NOWHERE)))
 
-    def _centres(self, index: Ints) -> tuple[Floats, Floats]:
-        row, column = np.divmod(index, self._labels.shape[1])
+    def centres(self, index: Ints) -> tuple[Floats, Floats]:
+        """Of the squares with these flat indices in `labels`, in the frame `map`."""
+        row, column = np.divmod(index, self.labels.shape[1])
         u, v = self._low[0] + (column + 0.5) * self.side, self._low[1] + (row + 0.5) * self.side
         return self._obstacles.to_world(u, v)
 

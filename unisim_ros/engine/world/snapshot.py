@@ -300,8 +300,8 @@ def _changes(arrays: Table, agents: Agents, batch: Batch) -> Floats | None:
 def _lists(arrays: Table, agents: Agents, batch: Batch) -> dict[str, timed_rows.Rows]:
     lists = timed_rows.from_arrays(arrays)
     for name, rows in lists.items():
-        known = agents.contains(rows["id"]) & (rows["world"] >= 0) & (rows["world"] < batch.count)
-        if not known.all():
+        in_a_world = (rows["world"] >= 0) & (rows["world"] < batch.count)
+        if len(timed_rows.of_present(rows[in_a_world], agents.contains)) < len(rows):
             raise ValueError(f"{name} names an unknown agent")
     faults = lists["faults"]
     if unknown := set(faults["kind"].tolist()).difference(timed_rows.FaultKind):

@@ -1,11 +1,13 @@
-"""Lists that the host keeps for a few agents: their faults, and commands that are on their way.
+"""Lists that the host keeps: faults, commands that are on their way, and the state of tasks.
 
-Each is a structured array whose rows name a world, by its index, and an agent, by its id. Times are
-ages. A list that is empty costs nothing, and is left out of snapshots.
+Each is a structured array whose rows name a world, by its index. A row with an `id` goes when that
+agent does, and its times are ages; those of tasks are steps of the episode. A list that is empty costs
+nothing, and is left out of snapshots.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
@@ -30,6 +32,12 @@ class FaultKind(IntEnum):
 SLOTS = ("v", "omega", "third", "fourth")  # of a command
 
 _OWNER = [("world", "i8"), ("id", "i8")]
+
+
+def _whole(names: str) -> list[tuple[str, str]]:
+    return [(name, "i8") for name in names.split()]
+
+
 ROW_TYPES = {
     # `sensor` is the CRC-32 of its topic, and `value` a delay in seconds or a share of slip.
     "faults": np.dtype(
@@ -38,6 +46,22 @@ ROW_TYPES = {
     "late_commands": np.dtype(
         [*_OWNER, ("due", "i8"), ("until", "i8"), ("raw", "i8"), *((name, "f8") for name in SLOTS)]
     ),
+    # A robot that takes tasks, or a person. Its task came in at `since`, and leads from `pick` to
+    # `drop`. It is bound for `station`, where it took a `ticket` at that time. `place` is its berth
+    # or where it waits, and `until` the end of a wait. It came to its spot at `moved_at`.
+    "workers": np.dtype(
+        [
+            *_whole("world agent phase job since pick drop loaded manual"),
+            *_whole("station ticket place parked until moved_at"),
+            *((name, "f8") for name in ("spot_x", "spot_y")),
+        ]
+    ),
+    "returned_jobs": np.dtype(_whole("world job since")),
+    "task_totals": np.dtype(
+        _whole("world due counted issued last_done driving waiting loading idle")
+    ),
+    "station_totals": np.dtype(_whole("world station visits busy queued")),
+    "task_times": np.dtype(_whole("world steps count")),  # a histogram
 }
 
 
@@ -58,7 +82,7 @@ def from_arrays(arrays: Table) -> dict[str, Rows]:
     """Raises `KeyError` or `ValueError` for arrays that `as_arrays` cannot have given."""
     lists = empty()
     for name in lists.keys() & {key.partition(".")[0] for key in arrays}:
-        rows = lists[name] = np.empty(len(arrays[f"{name}.id"]), ROW_TYPES[name])
+        rows = lists[name] = np.empty(len(arrays[f"{name}.world"]), ROW_TYPES[name])
         for field in rows.dtype.names or ():
             values = np.asarray(arrays[key := f"{name}.{field}"])
             if (values.shape, values.dtype.kind) != (rows.shape, rows[field].dtype.kind):
@@ -67,6 +91,11 @@ def from_arrays(arrays: Table) -> dict[str, Rows]:
                 raise ValueError(f"{key} holds NaN or infinity")
             rows[field] = values
     return lists
+
+
+def of_present(rows: Rows, contains: Callable[[Ints], NDArray[np.bool_]]) -> Rows:
+    """Without the rows whose `id` is of no agent."""
+    return rows[contains(rows["id"])] if "id" in (rows.dtype.names or ()) else rows
 
 
 def of_worlds(rows: Rows, worlds: Ints) -> Rows:

@@ -143,7 +143,7 @@ class World:
         for feature in agents.features:
             feature.load(agents, memory)
         self.agents = agents
-        self.lists = {name: rows[agents.contains(rows["id"])] for name, rows in self.lists.items()}
+        self.lists = {n: timed_rows.of_present(r, agents.contains) for n, r in self.lists.items()}
         self.set_varied(initial_state.varied(table))
         memory.load("corners", agents.specs.corners)
         memory.set(**{f"any_{f.group}": agents.has(f.group) for f in self.available_features})

@@ -59,6 +59,7 @@ struct Choice {
     brake_only = filtered && has(s.model.traits[i], BRAKE_ONLY);
     looks =
         driver == SUGGESTION || driver == FLEET || (filtered && (moves(twist) || twist.omega != 0));
+    looks &= filtered || !is_held(s, i);
     steers = !filtered || (!brake_only && moves(twist));
   }
 

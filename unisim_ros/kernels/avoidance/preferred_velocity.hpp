@@ -51,6 +51,7 @@ FN bool moves(Twist twist) { return twist.v != 0 || twist.lateral != 0; }
 
 FN PreferredMotion preferred_motion(const Sim& s, i64 i) {
   const Commands& commands = s.commands;
+  if (is_held(s, i)) return {false, {0, 0}};
   if (s.status->age < commands.desired_until[i])
     return {false, within_limits(s, i, commands.desired_v[i], commands.desired_omega[i])};
   if (commands.goal_x[i] == commands.goal_x[i]) return {true, {0, 0}};
@@ -129,7 +130,7 @@ struct gather_neighbor_data {
     const bool cooperates = follows_suggestions(driver) || has(traits, YIELDS);
     const bool evades =
         driver == FILTER ? !has(traits, BRAKE_ONLY) && moves(filtered_command(s, i)) : cooperates;
-    const bool mobile = s.model.max_speed[i] > 0;
+    const bool mobile = s.model.max_speed[i] > 0 && !is_held(s, i);
     const bool away = preferred.to_goal && distance_to_goal(s, i, p) > s.model.goal_tolerance[i];
     const i64 flags = (evades && mobile) << RECIPROCATES |
                       (cooperates && mobile && !settled) << TRAVELS | settled << SETTLED |

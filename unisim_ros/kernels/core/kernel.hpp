@@ -60,6 +60,8 @@ FN Vec position(const State& state, i64 row) { return {state.x[row], state.y[row
 FN bool follows_suggestions(i64 driver) {
   return driver == FILTER || driver == SUGGESTION || driver == FLEET;
 }
+// Whether an agent is loading at a station.
+FN bool is_held(const Sim& s, i64 row) { return s.any_task && s.commands.task.held[row]; }
 
 // An agent's id within its own world. WALL and NOBODY stay as they are.
 FN i64 own_id(const Sim& s, i64 id) { return id < 0 ? id : id & ((1LL << s.worlds.id_bits) - 1); }

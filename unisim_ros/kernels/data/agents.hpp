@@ -5,6 +5,7 @@
 #include "data/progress.hpp"
 #include "data/racing.hpp"
 #include "data/roads.hpp"
+#include "data/tasks.hpp"
 #include "data/wheels.hpp"
 
 enum Driver { COMMAND, FILTER, SUGGESTION, LANE, ROUTE, RACER, FLEET };
@@ -54,6 +55,7 @@ struct Commands {
   RaceCommands race;
   SlipCommands slip;
   ProgressCommands progress;
+  TaskCommands task;
 };
 
 // What a step changes. It reads one copy and writes the other, so it can be given up at any point.

@@ -25,7 +25,9 @@ enum EventKind {
   PLUGIN_FAILED,
   GOAL_UNREACHABLE,
   STUCK,
-  LEFT_MAP
+  LEFT_MAP,
+  TASK_LOADED,
+  TASK_DONE
 };
 // What the safety filter did to a command, why a goal is unreachable, and how an agent is stuck.
 enum Cause { NO_CAUSE, STEERED, SLOWED, BRAKED, IN_WALL, SHUT_OFF, STANDING, CIRCLING };

@@ -49,7 +49,8 @@ enum Stream {
   RACER_STREAM,
   FORECAST_STREAM,
   PLUGIN_STREAM,
-  IMU_STREAM
+  IMU_STREAM,
+  TASK_STREAM
 };
 
 // The worlds of a batch. The columns have one entry for each.
@@ -220,6 +221,7 @@ struct Sim {
   i64 any_wheels;
   i64 any_slip;
   i64 any_progress;
+  i64 any_task;
   i64 halt_on_collision;
   i64 plan_start;  // the age of each plan's first sample
   i64 plan_width;  // 2, or 4 with MotionCommands::third and fourth

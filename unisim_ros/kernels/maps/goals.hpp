@@ -26,7 +26,7 @@ struct reach_goals {
       if (commands.arrived_at[i] <= age) continue;
       const bool there = off2(i) <= square(tolerance[i]);
       commands.arrived_at[i] = there ? age + 1 : NEVER;
-      if (there)
+      if (there && !(s.any_task && commands.task.goal_use[i] == WAITING_PLACE))
         emit(s, GOAL_REACHED, s.model.id[i], NOBODY, 1.0, {commands.goal_x[i], commands.goal_y[i]},
              sqrt(off2(i)));
     }

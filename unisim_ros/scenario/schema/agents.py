@@ -43,6 +43,8 @@ from unisim_ros.scenario.schema.sensors import (
     check_names,
     layered,
 )
+from unisim_ros.scenario.schema.tasks.wander import WANDER, Wander
+from unisim_ros.scenario.schema.tasks.wander import complete_agent as complete_wanderer
 from unisim_ros.scenario.schema.urdf.defaults import with_urdf
 from unisim_ros.scenario.schema.urdf.equipment import DESCRIBED_SENSORS
 from unisim_ros.scenario.schema.urdf.key import UrdfKey
@@ -132,6 +134,13 @@ class AgentSpec:
     goal_tolerance: float = key(
         NOT_NEGATIVE, 0.25, "Distance within which the goal counts as reached, m.", "its radius"
     )
+    takes_tasks: bool | None = key(
+        Flag(),
+        None,
+        "Whether it is given the scenario's [tasks](tasks.md).",
+        "[by driver](tasks.md#who-takes-tasks)",
+    )
+    wander: Wander | None = key(WANDER, None, "It [keeps walking](tasks.md#people) between places.")
     command: tuple[float, float] | None = key(
         Vector("v", "omega"),
         None,
@@ -224,6 +233,7 @@ def combine(defaults: Mapping[str, Any], own: Mapping[str, Any], written: Any) -
             given[name] = kind.section(**{**(defaults.get(name) or {}), **value})
     for part in (plugins, racing, lanes):
         part.complete_agent(given, written)
+    complete_wanderer(given, written)
     fit_ranges(AgentSpec, given, defaults, own, written)
     models.complete_agent(given, written)
     spec = AgentSpec(**given, states_goal_tolerance="goal_tolerance" in {**defaults, **own})

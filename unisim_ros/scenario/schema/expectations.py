@@ -28,6 +28,7 @@ _KEYS_OF_KIND = {
     "goals": ("by",),
     "happens": ("event", "by"),
     "never": ("event",),
+    "throughput": ("at_least",),
 }
 _KIND = Choice(*_KEYS_OF_KIND)
 
@@ -73,7 +74,9 @@ class Expectation:
         "`collision`, `goals`, `happens`: the deadline, simulated s.",
         "the run's end",
     )
-    at_least: float | None = key(NOT_NEGATIVE, None, "`clearance`: the smallest gap allowed, m.")
+    at_least: float | None = key(
+        NOT_NEGATIVE, None, "`clearance`: the smallest gap allowed, m. `throughput`: tasks an hour."
+    )
     event: str | None = key(
         _Title(), None, "`happens`, `never`: a kind of event, or the name of a trigger."
     )
@@ -92,6 +95,10 @@ class Expectation:
         elif self.event:
             text = f"{self.event} {'never happens' if self.kind == 'never' else 'happens'}"
             text += who and f" for {who}"
+        elif self.kind == "throughput":
+            text = f"at least {numeral(self.at_least or 0.0)} tasks an hour" + (
+                who and f" by {who}"
+            )
         elif self.kind == "goals":
             text = f"goals of {who} reached" if who else "all goals reached"
         else:
@@ -116,11 +123,13 @@ def read_expectation(value: Any) -> Expectation:
             raise Fault(f"is not for the kind {kind}").under(value, name)
     if kind == "clearance" and expectation.at_least is None:
         raise Fault('needs "at_least", the least gap allowed in metres')
+    if kind == "throughput" and expectation.at_least is None:
+        raise Fault('needs "at_least", the least number of tasks an hour')
     if "event" in _KEYS_OF_KIND[kind] and expectation.event is None:
         raise Fault('needs "event", which is a kind of event or the name of a trigger')
     if kind == "collision" and len(agents) != 2:
         raise Fault(f'needs "agents" with two different names, one of which may be {WALL}')
-    if kind in ("clearance", "goals") and WALL in agents:
+    if kind in ("clearance", "goals", "throughput") and WALL in agents:
         raise Fault(f"cannot name the {WALL} for the kind {kind}").under(value, "agents")
     if kind == "no_collision" and WALL in agents and len(agents) > 1:
         cause = f"can name the {WALL} only alone; a named agent must keep off walls in any case"

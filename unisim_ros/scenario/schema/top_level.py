@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from unisim_ros.scenario.schema.options import Avoidance, Contacts
 from unisim_ros.scenario.schema.plugins import Plugin
 from unisim_ros.scenario.schema.racing import Race, Terrain
 from unisim_ros.scenario.schema.roads import Road, Track
+from unisim_ros.scenario.schema.tasks.key import Tasks
 from unisim_ros.scenario.schema.triggers import Trigger, spawned_by
 
 FORMAT_VERSION = 1
@@ -60,6 +61,9 @@ class ScenarioSpec:
     )
     agents: tuple[AgentSpec, ...] = key(_LIST, (), "Individually listed agents.")
     crowds: tuple[Crowd, ...] = key(_LIST, (), "Groups of agents that are placed automatically.")
+    tasks: Tasks | None = key(
+        Deferred("mapping, `true`, `false`"), None, "Work that robots are given as they go."
+    )
     triggers: tuple[Trigger, ...] = key(_LIST, (), "Scripted actions and their conditions.")
     plugin_folder: str | None = key(
         FileName(), None, "Folder that holds the plugins' files.", "the scenario's folder"
@@ -93,6 +97,28 @@ def _specs(sections: Mapping[str, Any]) -> Iterator[AgentSpec]:
     yield from sections["agents"]
     yield from (crowd.agent for crowd in sections["crowds"])
     yield from spawned_by(sections["triggers"])
+
+
+def own_specs(scenario: ScenarioSpec) -> list[AgentSpec]:
+    """Of the listed agents, the crowds, and the agents that triggers spawn."""
+    return list(_specs(vars(scenario)))[1:]
+
+
+def task_takers(scenario: ScenarioSpec) -> Callable[[AgentSpec], bool]:
+    """The test of whether an agent is given tasks.
+
+    Beside a fleet, those that follow suggestions are taken for its surroundings.
+    """
+    has_fleet = any(spec.driver == "fleet" and not spec.wander for spec in own_specs(scenario))
+    drivers = ("fleet",) if has_fleet else ("fleet", "suggestion")
+
+    def takes_tasks(spec: AgentSpec) -> bool:
+        by_driver = spec.driver in drivers and not spec.wander and spec.max_speed > 0
+        return bool(scenario.tasks) and (
+            by_driver if spec.takes_tasks is None else spec.takes_tasks
+        )
+
+    return takes_tasks
 
 
 def _plugins(sections: Mapping[str, Any]) -> list[Plugin]:

@@ -8,7 +8,7 @@ from itertools import islice
 
 from unisim_ros.scenario.parsing.errors import warn
 from unisim_ros.scenario.schema.agents import SENSOR_KEYS, AgentSpec
-from unisim_ros.scenario.schema.top_level import MIN_DT, ScenarioSpec
+from unisim_ros.scenario.schema.top_level import MIN_DT, ScenarioSpec, own_specs, task_takers
 from unisim_ros.scenario.schema.triggers import spawned_by
 from unisim_ros.scenario.schema.urdf.equipment import equipment_of
 
@@ -36,6 +36,10 @@ def warn_of_scenario(scenario: ScenarioSpec) -> None:
     crowds = (crowd.agent for crowd in scenario.crowds if crowd.count)
     specs = [*scenario.agents, *crowds, *spawned_by(scenario.triggers)]
     messages = [*_of_agents(specs, scenario.dt), *islice(_of_triggers(scenario), MAX_WARNINGS)]
+    if scenario.tasks and specs and not any(map(task_takers(scenario), own_specs(scenario))):
+        messages.insert(
+            0, 'no agent takes the tasks; give some "driver: fleet" or "takes_tasks: true"'
+        )
     for message in messages[:MAX_WARNINGS]:
         warn(f"{scenario.source}: {message}")
 

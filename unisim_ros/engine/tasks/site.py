@@ -1,0 +1,206 @@
+"""What follows from a scenario's stations and walls: berths, parking places and distances."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from unisim_ros.engine.common.arithmetic import Floats, Ints
+from unisim_ros.engine.placement.fleet import obstacles_of
+from unisim_ros.engine.tasks import parking
+from unisim_ros.engine.tasks.floor import NO_SQUARE, DistanceField, Floor, distance
+from unisim_ros.engine.world.agents import Agents
+from unisim_ros.engine.world.scene import Scene
+from unisim_ros.scenario import AgentSpec, ScenarioError, Station, Tasks
+from unisim_ros.scenario.schema.crowds import Box
+from unisim_ros.scenario.schema.top_level import own_specs, task_takers
+
+PERIOD = 0.25  # s between the dispatcher's looks at the fleet
+# In lanes, beyond a station's berths: where robots ask for one, at least and at most.
+_LEAST_REACH, _MOST_REACH = 4.0, 15.0
+_LEAST_SIDE = 10.0  # m, of an open floor
+_NUISANCE_IN_A_QUEUE = 0.12  # of its weight for an idle robot, since a queue must be close by
+
+
+def largest_radius(spec: AgentSpec) -> float:
+    return max([spec.radius, *(high for key, _, high in spec.randomize if key == "radius")])
+
+
+class Site:
+    """Laid out for the largest robot that takes tasks. A `lane` is the width that one needs."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self.scenario = scene, scene.scenario
+        self.tasks = self.scenario.tasks or Tasks()
+        self.takes_tasks = task_takers(self.scenario)
+        specs = [*filter(self.takes_tasks, own_specs(self.scenario))] or [self.scenario.defaults]
+        self.radius = max(map(largest_radius, specs))
+        self.lane = 2.4 * self.radius + min(self.scenario.avoidance.margin, self.radius)
+        self.period = max(1, int(PERIOD / self.scenario.dt + 1e-9))  # steps
+        late = 2 * self.period * self.scenario.dt
+        self._stopping = max(s.max_speed * (late + s.max_speed / s.max_accel / 2) for s in specs)
+        self.stations = stations = self.tasks.stations
+        self.load_steps = [self.scenario.steps_in(station.load_time) for station in stations]
+        self.capacities = np.array([station.capacity for station in stations], np.int64)
+        self._first_berths = np.cumsum(self.capacities) - self.capacities
+        self.fronts = 2 * self.capacities + 2  # the robots of each queue that are kept close by
+        self._rankings: dict[int, tuple[float, Ints, Floats]] = {}
+        self._floors: dict[float, Floor] = {}
+        self._reaches = np.full(len(stations), np.nan)
+
+    def takers_among(self, agents: Agents) -> Ints:
+        return agents.ids_where(self.takes_tasks)
+
+    def floor_for(self, radius: float) -> Floor:
+        if radius not in self._floors:
+            obstacles = obstacles_of(self.scenario)
+            self._floors[radius] = Floor(obstacles, radius, self._box, self._margin)
+        return self._floors[radius]
+
+    @property
+    def floor(self) -> Floor:
+        return self.floor_for(self.radius)
+
+    @cached_property
+    def _box(self) -> Box:
+        fleet = self._scene.fleet
+        points = [*((s.x, s.y) for s in self.stations), *(self.tasks.parking or ())]
+        points += [p for s in own_specs(self.scenario) if s.wander for p in s.wander.places or ()]
+        known = np.vstack((np.column_stack((fleet.x, fleet.y)), np.reshape(points, (-1, 2))))
+        low, high = (known.min(axis=0), known.max(axis=0)) if len(known) else np.zeros((2, 2))
+        more = np.maximum(_LEAST_SIDE - (high - low), 0) / 2
+        (left, bottom), (right, top) = (low - more).tolist(), (high + more).tolist()
+        return left, bottom, right, top
+
+    @property
+    def _margin(self) -> float:
+        """Room for every robot to park, and for every berth."""
+        count = self.scenario.agent_count + max((s.capacity for s in self.stations), default=0)
+        return self.lane * (2 + math.sqrt(count)) if self.stations else 0.0
+
+    @cached_property
+    def berths(self) -> list[Floats]:
+        """For each station, (capacity, 2): where robots stand to load. Raises `ScenarioError`."""
+        firsts = [self._first_berth(station) for station in self.stations]
+        if not firsts:
+            return []
+        floor, found = self.floor, []
+        taken = floor.squares_at(*np.transpose(firsts))
+        for station, first in zip(self.stations, firsts):
+            more = np.empty(0, np.int64)
+            if wanted := station.capacity - 1:
+                near = floor.field(*first).squares_within(2.5 * self.lane * station.capacity)
+                more = parking.spread(floor, near, 2 * self.lane, taken, wanted)
+                taken = np.append(taken, more)
+            if len(more) < wanted:
+                raise ScenarioError(
+                    f"{station.where} has room for {len(more) + 1:,} of its {station.capacity:,} "
+                    f"robots of radius {self.radius:g} m; lower its capacity"
+                )
+            found.append(np.vstack((first, np.column_stack(floor.centres(more)))))
+        return found
+
+    def _first_berth(self, station: Station) -> tuple[float, float]:
+        """The station itself, or beside it if it is drawn on the face of a rack."""
+        x, y = np.array([station.x]), np.array([station.y])
+        if self.floor.obstacles.touch_discs(x, y, self.radius)[0]:
+            if (square := self.floor.squares_at(x, y))[0] == NO_SQUARE:
+                raise ScenarioError(
+                    f"{station.where} at ({station.x:g}, {station.y:g}) is too near a wall for "
+                    f"robots of radius {self.radius:g} m"
+                )
+            x, y = self.floor.centres(square)
+        return float(x[0]), float(y[0])
+
+    @cached_property
+    def docks(self) -> Floats:
+        """(stations, 2): the first berth of each."""
+        return np.reshape([berths[0] for berths in self.berths], (-1, 2))
+
+    @cached_property
+    def _all_berths(self) -> Floats:
+        return np.vstack(self.berths)
+
+    def berths_at(self, stations: Ints, numbers: Ints) -> Floats:
+        """(n, 2): the berths with these numbers at these stations."""
+        return self._all_berths[self._first_berths[stations] + numbers]
+
+    def field(self, station: int) -> DistanceField:
+        return self.floor.field(*self.docks[station].tolist())
+
+    def station_at(self, x: float, y: float, tolerance: float) -> int | None:
+        points = np.vstack((self.docks, np.reshape([(s.x, s.y) for s in self.stations], (-1, 2))))
+        gaps = distance(points[:, 0], points[:, 1], x, y)
+        return int(gaps.argmin()) % len(self.stations) if (gaps <= tolerance).any() else None
+
+    @cached_property
+    def places(self) -> parking.Places:
+        """Where robots queue and park. The scenario's own parking places come last."""
+        own = np.reshape(self.tasks.parking or (), (-1, 2))
+        picks, drops = (self.docks[some] for some in (self.tasks.picks, self.tasks.drops))
+        picks, drops = (some[:: len(some) // 64 + 1] for some in (picks, drops))
+        routes = np.stack(np.broadcast_arrays(picks[:, None], drops), axis=2).reshape(-1, 2, 2)
+        found = parking.find_places(self.floor, self.lane, np.vstack((*self.berths, own)), routes)
+        given = *own.T, self.floor.squares_at(*own.T), np.zeros(len(own))
+        return parking.Places._make(map(np.concatenate, zip(found, given)))
+
+    @cached_property
+    def idle_costs(self) -> Floats:
+        """What parking at each place adds to its distance. Queues need those by stations."""
+        places = self.places
+        near = self.near_a_berth(places.x, places.y, _LEAST_REACH + 0.5)
+        costs = places.nuisance + parking.ON_A_ROUTE * self.lane * near
+        if own := len(self.tasks.parking or ()):
+            costs[:-own] += 1e9
+            costs[-own:] = 0
+        return costs
+
+    def best_place(self, station: int, taken: np.ndarray, slack: float) -> tuple[int | None, Ints]:
+        """The best free place at which to wait for a station, and all up to `slack` m worse."""
+        limit, order, costs = self._rankings.get(station) or self._rank(station, 0.0)
+        while True:
+            busy = taken[order]
+            best = None if busy.all() else int(busy.argmin())
+            if best is not None and costs[best] + slack <= limit:
+                return int(order[best]), order[: costs.searchsorted(costs[best] + slack, "right")]
+            if limit == math.inf:
+                return None, order
+            limit, order, costs = self._rank(station, 1.5 * limit)
+
+    def _rank(self, station: int, limit: float) -> tuple[float, Ints, Floats]:
+        """The places whose cost is within a limit, in order. With all of them, it is infinite."""
+        places, field = self.places, self.field(station)
+        limit = max(limit, _MOST_REACH * self.lane)
+        joined = np.flatnonzero(self.floor.labels[places.squares] == field.region)
+        costs = field.to(places.x, places.y, limit, places.squares)
+        costs = (costs + _NUISANCE_IN_A_QUEUE * places.nuisance)[joined]
+        best = np.argsort(costs, kind="stable")[: np.count_nonzero(costs <= limit)]
+        limit = math.inf if len(best) == len(joined) else limit
+        self._rankings[station] = limit, joined[best], costs[best]
+        return self._rankings[station]
+
+    def near_a_berth(self, x: Floats, y: Floats, lanes: float) -> np.ndarray:
+        near = np.zeros(len(x), bool)
+        for some in np.array_split(self._all_berths, len(x) * len(self._all_berths) // 10**6 + 1):
+            near |= (distance(x, y, some[:, :1], some[:, 1:]) < lanes * self.lane).any(axis=0)
+        return near
+
+    def reach(self, station: int) -> float:
+        """The driving distance at which a robot asks for a berth. It has the queue's front."""
+        if math.isnan(self._reaches[station]):
+            field, places = self.field(station), self.places
+            spread = float(distance(*self.berths[station].T, *self.docks[station]).max())
+            least, most = (spread + lanes * self.lane for lanes in (_LEAST_REACH, _MOST_REACH))
+            near = field.to(places.x, places.y, most, places.squares)
+            costs = near + _NUISANCE_IN_A_QUEUE * places.nuisance
+            front = near[np.argsort(costs, kind="stable")[: self.fronts[station]]]
+            farthest = front[np.isfinite(front)].max(initial=0.0) + self.lane
+            self._reaches[station] = max(least + self._stopping, farthest)
+        return float(self._reaches[station])
+
+    def reaches(self, stations: Ints) -> Floats:
+        for station in stations[np.isnan(self._reaches[stations])].tolist():
+            self.reach(station)
+        return self._reaches[stations]

@@ -1,0 +1,114 @@
+"""CSV files of jobs: when each comes in, and the stations at which it is picked and dropped."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from unisim_ros.scenario.parsing.document import read_text
+from unisim_ros.scenario.parsing.errors import Fault, quoted
+
+MAX_JOBS = 100_000
+MAX_LINE_LENGTH = 10_000
+
+_DELIMITERS = ",;\t|"
+_TITLES = {
+    "time": {"time", "release", "t", "seconds"},
+    "pick": {"pick", "pickup", "from", "source", "origin"},
+    "drop": {"drop", "dropoff", "to", "destination", "delivery"},
+}
+_OTHER_UNITS = {"ms", "min", "mins", "minutes", "h", "hours"}
+_HEADER_WITHIN = 10  # lines, since a title may come first
+_FORM = "a row is time, pick, drop"
+
+Columns = dict[str, int]
+
+
+def read_job_list(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each job's line, and its cells by the names `time`, `pick` and `drop`. Raises `Fault`."""
+    lines = list(_lines(read_text(path).replace("\N{NO-BREAK SPACE}", " ")))
+    start, delimiter, columns = _header(lines) or _no_header(lines)
+    width = len(_cells(lines[start - 1][1], delimiter)) if start else len(columns)
+    body = [(number, line) for number, line in lines[start:] if not _is_comment(line, delimiter)]
+    if not body:
+        raise Fault(f"has no jobs; {_FORM}")
+    if len(body) > MAX_JOBS:
+        raise Fault(f"has more rows than the limit of {MAX_JOBS:,}")
+    for number, line in body:
+        cells = _cells(line, delimiter)
+        if not max(columns.values()) < len(cells) <= width:
+            raise Fault(f"has {len(cells)} values, where {width} are expected", line=number)
+        job = {name: cells[place] for name, place in columns.items()}
+        # With three digits after it, a comma could as well separate thousands.
+        if re.fullmatch(r"\d+,(\d{1,2}|\d{4,})|0,\d+", job.get("time", "")):
+            job["time"] = job["time"].replace(",", ".")
+        yield number, job
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise Fault(f"is longer than the limit of {MAX_LINE_LENGTH:,} characters", line=number)
+        if line.strip(_DELIMITERS + ' "\x1a') and not re.fullmatch(r'"?sep=."?\s*', line):
+            yield number, line.strip(" \x1a")
+
+
+def _is_comment(line: str, delimiter: str) -> bool:
+    """A spreadsheet's error, such as #N/A, is a wrong cell and no comment."""
+    return line.startswith("#") and not re.match(rf"#[A-Z/0#]+[!?]?{re.escape(delimiter)}", line)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    # A spreadsheet that took each row as one cell saves it in quotes.
+    line = line[1:-1] if line.count('"') == 2 and line[0] == line[-1] == '"' else line
+    split = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    cells = [cell.strip() for cell in split]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _header(lines: list[tuple[int, str]]) -> tuple[int, str, Columns] | None:
+    """Where the jobs begin, the delimiter and the columns."""
+    for index, (number, line) in enumerate(lines[:_HEADER_WITHIN]):
+        for delimiter in _DELIMITERS:
+            cells = _cells(line.lower(), delimiter)
+            if any(re.search(r"\d", cell) for cell in cells):
+                continue
+            columns = _titled(cells)
+            if "pick" in columns and "drop" in columns:
+                if "time" in columns and _words(title := cells[columns["time"]]) & _OTHER_UNITS:
+                    raise Fault(f"must have times in seconds, but has {quoted(title)}", line=number)
+                if "time" not in columns and len(cells) > len(columns):
+                    raise Fault('has more columns than pick and drop, but no "time"', line=number)
+                return index + 1, delimiter, columns
+    return None
+
+
+def _words(cell: str) -> set[str]:
+    return set(re.findall(r"[a-z]+", cell))
+
+
+def _titled(cells: list[str]) -> Columns:
+    """A title that is only the word comes before one that has it, as `pick` before `pick time`."""
+    columns: Columns = {}
+    for exact in (True, False):
+        for name, titles in _TITLES.items():
+            for place, cell in enumerate(cells):
+                fits = cell.strip("# ") in titles if exact else _words(cell) & titles
+                if fits and place not in columns.values():
+                    columns.setdefault(name, place)
+    return columns
+
+
+def _no_header(lines: list[tuple[int, str]]) -> tuple[int, str, Columns]:
+    number, line = next((each for each in lines if not each[1].startswith("#")), (0, ""))
+    if not line:
+        raise Fault(f"has no jobs; {_FORM}")
+    for names in (("time", "pick", "drop"), ("pick", "drop")):
+        for delimiter in _DELIMITERS[::-1]:
+            if len(_cells(line, delimiter)) == len(names):
+                return 0, delimiter, {name: place for place, name in enumerate(names)}
+    raise Fault(f"is neither a header that names pick and drop, nor a job; {_FORM}", line=number)

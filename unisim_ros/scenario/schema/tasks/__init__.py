@@ -1,0 +1,1 @@
+"""The keys by which agents are given one goal after another."""
