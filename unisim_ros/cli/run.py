@@ -7,7 +7,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from unisim_ros.cli import planners
+from unisim_ros.cli import planners, task_summary
 from unisim_ros.cli.options import add_backend, add_json, add_length, checked, report_backend
 from unisim_ros.cli.output import progress, show_rows, warn
 from unisim_ros.cli.runs import add_observers, conclude, observed, open_report
@@ -57,6 +57,13 @@ def execute(arguments: argparse.Namespace) -> int:
         simulation, outcomes = _simulate(scenario, arguments, tally)
     summary, board = _summary(simulation, tally), _leaderboard(simulation)
     troubles = simulation.troubles()
+    report = simulation.task_report() if scenario.tasks else None
+    if report:
+        summary |= (
+            {"tasks": task_summary.as_data(report)}
+            if arguments.json
+            else task_summary.as_lines(report)
+        )
     if arguments.json:
         listed = [trouble._asdict() for trouble in troubles]
         return conclude({**summary, "leaderboard": board, "troubles": listed}, outcomes, arguments)

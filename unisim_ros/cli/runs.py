@@ -16,7 +16,7 @@ from unisim_ros.scenario.parsing.values import NOT_NEGATIVE, Integer
 if TYPE_CHECKING:
     from unisim_ros.engine import Simulation
     from unisim_ros.engine.runner import Tally
-    from unisim_ros.recording import Outcome, Replay
+    from unisim_ros.recording import Outcome, Recording, Replay
     from unisim_ros.recording.analysis.selection import Selection
 
 
@@ -47,12 +47,14 @@ def add_recording(
     add_json(parser)
 
 
-def open_replay(arguments: argparse.Namespace, *, simulate: bool = True) -> Replay:
+def open_replay(
+    arguments: argparse.Namespace, recording: Recording | None = None, *, simulate: bool = True
+) -> Replay:
     from unisim_ros.recording import Recording, Replay
     from unisim_ros.recording.playback import Playback
 
     replay = (Replay if simulate else Playback)(
-        Recording(arguments.bag, arguments.run),
+        recording or Recording(arguments.bag, arguments.run),
         start=getattr(arguments, "start", 0.0),
         backend=arguments.backend,
         threads=arguments.threads,
@@ -88,10 +90,12 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
 
 
 @contextmanager
-def selected(arguments: argparse.Namespace, *, simulate: bool = True) -> Iterator[Selection]:
+def selected(
+    arguments: argparse.Namespace, recording: Recording | None = None, *, simulate: bool = True
+) -> Iterator[Selection]:
     from unisim_ros.recording.analysis.selection import Selection
 
-    replay = open_replay(arguments, simulate=simulate)
+    replay = open_replay(arguments, recording, simulate=simulate)
     names = list(dict.fromkeys(arguments.agents.replace(",", " ").split()))
     selection = Selection(replay, names, arguments.end, world=arguments.world)
     with progress(selection.steps) as selection.count:

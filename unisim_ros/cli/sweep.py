@@ -33,6 +33,10 @@ _MEASURED = (
     *("runs", "failed", "errors", "success_rate"),
     *("time_to_goal", "path_length", "least_clearance", "jerk"),
 )
+_OF_TASKS = (
+    *("runs", "failed", "errors", "jammed", "tasks_per_hour", "task_time", "task_time_p95"),
+    *("driving_share", "waiting_share", "idle_share"),
+)
 _RANKING = (
     *("rank", "entrant", "driver", "cars", "position"),
     *("wins", "win_rate", "collisions", "finish_rate"),
@@ -45,6 +49,18 @@ _TITLES = {
     "path_length": "path length (m)",
     "least_clearance": "least clearance (m)",
     "jerk": "jerk (m/s^3)",
+    "tasks_per_hour": "tasks an hour",
+    "task_time": "task time (s)",
+    "task_time_p95": "95th percentile (s)",
+    **{f"{share}_share": share for share in ("driving", "waiting", "idle")},
+}
+_FORMS = {
+    name: "{:.0%}"
+    if name.endswith("_share")
+    else "{:.0f}"
+    if name == "tasks_per_hour"
+    else "{:.1f}"
+    for name in _OF_TASKS
 }
 _NODE_PARAMETERS = {"end_when_settled": True, "record_topics": True}  # unless the user sets them
 
@@ -213,14 +229,16 @@ def _show(report: Report, keys: Sequence[str], *, as_json: bool) -> None:
         "runs": len(report.runs),
         "failed": sum(bool(run.failure) for run in report.runs),
         "folder": str(report.folder),
+        **({"plot": str(report.picture)} if report.picture else {}),
     }
     if as_json:
         more = {"resumed": report.resumed, "passed": report.passed}
         show({**totals, **more, "table": report.table, "ranking": report.ranking}, as_json=True)
         return
-    idle = [name for name in ("errors", "goals_reached") if not any(r[name] for r in report.table)]
-    measured = "success_rate" in report.table[0]
-    summary = [name for name in (_MEASURED if measured else _SUMMARY) if name not in idle]
+    first, rare = report.table[0], ("errors", "goals_reached", "jammed")
+    idle = [name for name in rare if not any(row.get(name) for row in report.table)]
+    columns = [*_MEASURED * ("success_rate" in first), *_OF_TASKS * ("jammed" in first)]
+    summary = [name for name in dict.fromkeys(columns or _SUMMARY) if name not in idle]
     for rows, names in ((report.table, summary), (report.ranking, _RANKING)):
         if rows:
             show_rows([_readable(row, keys, names) for row in rows])
@@ -235,9 +253,10 @@ def _readable(row: Mapping[str, Any], keys: Sequence[str], names: Sequence[str])
     cells = {key: label(row[key]) for key in keys}
     for name in names:
         cell, form = row[name], "{:.1%}" if name.endswith("_rate") else "{:.2f}"
+        form = _FORMS.get(name, form)
         if isinstance(cell, float):
             cell = form.format(cell)
-            if row.get(f"{name}_low") is not None:
+            if row.get(f"{name}_low") is not None and not name.endswith("_share"):
                 cell += f" ({form} to {form})".format(row[f"{name}_low"], row[f"{name}_high"])
         cells[_TITLES.get(name, name.replace("_", " "))] = cell
     return cells

@@ -11,13 +11,16 @@ import numpy as np
 
 from unisim_ros.engine.results import StepRefused, StepResult
 from unisim_ros.engine.simulation import Simulation
-from unisim_ros.scenario import AgentSpec, Scenario
+from unisim_ros.scenario import AgentSpec, Job, Scenario
 from unisim_ros.scenario.parsing.names import DEFAULT_PREFIX
 from unisim_ros.scenario.schema.drivers import COMMANDED
 
 DEFAULT_STEPS = 1000
+TASK_RUN = 600.0  # s, for a scenario with tasks
+AFTER_THE_LAST_JOB = 3600.0  # s, at most, for a list of jobs
 LONGEST_RACE = 86_400.0  # s, where no length is given
-# Simulated seconds between looks at whether a race is over. They are fixed, so its last step is.
+# Simulated seconds between looks at whether a race or a list is over. They are fixed, so that
+# its last step is.
 RACE_LOOK_PERIOD = 1.0
 # Real seconds in one call of the engine, during which neither a bar nor Ctrl-C is served.
 _BATCH_SECONDS = 0.1
@@ -53,6 +56,10 @@ class Tally:
 def is_race(scenario: Scenario) -> bool:
     specs = (*scenario.agents, *(crowd.agent for crowd in scenario.crowds if crowd.count))
     return any(spec.racer is not None for spec in specs)
+
+
+def _listed_jobs(scenario: Scenario) -> tuple[Job, ...]:
+    return () if not scenario.tasks or isinstance(scenario.tasks.jobs, str) else scenario.tasks.jobs
 
 
 def idle_goals(scenario: Scenario) -> str:
@@ -92,15 +99,24 @@ def run_length(scenario: Scenario, steps: int | None, duration: float | None) ->
         return steps
     if duration is not None:
         return scenario.steps_in(duration)
+    if scenario.tasks and not is_race(scenario):
+        jobs = _listed_jobs(scenario)
+        return scenario.steps_in(
+            max(j.time for j in jobs) + AFTER_THE_LAST_JOB if jobs else TASK_RUN
+        )
     return scenario.steps_in(LONGEST_RACE) if is_race(scenario) else DEFAULT_STEPS
 
 
 def run_through(
     sim: Simulation, steps: int, tally: Tally, count: Callable[[int], object] = lambda _: None
 ) -> None:
-    """Takes the steps, or fewer if a race is over, and tells `count` of them as it goes."""
+    """Takes the steps, or fewer if a race is over, and tells `count` of them as it goes.
+
+    A run of the default length also ends once its list of jobs is done.
+    """
     racing = is_race(sim.scenario)
-    period = sim.scenario.steps_in(RACE_LOOK_PERIOD) if racing else steps
+    listed = _listed_jobs(sim.scenario) and steps == run_length(sim.scenario, None, None)
+    period = sim.scenario.steps_in(RACE_LOOK_PERIOD) if racing or listed else steps
     batch, taken = 1, 0
     while taken < steps:
         size, started = min(batch, steps - taken, period - taken % period), time.monotonic()
@@ -113,5 +129,7 @@ def run_through(
         count(size)
         quick = time.monotonic() - started < _BATCH_SECONDS
         batch = max(batch, 2 * size) if quick else max(size // 2, 1)
-        if racing and taken % period == 0 and sim.race_over():
+        if taken % period == 0 and (
+            sim.race_over() if racing else listed and sim.task_report().finished
+        ):
             return

@@ -22,13 +22,13 @@ from unisim_ros.scenario import Scenario
 PICTURES, ANIMATIONS = (".png", ".svg", ".pdf"), (".gif", ".mp4")
 PICTURE_FRAMES, ANIMATION_FRAMES, FRAME_RATE = 2000, 200, 20
 MAX_LABELS = 12
-_INK, _ALARM = "#30343b", "#d62728"
+INK, _ALARM = "#30343b", "#d62728"
 # Red is kept for collisions.
 _PALETTE = ("#1f77b4", "#ff7f0e", "#2ca02c", "#9467bd", "#17becf", "#8c564b", "#e377c2", "#bcbd22")
 _ROAD_STYLES: dict[str, dict[str, Any]] = {
     "edge": {"colors": "#6b717b", "linewidths": 0.8},
     "divider": {"colors": "#9aa0a8", "linewidths": 0.6, "linestyles": "dashed"},
-    "start": {"colors": _INK, "linewidths": 2.0},
+    "start": {"colors": INK, "linewidths": 2.0},
     "route": {"colors": "#9aa0a8", "linewidths": 0.8, "linestyles": "dotted"},
 }
 _DISC = np.exp(1j * np.linspace(0, math.tau, 25))
@@ -71,6 +71,12 @@ def picture_file(path: Path) -> Iterator[Path]:
         sign(draft)
 
 
+def remove_picture(path: Path) -> None:
+    """Raises if the file there is not one that unisim drew."""
+    _CHART.check(path)
+    path.unlink(missing_ok=True)
+
+
 def _animate(picture: Picture, trace: Trace, path: Path) -> None:
     from matplotlib.animation import FFMpegWriter, PillowWriter
 
@@ -106,17 +112,17 @@ class Picture:
         self.figure = Figure(figsize=(9, 9), layout="constrained")
         self.floor, self.chart = self.figure.subplots(2, gridspec_kw={"height_ratios": [3.5, 1]})
         floor, few = self.floor, len(trace.agents) <= 50
-        _draw_walls(floor, trace.scenario)
+        draw_walls(floor, trace.scenario)
         _draw_roads(floor, trace.scenario)
         self.trails = LineCollection(
             [], colors=list(self._colour.values()), linewidths=1.3 if few else 0.4, alpha=0.8
         )
-        self._bodies = PolyCollection([], edgecolors=_INK, linewidths=0.6 * few, zorder=3)
+        self._bodies = PolyCollection([], edgecolors=INK, linewidths=0.6 * few, zorder=3)
         floor.add_collection(self.trails)
         floor.add_collection(self._bodies)
         starts = trace.frames[0].poses[: 50 * few]
-        floor.plot(*starts[:, :2].T, "o", ms=4, mfc="white", mec=_INK, mew=0.7, label="start")
-        (self._goals,) = floor.plot([], [], "+", color=_INK, ms=7, mew=0.8, label="goal")
+        floor.plot(*starts[:, :2].T, "o", ms=4, mfc="white", mec=INK, mew=0.7, label="start")
+        (self._goals,) = floor.plot([], [], "+", color=INK, ms=7, mew=0.8, label="goal")
         (self.hits,) = floor.plot(
             [], [], "x", color=_ALARM, ms=8, mew=2, zorder=5, label="collision"
         )
@@ -176,14 +182,14 @@ class Picture:
         return shapes
 
 
-def _draw_walls(floor: Any, scenario: Scenario) -> None:
+def draw_walls(floor: Any, scenario: Scenario) -> None:
     from matplotlib.collections import LineCollection, PolyCollection
     from matplotlib.transforms import Affine2D
 
     lines = [wall.points for wall in scenario.walls if not wall.closed]
     solids = [wall.points for wall in scenario.walls if wall.closed]
-    floor.add_collection(LineCollection(lines, colors=_INK, linewidths=1.5))
-    floor.add_collection(PolyCollection(solids, facecolors="#9aa0a8", edgecolors=_INK))
+    floor.add_collection(LineCollection(lines, colors=INK, linewidths=1.5))
+    floor.add_collection(PolyCollection(solids, facecolors="#9aa0a8", edgecolors=INK))
     if (occupancy := scenario.map) is None:
         return
     rows, columns = occupancy.grid.shape
@@ -222,7 +228,7 @@ def _draw_clearance(chart: Any, trace: Trace) -> Any:
     """Returns the line that marks the frame shown."""
     times, least = np.array([(frame.time, frame.clearance) for frame in trace.frames]).T
     chart.plot(times, np.where(np.isfinite(least), least, np.nan), color=_PALETTE[0], lw=1.3)
-    chart.axhline(0, color=_INK, lw=0.6)
+    chart.axhline(0, color=INK, lw=0.6)
     chart.plot(trace.collisions[:, 0], np.zeros(len(trace.collisions)), "x", color=_ALARM, mew=1.5)
     if not np.isfinite(least).any():
         chart.text(0.5, 0.7, "nothing came near", ha="center", transform=chart.transAxes)
@@ -230,4 +236,4 @@ def _draw_clearance(chart: Any, trace: Trace) -> Any:
     if times[-1] > times[0]:
         chart.set_xlim(times[0], times[-1])
     chart.grid(alpha=0.25)
-    return chart.axvline(times[-1], color=_INK, lw=0.8)
+    return chart.axvline(times[-1], color=INK, lw=0.8)

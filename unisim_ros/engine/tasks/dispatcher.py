@@ -130,9 +130,20 @@ class _Round:
                 if not site.stations:
                     self._finish(member, crew.x[member], crew.y[member])
                 self._rest(member, IDLE if phase == ROAMING else RESTING)
-        if not site.stations and len(stalled := np.flatnonzero(crew.stalled(_TAKEN_GOAL))):
-            near = (crew.to_goal(stalled) < 3 * site.lane) & (overridden[stalled] == 0)
-            crew.send_anywhere(stalled[near & (rows.phase[stalled] == ROAMING)])
+        if not site.stations:
+            self._replace_hopeless_goals()
+
+    def _replace_hopeless_goals(self) -> None:
+        """Random goals on which a body stands, or to which no way leads. The task's time runs on."""
+        crew = self._crew
+        hopeless = crew.stalled(_TAKEN_GOAL)
+        if len(stalled := np.flatnonzero(hopeless)):
+            hopeless[stalled] = crew.to_goal(stalled) < 3 * self._site.lane
+        if crew.world.agents.has("progress"):
+            hopeless |= crew.read("progress.barrier") != 0
+        if hopeless.any():
+            own = (self._rows.phase == ROAMING) & (crew.read("task.overridden") == 0)
+            crew.send_anywhere(np.flatnonzero(hopeless & own))
 
     def _at_their_berths(self, members: Ints) -> np.ndarray:
         crew, rows = self._crew, self._rows

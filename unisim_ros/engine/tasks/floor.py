@@ -163,8 +163,6 @@ class DistanceField:
         return 0, math.inf
 
     def squares_within(self, limit: float) -> Ints:
-        """Nearest first."""
         self._extend(limit)
         squares = np.flatnonzero(self._waves)
-        distances = self.to(*self._floor.centres(squares), limit, squares)
-        return squares[np.argsort(distances, kind="stable")[: np.isfinite(distances).sum()]]
+        return squares[np.isfinite(self.to(*self._floor.centres(squares), limit, squares))]

@@ -40,8 +40,9 @@ def find_places(floor: Floor, lane: float, berths: Floats, routes: Floats) -> Pl
     near, far = (_Circle(free, lanes * lane / floor.side) for lanes in (1, 2))
     seen = _Circle(free, 2 * lane / floor.side, in_sight=True)
     off_the_wall = sum(_Circle(free, squares).whole.astype(int) for squares in (1, 2))
+    flat = np.where(far.one_arc, far.at_most_half, seen.at_most_half)  # not round a corner
     nuisance = np.select(
-        [~seen.one_arc, (off_the_wall == 2) | ~seen.at_most_half, ~far.one_arc],
+        [~seen.one_arc, (off_the_wall == 2) | ~flat, ~far.one_arc],
         [NARROWING, IN_THE_OPEN, NEAR_A_GAP],
     )
     nuisance = nuisance.reshape(-1) + ON_A_ROUTE * _on_routes(floor, lane, routes)
@@ -73,7 +74,7 @@ def spread(
 
 
 class _Circle:
-    """What is free of the circle round each square, or also `in_sight`. Its radius is in squares."""
+    """What is free, or also `in_sight`, of a circle round each square. `radius` is in squares."""
 
     def __init__(self, free: Mask, radius: float, in_sight: bool = False) -> None:
         count, reach = 8 * math.ceil(radius), math.ceil(radius)

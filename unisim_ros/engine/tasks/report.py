@@ -47,6 +47,13 @@ class TaskReport(NamedTuple):
     finished: bool  # every job of a list is done
     stations: tuple[StationReport, ...]
 
+    @property
+    def jam(self) -> str:
+        """What shows that the fleet has jammed, in words."""
+        if self.stuck:
+            return f"{self.stuck:,} of {self.robots:,} robots have long been stuck"
+        return "no task has been done for a long time"
+
 
 def _own(world: World, name: str, index: int) -> Rows:
     rows = world.lists[name]

@@ -23,6 +23,8 @@ _LEAST_REACH, _MOST_REACH = 4.0, 15.0
 _LEAST_SIDE = 10.0  # m, of an open floor
 _NUISANCE_IN_A_QUEUE = 0.12  # of its weight for an idle robot, since a queue must be close by
 
+Point = tuple[float, float]
+
 
 def largest_radius(spec: AgentSpec) -> float:
     return max([spec.radius, *(high for key, _, high in spec.randomize if key == "radius")])
@@ -91,7 +93,7 @@ class Site:
         for station, first in zip(self.stations, firsts):
             more = np.empty(0, np.int64)
             if wanted := station.capacity - 1:
-                near = floor.field(*first).squares_within(2.5 * self.lane * station.capacity)
+                near = self._squares_for_berths(first, 2.5 * self.lane * station.capacity, firsts)
                 more = parking.spread(floor, near, 2 * self.lane, taken, wanted)
                 taken = np.append(taken, more)
             if len(more) < wanted:
@@ -102,7 +104,18 @@ class Site:
             found.append(np.vstack((first, np.column_stack(floor.centres(more)))))
         return found
 
-    def _first_berth(self, station: Station) -> tuple[float, float]:
+    def _squares_for_berths(self, first: Point, limit: float, firsts: list[Point]) -> Ints:
+        """The best first: beside the first berth, as robots from the other stations see it."""
+        field = self.floor.field(*first)
+        squares = field.squares_within(limit)
+        x, y = self.floor.centres(squares)
+        to_x, to_y = (math.fsum(values) / len(firsts) for values in zip(*firsts))
+        depth = distance(x, y, to_x, to_y) - distance(*first, to_x, to_y)
+        return squares[
+            np.argsort(field.to(x, y, limit, squares) + np.abs(depth) / 2, kind="stable")
+        ]
+
+    def _first_berth(self, station: Station) -> Point:
         """The station itself, or beside it if it is drawn on the face of a rack."""
         x, y = np.array([station.x]), np.array([station.y])
         if self.floor.obstacles.touch_discs(x, y, self.radius)[0]:

@@ -1,8 +1,8 @@
 """Lists that the host keeps: faults, commands that are on their way, and the state of tasks.
 
 Each is a structured array whose rows name a world, by its index. A row with an `id` goes when that
-agent does, and its times are ages; those of tasks are steps of the episode. A list that is empty costs
-nothing, and is left out of snapshots.
+agent does, and its times are ages; those of tasks are steps of the episode. A list that is empty
+costs nothing, and is left out of snapshots.
 """
 
 from __future__ import annotations

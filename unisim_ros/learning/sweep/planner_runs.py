@@ -64,7 +64,7 @@ def _run(job: Job, scenario: Scenario, verdict: Verdict, record: Path) -> Run:
         failed = [miss.outcome for miss in judge.misses() if miss.final]
     run = counted(job, sim, tally, separation, failed, error)
     return dataclasses.replace(
-        run, metrics=metrics.values(), placings=placings(sim, tally.collisions)
+        run, metrics=run.metrics | metrics.values(), placings=placings(sim, tally.collisions)
     )
 
 

@@ -30,6 +30,7 @@ from unisim_ros.engine.runner import Tally, is_race, run_through
 from unisim_ros.learning.sweep.code import noting_sources, require_same_code, require_same_modules
 from unisim_ros.learning.sweep.ranking import Placings, placings
 from unisim_ros.learning.sweep.sources import Sources
+from unisim_ros.learning.sweep.throughput import figures_of
 from unisim_ros.recording import Judge, Outcome, Recorder
 from unisim_ros.recording.failures import NO_ERROR, stop_message
 from unisim_ros.scenario import Scenario, ScenarioError
@@ -73,7 +74,7 @@ class Run:
     failure: str = ""  # why it counts as failed, if it does
     error: bool = False  # it did not start or reach its end, a script failed, or a model diverged
     checksum: str = ""  # empty if it did not start
-    metrics: dict[str, float | None] = field(default_factory=dict)  # of the planners' agents
+    metrics: dict[str, float | None] = field(default_factory=dict)  # of planners and of tasks
     warnings: list[str] = field(default_factory=list)  # about the planners
 
 
@@ -153,6 +154,7 @@ def counted(
         failure=error or "; ".join(unmet) or collided,
         error=bool(error),
         checksum=sim.checksum(),
+        metrics=figures_of(sim),
     )
 
 

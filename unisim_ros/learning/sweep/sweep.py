@@ -19,7 +19,7 @@ from typing import Any
 from unisim_ros.engine import BACKENDS
 from unisim_ros.engine.runner import idle_goals, run_length
 from unisim_ros.learning.planners import Planners
-from unisim_ros.learning.sweep import cluster, junit, tables
+from unisim_ros.learning.sweep import cluster, junit, tables, throughput
 from unisim_ros.learning.sweep import grid as grids
 from unisim_ros.learning.sweep.code import code_of, noting_sources
 from unisim_ros.learning.sweep.errors import SweepError
@@ -29,7 +29,9 @@ from unisim_ros.learning.sweep.ranking import ranking_rows
 from unisim_ros.learning.sweep.runs import Job, Result, Run, pack, perform
 from unisim_ros.learning.sweep.sources import ENVIRONMENT, Sources, changed, own_modules
 from unisim_ros.learning.sweep.tables import Row
+from unisim_ros.recording.analysis.metrics import UNITS
 from unisim_ros.recording.errors import user_path
+from unisim_ros.recording.plot import remove_picture
 from unisim_ros.scenario import Scenario
 from unisim_ros.scenario.format_1 import as_format_1
 from unisim_ros.scenario.parsing.errors import Fault, shown
@@ -59,6 +61,7 @@ class Report:
     runs: list[Run]
     resumed: int  # runs that the folder already held
     names: list[str] = field(default_factory=list)  # of `runs`, and of their folders in failures/
+    picture: Path | None = None  # of the throughput, for a grid of scenarios with tasks
 
     @property
     def passed(self) -> bool:
@@ -86,6 +89,7 @@ class _Variant:
     has_plugins: bool
     plugin_folder: str | None
     forbids_contact: bool
+    has_tasks: bool
 
     @classmethod
     def of(cls, point: grids.Point, scenario: Scenario, digest: str, steps: int) -> _Variant:
@@ -101,6 +105,7 @@ class _Variant:
             bool(plugins_of(scenario)),
             scenario.plugin_folder,
             any(each.kind == "clearance" and not each.agents for each in scenario.expectations),
+            scenario.tasks is not None,
         )
 
 
@@ -186,6 +191,8 @@ class Sweep:
         most = 0 if serial else min(workers or max(_cores() // (threads or 1), 1), len(self))
         with opened(user_path(folder), self._manifest()) as store, ExitStack() as stack:
             client = None
+            if self._grid and any(variant.has_tasks for variant in self._variants):
+                remove_picture(store.path / throughput.PICTURE)  # none may outlive its runs
 
             def results(keys: Sequence[Key]) -> Iterator[Result]:
                 nonlocal client
@@ -283,16 +290,20 @@ class Sweep:
     def _report(self, store: Folder, resumed: int) -> Report:
         runs = [store.runs[key] for key in self._keys()]
         kinds = sorted({kind for run in runs for kind in run.events})
+        has_tasks = any(variant.has_tasks for variant in self._variants)
+        metrics = [*(UNITS if self._planners else ()), *(throughput.COLUMNS if has_tasks else ())]
         table, ranking, listed, unvaried = [], [], [], 0
         for point, variant in enumerate(self._variants):
             own = runs[point * len(self.seeds) : (point + 1) * len(self.seeds)]
             lead = {"point": point, **variant.values} if self._grid else {}
             measures = tables.planner_columns(own) if self._planners else {}
+            if has_tasks:
+                measures |= throughput.summary_columns([r.metrics for r in own if not r.error])
             table.append({**lead, **tables.summary_row(own), **measures})
             ranking += [{**lead, **row} for row in ranking_rows([run.placings for run in own])]
             for run in own:
                 recording = store.recording(self._name(point, run.seed)) if run.failure else ""
-                listed.append({**lead, **tables.run_row(run, kinds, recording, bool(measures))})
+                listed.append({**lead, **tables.run_row(run, kinds, recording, metrics)})
             unvaried += len(own) > 1 and {run.checksum for run in own} == {own[0].checksum or None}
         for name, rows in ((TABLE, table), (RUNS, listed), (RANKING, ranking)):
             labelled = [{**row, **{k: grids.label(row[k]) for k in self._grid}} for row in rows]
@@ -313,7 +324,14 @@ class Sweep:
         for text, count in Counter(text for run in runs for text in run.warnings).items():
             warnings.warn(f"in {count:,} of {len(runs):,} runs, {text}", stacklevel=3)
         names = [self._name(*key) for key in self._keys()]
-        return Report(store.path, table, ranking, runs, resumed, names)
+        picture = None
+        if has_tasks and self._grid:
+            try:
+                throughput.draw(table, self._grid, store.path / throughput.PICTURE)
+                picture = store.path / throughput.PICTURE
+            except ImportError:
+                warnings.warn("the plot needs Matplotlib: pip install matplotlib", stacklevel=3)
+        return Report(store.path, table, ranking, runs, resumed, names, picture)
 
 
 def _scenarios(given: Source, grid: grids.Grid) -> Iterator[tuple[grids.Point, Scenario]]:

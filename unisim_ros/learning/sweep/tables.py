@@ -44,12 +44,12 @@ def planner_columns(runs: Sequence[Run]) -> Row:
     return row
 
 
-def run_row(run: Run, kinds: Sequence[str], recording: str, measured: bool = False) -> Row:
-    """`kinds` are those of the events in any run. A sweep with planners is `measured`."""
+def run_row(run: Run, kinds: Sequence[str], recording: str, metrics: Sequence[str] = ()) -> Row:
+    """`kinds` are those of the events in any run. `metrics` are the names of those to list."""
     shown = ("seed", "steps", "collisions", "goals_reached", "min_separation")
     return {
         **{name: getattr(run, name) for name in shown},
-        **{name: run.metrics.get(name) for name in UNITS if measured},
+        **{name: run.metrics.get(name) for name in metrics},
         **{f"events.{kind}": run.events.get(kind, 0) for kind in kinds},
         "checksum": run.checksum,
         "failure": run.failure,

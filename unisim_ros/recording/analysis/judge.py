@@ -323,6 +323,30 @@ class _Occurrence(_Check):
         return happened == (self.expectation.kind == "happens"), self._what
 
 
+class _Throughput(_Check):
+    """Over the time that it has seen. A fleet that has jammed fails, whatever it did before."""
+
+    def begin(self) -> None:
+        if self.sim.scenario.tasks is None:
+            raise RecordingError(f'"{self.expectation.title}" needs a scenario with "tasks"')
+        self._steps = self._done = self._last_done = 0
+
+    def stepped(self, result: StepResult) -> None:
+        self._steps += 1
+        if len(events := result.events) and len(done := events[events["kind"] == "task_done"]):
+            self._done += len(self.involving(done))
+            self._last_done = self._steps - 1 if len(self.world.among(done)) else self._last_done
+
+    def conclude(self) -> tuple[bool, str]:
+        report = self.sim.task_report(self.world.place)
+        seconds = max(self._last_done if report.finished else self._steps, 1) * self.sim.dt
+        rate = 3600 * self._done / seconds
+        said = f"it was {rate:,.1f}, from {self._done:,} tasks in {seconds:g} s"
+        if report.jammed:
+            return False, f"the fleet has jammed: {report.jam}; over the run {said}"
+        return rate >= (self.expectation.at_least or 0.0) * (1 - ROUNDING), said
+
+
 _CHECKS: dict[str, type[_Check]] = {
     "no_collision": _NoCollision,
     "collision": _Collision,
@@ -330,6 +354,7 @@ _CHECKS: dict[str, type[_Check]] = {
     "goals": _Goals,
     "happens": _Occurrence,
     "never": _Occurrence,
+    "throughput": _Throughput,
 }
 
 

@@ -1,0 +1,156 @@
+"""The picture of a fleet's run: a map of where time was lost, and what the robots did over time."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unisim_ros.engine import TaskReport
+from unisim_ros.recording.analysis.lost_time import ACTIVITIES, LostTime, full_scale
+from unisim_ros.recording.analysis.selection import Selection
+from unisim_ros.recording.analysis.trace import MAX_COLLISIONS
+from unisim_ros.recording.errors import RecordingError
+from unisim_ros.recording.plot import INK, PICTURES, check_output, draw_walls, picture_file
+
+_COLOURS = ("#4c9be8", "#d62728", "#f59f3b", "#59a14f", "#c4c8ce")  # of `ACTIVITIES`
+_MOST_POINTS = 200  # of the chart
+_MOST_NAMED, _MOST_BARS = 40, 8  # stations
+_SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
+
+
+def literal(text: str) -> str:
+    """A user's text, which Matplotlib must not take for a formula."""
+    return text.replace("$", r"\$")
+
+
+class Losses:
+    """What the picture shows, gathered from one pass over a selection."""
+
+    def __init__(self, selection: Selection) -> None:
+        sim, place = selection.sim, selection.world.place
+        self.scenario = sim.scenario
+        self.lost = LostTime(sim, place)
+        self.most_agents = self.collision_count = 0
+        self.start = selection.replay.time
+        times, counts, hits = [], [], [np.empty((0, 2))]
+        self.done = 0
+        for index, result in enumerate(selection):
+            self.most_agents = max(self.most_agents, len(selection.rows))
+            if result is None:
+                continue
+            if len(found := selection.involving(result.collisions)):
+                if self.collision_count < MAX_COLLISIONS:
+                    hits.append(np.column_stack([found["x"], found["y"]]))
+                self.collision_count += len(found)
+            if sim.scenario.tasks and len(events := selection.involving(result.events)):
+                self.done += int((events["kind"] == "task_done").sum())
+            if index % self.lost.period == 0:
+                times.append(selection.replay.time)
+                counts.append(self.lost.sample(selection.rows))
+        self.end = selection.replay.time
+        self.times, self.counts = np.array(times), np.reshape(counts, (-1, len(ACTIVITIES)))
+        self.collisions = np.concatenate(hits)
+        self.positions = np.column_stack([selection.column(name) for name in "xy"])
+        self.report = sim.task_report(place) if sim.scenario.tasks else None
+        self.hot_spots = self.lost.hot_spots()
+
+
+def plot_lost_time(selection: Selection, path: Path) -> Losses:
+    if path.suffix.lower() not in PICTURES:
+        raise RecordingError(f"{path}: a map of lost time must end in {', '.join(PICTURES)}")
+    check_output(path)
+    losses = Losses(selection)
+    figure = draw_losses(losses, selection.replay.recording.path.resolve().name)
+    with picture_file(path) as draft:
+        figure.savefig(draft, dpi=150)
+    return losses
+
+
+def draw_losses(losses: Losses, title: str) -> Any:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(10, 8.5), layout="constrained")
+    above, below = figure.subfigures(2, height_ratios=[3, 1.1])
+    floor = above.subplots()
+    _draw_map(floor, losses)
+    facts = [f"agents: {losses.most_agents:,}", f"collisions: {losses.collision_count:,}"]
+    if (report := losses.report) and (span := losses.end - losses.start):
+        facts += [f"tasks done: {losses.done:,}"]
+        facts += [] if report.finished else [f"tasks an hour: {3600 * losses.done / span:,.0f}"]
+        facts += ["JAMMED at the end"] * report.jammed
+    heading = f"{title}: where time was lost, from {losses.start:g} to {losses.end:g} s"
+    floor.set_title(literal(f"{heading}\n{'    '.join(facts)}"), loc="left", size=10)
+    if report and report.stations:
+        chart, bars = below.subplots(1, 2, gridspec_kw={"width_ratios": [2.2, 1]})
+        _draw_stations(bars, report)
+    else:
+        chart = below.subplots()
+    _draw_activities(chart, losses)
+    return figure
+
+
+def _draw_map(floor: Any, losses: Losses) -> None:
+    from matplotlib.collections import PolyCollection
+    from matplotlib.colors import LinearSegmentedColormap
+    from matplotlib.patheffects import withStroke
+
+    draw_walls(floor, losses.scenario)
+    (centres, seconds), side = losses.lost.cells(), losses.lost.side
+    # It is clear where little is lost, so that a square does not hide the wall beside it.
+    shades = LinearSegmentedColormap.from_list(
+        "lost", [(0, "#ffe68000"), (0.12, "#ffd24dd0"), (0.5, "#f0562b"), (1, "#6b0f2b")]
+    )
+    squares = PolyCollection(
+        centres[:, None] + side * _SQUARE, cmap=shades, linewidths=0, zorder=0.5
+    )
+    squares.set(array=seconds, clim=(0, full_scale(seconds)), antialiased=False, gid="lost time")
+    floor.add_collection(squares)
+    label = f"robot-seconds lost in each square of {side:g} m"
+    floor.figure.colorbar(squares, ax=floor, label=label, extend="max", shrink=0.7, pad=0.015)
+    halo = [withStroke(linewidth=2, foreground="white")]
+    stations = losses.scenario.tasks.stations if losses.scenario.tasks else ()
+    if stations:
+        places = np.array([(station.x, station.y) for station in stations])
+        floor.plot(*places.T, "s", ms=4, mfc="white", mec=INK, mew=0.8, label="station")
+    for station in stations if len(stations) <= _MOST_NAMED else ():
+        name, point = literal(station.name), (station.x, station.y)
+        floor.annotate(name, point, (5, 4), textcoords="offset points", size=7, path_effects=halo)
+    if len(losses.collisions):
+        floor.plot(*losses.collisions.T, "x", color="#1546b0", ms=6, mew=1.5, label="collision")
+    for rank, spot in enumerate(losses.hot_spots, 1):
+        style = {"marker": f"${rank}$", "color": INK, "ls": "", "ms": 9, "path_effects": halo}
+        floor.plot(spot.x, spot.y, label=literal(str(spot)), zorder=6, **style)
+    floor.update_datalim(losses.positions)
+    floor.set(xlabel="x (m)", ylabel="y (m)")
+    floor.set_aspect("equal", adjustable="datalim")
+    floor.margins(0.02)
+    floor.autoscale_view()
+    if floor.get_legend_handles_labels()[0]:
+        floor.legend(
+            loc="upper center", bbox_to_anchor=(0.5, -0.08), ncol=5, frameon=False, fontsize=8
+        )
+
+
+def _draw_activities(chart: Any, losses: Losses) -> None:
+    if count := len(losses.times):
+        firsts = np.arange(0, count, -(-count // _MOST_POINTS))
+        sizes = np.diff(firsts, append=count)
+        times = np.add.reduceat(losses.times, firsts) / sizes
+        means = np.add.reduceat(losses.counts, firsts).T / sizes
+        shown = means.any(axis=1)
+        if shown.any():
+            labels, colours = np.array(ACTIVITIES)[shown], np.array(_COLOURS)[shown]
+            chart.stackplot(times, means[shown], labels=labels, colors=colours, linewidth=0)
+            chart.legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=5, frameon=False, fontsize=8)
+    chart.margins(0)
+    chart.set(xlabel="time since the run began (s)", ylabel="robots")
+
+
+def _draw_stations(bars: Any, report: TaskReport) -> None:
+    busiest = sorted(report.stations, key=lambda each: -each.utilization)[:_MOST_BARS][::-1]
+    rows = np.arange(len(busiest))
+    bars.barh(rows, [100 * each.utilization for each in busiest], color=_COLOURS[3])
+    bars.set_yticks(rows, [literal(each.name[:20]) for each in busiest], size=8)
+    bars.set(xlim=(0, 100), xlabel="busiest stations: in use (%)")
