@@ -28,6 +28,7 @@ from unisim_ros.scenario.schema.actions import Action
 from unisim_ros.scenario.schema.crowds import CROWD_KEYS
 from unisim_ros.scenario.schema.drivers import DRIVERS
 from unisim_ros.scenario.schema.map_and_walls import MapOptions
+from unisim_ros.scenario.schema.tasks.key import TASK_KEYS, Job, Station
 from unisim_ros.scenario.schema.triggers import Condition, Trigger
 from unisim_ros.scenario.schema.urdf.key import UrdfOptions
 
@@ -47,6 +48,8 @@ TABLES = {
     ("roads.md", "Road"): keys_of(Road),
     ("roads.md", "Track"): keys_of(Track),
     **{("scripts.md", part.__name__): keys_of(part) for part in (Trigger, Condition, Action)},
+    ("tasks.md", "Tasks"): TASK_KEYS,
+    **{("tasks.md", part.__name__): keys_of(part) for part in (Station, Job)},
     ("testing.md", "Expectations"): keys_of(Expectation),
 }
 
@@ -95,7 +98,7 @@ def test_every_sample_is_listed():
     "page",
     [
         *("scenario.md", "maps.md", "nav2.md", "sensors.md", "roads.md", "batches.md"),
-        *("from_gazebo.md", "robots.md"),
+        *("from_gazebo.md", "robots.md", "tasks.md", "warehouse.md"),
     ],
 )
 def test_the_examples_are_scenarios(page):

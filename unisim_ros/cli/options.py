@@ -40,7 +40,7 @@ def add_length(parser: argparse.ArgumentParser) -> None:
         "--steps",
         type=checked(Integer(0, 10**15)),
         metavar="N",
-        help=f"how many steps to take; the default is {DEFAULT_STEPS}, a whole race, or 600 s of tasks",
+        help=f"steps to take; the default is {DEFAULT_STEPS}, a whole race, or 600 s of tasks",
     )
     length.add_argument(
         "--duration",

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--view",
         choices=("paths", "lost-time"),
-        help="what to draw; the default is lost-time for a picture of a whole fleet, and else paths",
+        help="what to draw; the default is lost-time for a picture of a fleet, and else paths",
     )
 
 

@@ -15,6 +15,7 @@ from unisim_ros.recording.errors import RecordingError
 from unisim_ros.recording.plot import INK, PICTURES, check_output, draw_walls, picture_file
 
 _COLOURS = ("#4c9be8", "#d62728", "#f59f3b", "#59a14f", "#c4c8ce")  # of `ACTIVITIES`
+_LABELS = ("driving", "waiting in traffic", "waiting in a queue", "loading", "idle")
 _MOST_POINTS = 200  # of the chart
 _MOST_NAMED, _MOST_BARS = 40, 8  # stations
 _SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
@@ -120,7 +121,8 @@ def _draw_map(floor: Any, losses: Losses) -> None:
     if len(losses.collisions):
         floor.plot(*losses.collisions.T, "x", color="#1546b0", ms=6, mew=1.5, label="collision")
     for rank, spot in enumerate(losses.hot_spots, 1):
-        style = {"marker": f"${rank}$", "color": INK, "ls": "", "ms": 9, "path_effects": halo}
+        floor.plot(spot.x, spot.y, "o", ms=12, mfc="white", mec=INK, zorder=6)
+        style = {"marker": f"${rank}$", "color": INK, "ls": "", "ms": 7, "mew": 0.3}
         floor.plot(spot.x, spot.y, label=literal(str(spot)), zorder=6, **style)
     floor.update_datalim(losses.positions)
     floor.set(xlabel="x (m)", ylabel="y (m)")
@@ -129,7 +131,7 @@ def _draw_map(floor: Any, losses: Losses) -> None:
     floor.autoscale_view()
     if floor.get_legend_handles_labels()[0]:
         floor.legend(
-            loc="upper center", bbox_to_anchor=(0.5, -0.08), ncol=5, frameon=False, fontsize=8
+            loc="upper center", bbox_to_anchor=(0.5, -0.08), ncol=3, frameon=False, fontsize=8
         )
 
 
@@ -141,7 +143,7 @@ def _draw_activities(chart: Any, losses: Losses) -> None:
         means = np.add.reduceat(losses.counts, firsts).T / sizes
         shown = means.any(axis=1)
         if shown.any():
-            labels, colours = np.array(ACTIVITIES)[shown], np.array(_COLOURS)[shown]
+            labels, colours = np.array(_LABELS)[shown], np.array(_COLOURS)[shown]
             chart.stackplot(times, means[shown], labels=labels, colors=colours, linewidth=0)
             chart.legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=5, frameon=False, fontsize=8)
     chart.margins(0)

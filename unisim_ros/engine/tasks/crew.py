@@ -120,6 +120,17 @@ class Crew:
         goals = (self.read(name)[members] for name in ("goal_x", "goal_y"))
         return distance(self.x[members], self.y[members], *goals)
 
+    def goals_covered(self, members: Ints) -> Any:
+        """A mask of those whose goal is under a standing body that the dispatcher does not move."""
+        count = len(self.world.agents)
+        others = np.setdiff1d(self.index * count + np.arange(count), self.flat)
+        others = others[is_slow(lambda name: self._columns[name][others])]
+        x, y, radius = (self._columns[name][others] for name in ("x", "y", "radius"))
+        goals = (self.read(name)[members].tolist() for name in ("goal_x", "goal_y", "radius"))
+        return np.array(
+            [(distance(x, y, u, v) < radius + r).any() for u, v, r in zip(*goals)], bool
+        )
+
     def send(self, member: int, x: float, y: float, use: int = GoalUse.PLAIN_GOAL) -> None:
         self.orders.goals[int(self.flat[member])] = x, y, use
         self.arrived[member] = False

@@ -34,7 +34,6 @@ from unisim_ros.engine.tasks.records import (
 from unisim_ros.engine.world.world import World
 
 GRACE = 5.0  # s for which a robot awaits the user's next goal, before it takes tasks again
-_TAKEN_GOAL = 10.0  # s of standing just short of a random goal, after which another is drawn
 _ON_ARRIVAL = int(Override.OVERRIDDEN_ON_ARRIVAL)
 _LISTS = ("workers", "task_totals", "station_totals")
 
@@ -134,16 +133,17 @@ class _Round:
             self._replace_hopeless_goals()
 
     def _replace_hopeless_goals(self) -> None:
-        """Random goals on which a body stands, or to which no way leads. The task's time runs on."""
+        """Random goals to which no way leads, or on which a stranger stands. The time runs on."""
         crew = self._crew
-        hopeless = crew.stalled(_TAKEN_GOAL)
-        if len(stalled := np.flatnonzero(hopeless)):
-            hopeless[stalled] = crew.to_goal(stalled) < 3 * self._site.lane
-        if crew.world.agents.has("progress"):
-            hopeless |= crew.read("progress.barrier") != 0
-        if hopeless.any():
-            own = (self._rows.phase == ROAMING) & (crew.read("task.overridden") == 0)
-            crew.send_anywhere(np.flatnonzero(hopeless & own))
+        if not crew.world.agents.has("progress"):
+            return
+        barred, stuck = crew.read("progress.barrier"), crew.read("progress.cause")
+        if not (barred.any() or stuck.any()):
+            return
+        own = (self._rows.phase == ROAMING) & (crew.read("task.overridden") == 0)
+        hopeless, held_up = own & (barred != 0), np.flatnonzero(own & (stuck != 0))
+        hopeless[held_up] |= crew.goals_covered(held_up)
+        crew.send_anywhere(np.flatnonzero(hopeless))
 
     def _at_their_berths(self, members: Ints) -> np.ndarray:
         crew, rows = self._crew, self._rows

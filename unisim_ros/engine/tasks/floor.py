@@ -73,6 +73,13 @@ class Floor:
         squares = row.clip(0, len(self.grid) - 1) * self.width + column.clip(0, self.width - 1)
         return np.where(self.labels[squares] == NOWHERE, NO_SQUARE, squares)
 
+    def sees(self, x: Floats, y: Floats, square: Ints) -> bool:
+        """Whether no wall lies between one point and a square that is beside it."""
+        (to_x, to_y), shares = self.centres(square), np.arange(2, 101) / 100
+        reach = distance(x, y, to_x, to_y)[0] / 200
+        way = x + (to_x - x) * shares, y + (to_y - y) * shares
+        return not self.obstacles.touch_discs(*way, reach).any()
+
     def regions_at(self, x: Floats, y: Floats) -> Ints:
         """A point with no free square near it counts as in the largest room."""
         labels = self.labels[self.squares_at(x, y)].astype(np.int64)

@@ -11,7 +11,15 @@ from unisim_ros.engine.common.arithmetic import Ints
 from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.tasks.crew import PATIENCE, is_slow
 from unisim_ros.engine.tasks.jobs import Jobs
-from unisim_ros.engine.tasks.records import LOADING, NONE, PAUSING, QUEUEING, UNDER_WAY, WALKING
+from unisim_ros.engine.tasks.records import (
+    DOCKING,
+    LOADING,
+    NONE,
+    PAUSING,
+    QUEUEING,
+    UNDER_WAY,
+    WALKING,
+)
 from unisim_ros.engine.tasks.site import Site
 from unisim_ros.engine.world.timed_rows import Rows
 from unisim_ros.engine.world.world import World
@@ -103,7 +111,7 @@ def task_report(world: World, index: int) -> TaskReport:
         stuck=stuck,
         jammed=bool(stuck >= max(1, JAMMED_SHARE * busy) or fruitless),
         finished=bool(finished),
-        stations=_stations(site, _own(world, "station_totals", index), span),
+        stations=_stations(site, _own(world, "station_totals", index), robots, span),
     )
 
 
@@ -114,9 +122,11 @@ def _p95(steps: Ints, counts: Ints) -> int:
     return int(steps[order[np.searchsorted(100 * ranks, 95 * ranks[-1])]])
 
 
-def _stations(site: Site, rows: Rows, span: int) -> tuple[StationReport, ...]:
+def _stations(site: Site, rows: Rows, robots: Rows, span: int) -> tuple[StationReport, ...]:
     totals = np.zeros((len(site.stations), 3), np.int64)
     totals[rows["station"]] = np.column_stack((rows["visits"], rows["busy"], rows["queued"]))
+    at_berths = robots[np.isin(robots["phase"], (DOCKING, LOADING))]
+    np.add.at(totals[:, 1], at_berths["station"], span - at_berths["ticket"])
     return tuple(
         StationReport(
             station.name,

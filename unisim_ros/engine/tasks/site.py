@@ -119,7 +119,8 @@ class Site:
         """The station itself, or beside it if it is drawn on the face of a rack."""
         x, y = np.array([station.x]), np.array([station.y])
         if self.floor.obstacles.touch_discs(x, y, self.radius)[0]:
-            if (square := self.floor.squares_at(x, y))[0] == NO_SQUARE:
+            square = self.floor.squares_at(x, y)
+            if square[0] == NO_SQUARE or not self.floor.sees(x, y, square):
                 raise ScenarioError(
                     f"{station.where} at ({station.x:g}, {station.y:g}) is too near a wall for "
                     f"robots of radius {self.radius:g} m"

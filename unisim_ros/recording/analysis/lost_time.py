@@ -73,7 +73,7 @@ class LostTime:
         self._pending = 0
 
     def sample(self, rows: np.ndarray | slice = slice(None)) -> list[int]:
-        """Call it every `period` steps. Returns how many of these robots do each of `ACTIVITIES`."""
+        """Call it every `period` steps. Returns how many of the rows do each of `ACTIVITIES`."""
         sim, of = self._sim, self._world.of
         state, top = sim.state, of(sim.parameter("max_speed"))[rows]
         x, y = of(state.x)[rows], of(state.y)[rows]
@@ -130,7 +130,7 @@ class LostTime:
 
 
 def full_scale(seconds: Floats) -> float:
-    """The loss at which a square gets the strongest colour. One stuck robot must not hide the rest."""
+    """The loss that gets the strongest colour. One stuck robot must not hide the rest."""
     if not len(seconds):
         return 1.0
     worst = np.sort(seconds)[::-1]

@@ -1,0 +1,80 @@
+"""The three commands that report a fleet's throughput."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from unisim_ros.cli.main import main
+from unisim_ros.learning.sweep import throughput
+
+SITE = """
+dt: 0.25
+walls: [[[-8, -8], [8, -8], [8, 8], [-8, 8], [-8, -8]]]
+crowds: [{count: 6}]
+tasks:
+  stations:
+    - {name: "$low \\\\ one$", x: 6, y: 0, role: pick, load_time: 8}
+    - {name: b, x: -6, y: 0, role: drop}
+"""
+
+
+@pytest.fixture
+def unisim(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def unisim(*words, more=""):
+        (tmp_path / "site.yaml").write_text(SITE + more)
+        status, out = main([*words, "--backend=cpu", "--threads=1"]), capsys.readouterr().out
+        return status, json.loads(out) if "--json" in words else " ".join(out.split())
+
+    return unisim
+
+
+def test_a_run_and_its_picture_name_the_slow_station(unisim, tmp_path):
+    demand = "expectations: [{kind: throughput, at_least: 450}]"
+    status, out = unisim("run", "site.yaml", "--duration=80", "--record=run", more=demand)
+    assert status == 1
+    assert "busiest station $low \\ one$: in use 9" in out
+    assert "FAILED: at least 450 tasks an hour: it was 2" in out
+    assert unisim("check", "run")[0] == 1
+    _, drawn = unisim("plot", "run", "--json")
+    assert drawn["hot_spots"][0]["station"] == "$low \\ one$"
+    assert (tmp_path / "run.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_list_of_jobs_runs_until_it_is_done(unisim):
+    jobs = "  jobs: [{time: 70, pick: '$low \\ one$', drop: b}]"
+    _, result = unisim("run", "site.yaml", "--json", more=jobs)
+    tasks = result["tasks"]
+    assert (tasks["done"], tasks["finished"], result["events"]["task_done"]) == (1, True, 1)
+    assert result["time"] == pytest.approx(70 + tasks["mean_time"], abs=1.01)
+
+
+def test_a_sweep_gives_the_throughput_of_each_size_with_its_interval(unisim, tmp_path):
+    words = "sweep", "site.yaml", "--set=crowds[0].count=3,1", "--seeds=3", "--duration=50"
+    _, result = unisim(*words, "--serial", "--json")
+    runs = list(csv.DictReader((tmp_path / "site_sweep/runs.csv").read_text().splitlines()))
+    assert [float(r["tasks_per_hour"]) for r in runs] == [
+        72 * int(r["events.task_done"]) for r in runs
+    ]
+    times, row = [float(run["task_time"]) for run in runs[:3]], result["table"][0]
+    interval = stats.t.interval(0.95, 2, np.mean(times), stats.sem(times))
+    assert (row["task_time_low"], row["task_time_high"]) == pytest.approx(interval)
+    assert (tmp_path / result["plot"]).is_file()
+    line = throughput.figure_of(result["table"], {"crowds[0].count": [3, 1]}).axes[0].lines[0]
+    assert line.get_xydata().tolist() == [
+        [each["crowds[0].count"], each["tasks_per_hour"]] for each in result["table"][::-1]
+    ]
+
+    (tmp_path / result["plot"]).write_text("mine")
+    assert unisim(*words, "--serial")[0] == 2
+    assert (tmp_path / result["plot"]).read_text() == "mine"
+
+
+def test_a_run_without_a_finished_task_leaves_no_mean_task_time():
+    runs = [{"tasks_per_hour": 9.0, "task_time": 5.0}, {"tasks_per_hour": 0.0, "task_time": None}]
+    row = throughput.summary_columns(runs)
+    assert (row["tasks_per_hour"], row["task_time"]) == (4.5, None)

@@ -1,0 +1,68 @@
+"""The figures agree with the events, and a jam cannot hide in them."""
+
+import numpy as np
+import pytest
+
+from test.engine.tasks.scenes import ENDS, robot, run, warehouse
+from unisim_ros.engine import InputError
+from unisim_ros.recording import Judge
+
+ROBOTS = [robot(x, 3) for x in (-4, -2, 0, 2, 4)]
+
+
+def test_the_figures_are_those_of_the_events():
+    sim = warehouse({"stations": ENDS, "load_time": 1}, *ROBOTS)
+    times = np.sort(run(sim, 200, "task_done").value)
+    report = sim.task_report()
+    assert (report.done, report.overdue, report.jammed) == (len(times), 0, False)
+    assert report.per_hour == pytest.approx(18 * len(times))
+    assert report.mean_time == pytest.approx(times.mean())
+    assert report.p95_time == times[int(np.ceil(0.95 * len(times))) - 1]
+    assert report.driving + report.waiting + report.loading + report.idle == pytest.approx(1)
+    assert report.stations[1].visits == len(times)
+
+
+def jam(sim, which):
+    sim.set_parameter("max_speed", np.where(which, 0.0, 1.0))
+
+
+@pytest.mark.parametrize("stopped", [[1, 1, 1, 1, 1], [1, 1, 0, 0, 0]])
+def test_a_jam_raises_the_task_time_and_fails_a_throughput_that_was_met(stopped):
+    sim = warehouse(True, *ROBOTS, expectations=[{"kind": "throughput", "at_least": 300}])
+    judge = Judge(sim)
+    sim.step(240)
+    before = sim.task_report()
+    assert judge.verdict().passed
+    jam(sim, stopped)
+    sim.step(400)
+    after = sim.task_report()
+    assert after.per_hour > 300
+    assert (after.stuck, after.overdue, after.jammed) == (sum(stopped), sum(stopped), True)
+    assert after.mean_time > 1.3 * before.mean_time
+    assert after.waiting == pytest.approx(np.mean(stopped) * 100 / 160, abs=0.05)
+    assert not judge.verdict().passed
+    assert f"jammed: {sum(stopped)} of 5 robots" in str(judge.verdict())
+
+
+def test_robots_that_move_and_get_nothing_done_have_jammed():
+    sim = warehouse({"stations": ENDS}, {"x": 4, "takes_tasks": True})
+    while not sim.task_report().done:
+        sim.command(sim.suggest())
+        sim.step()
+    sim.teleport(0, 0, 2, 0)
+    sim.command([[1, 0.5]])
+    sim.step(480)
+    assert (sim.task_report().stuck, sim.task_report().jammed) == (0, True)
+
+
+def test_a_fleet_without_work_has_not_jammed_and_misses_only_a_higher_demand():
+    demands = [{"kind": "throughput", "at_least": rate} for rate in (18, 19)]
+    sim = warehouse({"stations": ENDS, "rate": 1}, robot(0), expectations=demands)
+    judge = Judge(sim)
+    sim.step(800)
+    assert [outcome.passed for outcome in judge.verdict().outcomes] == [True, False]
+
+
+def test_there_is_no_report_without_tasks():
+    with pytest.raises(InputError, match='no "tasks"'):
+        warehouse(None, robot(0)).task_report()
