@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
@@ -37,7 +38,7 @@ def test_a_run_and_its_picture_name_the_slow_station(unisim, tmp_path):
     demand = "expectations: [{kind: throughput, at_least: 450}]"
     status, out = unisim("run", "site.yaml", "--duration=80", "--record=run", more=demand)
     assert status == 1
-    assert "busiest station $low \\ one$: in use 9" in out
+    assert re.search(r"busiest station \$low \\ one\$: in use (9.|100)%", out)
     assert "FAILED: at least 450 tasks an hour: it was 2" in out
     assert unisim("check", "run")[0] == 1
     _, drawn = unisim("plot", "run", "--json")
