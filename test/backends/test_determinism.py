@@ -29,7 +29,7 @@ SCENE = {
     ],
 }
 # Stored recordings replay only while these hold. If they change, so must ARITHMETIC_VERSION.
-EXPECTED = dict.fromkeys((1, 2), ("637dda30b8b5149b635769eb22042804", "83db0a93b6e4cb5e"))
+EXPECTED = {3: ("469c04a050da9a517482c8e770ddfd70", "2bc914806c21a280")}
 
 BACKENDS = {
     "1 thread": lambda: CpuBackend(1),

@@ -14,8 +14,8 @@ from unisim_ros.backends import layout
 from unisim_ros.backends.headers import Headers, includes
 
 FOLDERS = (  # from the lowest layer up
-    *("data", "core", "broadphase", "maps", "models", "collision", "avoidance", "sensors"),
-    *("roads", "racing", "gradients"),
+    *("data", "core", "broadphase", "maps", "models", "collision", "avoidance", "planning"),
+    *("sensors", "roads", "racing", "gradients"),
 )
 TYPES = {"f8": "double", "i8": "long long", "u8": "unsigned long long", "i4": "int"}
 ALTIMETER = """

@@ -15,6 +15,7 @@ from unisim_ros.engine.faults import handlers as fault_handlers
 from unisim_ros.engine.faults import inputs as fault_inputs
 from unisim_ros.engine.faults.feature import Slip
 from unisim_ros.engine.models.feature import Motion
+from unisim_ros.engine.planning.feature import Waypoints
 from unisim_ros.engine.progress.feature import Progress
 from unisim_ros.engine.racing import handlers as race_handlers
 from unisim_ros.engine.racing import inputs as race_inputs
@@ -34,7 +35,7 @@ from unisim_ros.engine.world.world import World
 from unisim_ros.scenario.schema.agents import SENSOR_KEYS
 
 # In the order in which they act.
-FEATURES = (Motion(), Road(), Race(), Wheels(), Slip(), Task(), Progress())
+FEATURES = (Motion(), Road(), Race(), Wheels(), Slip(), Task(), Progress(), Waypoints())
 
 # By their key in a scenario. The schema lists the keys, so a new sensor needs no line here.
 SENSORS: dict[str, type[Sensor]] = {

@@ -1,7 +1,8 @@
 // Every kernel, for both launchers and for Python. Those of sensors are listed in sensors/list.hpp.
 //
 // A header includes only from its own folder and from those before it in this order:
-// data, core, broadphase, maps, models, collision, avoidance, sensors, roads, racing, gradients.
+// data, core, broadphase, maps, models, collision, avoidance, planning, sensors, roads, racing,
+// gradients.
 #pragma once
 #include "avoidance/drivers.hpp"
 #include "avoidance/swarm.hpp"
@@ -15,6 +16,7 @@
 #include "maps/roadmap.hpp"
 #include "maps/routes.hpp"
 #include "models/slip.hpp"
+#include "planning/waypoints.hpp"
 #include "racing/dynamics.hpp"
 #include "racing/racer.hpp"
 #include "roads/lanes.hpp"
@@ -64,6 +66,10 @@
   KERNEL(choose_velocities)       \
   KERNEL(choose_in_swarm)         \
   KERNEL(move_swarm)              \
+  /* planning */                  \
+  KERNEL(check_progress)          \
+  KERNEL(plan_paths)              \
+  KERNEL(keep_paths)              \
   /* roads */                     \
   KERNEL(drive_lanes)             \
   KERNEL(gather_patrol_data)      \

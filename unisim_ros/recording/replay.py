@@ -21,6 +21,7 @@ from unisim_ros.recording.refused_actions import missing_action
 from unisim_ros.recording.replayed_simulation import ReplayedSimulation, StoredResult
 from unisim_ros.recording.storage.codec import read_input, read_snapshot
 from unisim_ros.scenario.parsing.errors import suggestion
+from unisim_ros.scenario.schema.drivers import AVOIDING, DRIVERS
 
 
 class Replay:
@@ -46,9 +47,7 @@ class Replay:
         react: bool = False,
     ) -> None:
         self.recording = recording if isinstance(recording, Recording) else Recording(recording)
-        # Only states, events and checksums are compared, and no sensor's readings.
-        recorded = motion_version(self.recording.arithmetic_version)
-        self.same_arithmetic = recorded == motion_version(ARITHMETIC_VERSION)
+        self.same_arithmetic = True
         self.difference: Difference | None = None
         self.live_agents: LiveAgents | None = None
         self.ended = False  # `prepare` has found no more steps
@@ -63,6 +62,7 @@ class Replay:
             self.sim = self._simulation_type.from_snapshot(snapshot, chosen)
         self.sim.scripted = False  # what triggers and plugins did is among the inputs
         self.sim.review = self._review
+        self._check_arithmetic()
         self._check(None)
         while self.tick < tick and self.prepare(self.sim.apply):
             self.sim.step()
@@ -136,6 +136,7 @@ class Replay:
             self._entry = entry
             with decoding(self.recording.path):
                 self._apply_inputs(apply)
+            self._check_arithmetic()
             if entry.stepped:
                 return True
             self._check(None)
@@ -166,6 +167,15 @@ class Replay:
                     self.difference = Difference(entry.step, entry.tick, None, None, cause)
         if live_agents:
             live_agents.steer(entry, apply)
+
+    def _check_arithmetic(self) -> None:
+        """Only motion is compared. An input may bring in the first agent whose motion differs."""
+        recorded = self.recording.arithmetic_version
+        if self.same_arithmetic and recorded != ARITHMETIC_VERSION:
+            drivers = set(self.sim.agents.column("driver").tolist())
+            avoids = any(DRIVERS[driver] in AVOIDING for driver in drivers)
+            own = motion_version(ARITHMETIC_VERSION, avoids)
+            self.same_arithmetic = motion_version(recorded, avoids) == own
 
     def _review(self, result: StepResult) -> StepResult:
         self.steps += 1

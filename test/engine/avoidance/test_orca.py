@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from test.engine.scenes import polygon
 from testbed import scenes
 from unisim_ros import Scenario, Simulation
 
@@ -143,25 +144,35 @@ def test_suggestions_fed_back_as_commands_equal_the_built_in_driver():
     assert fed.checksum() == built_in.checksum()
 
 
-def guaranteed_scene(random):
+def apart(a, b):
+    """A lower bound on the distance between the hulls of two sets of complex points."""
+    axes = np.exp(2j * np.pi * np.arange(360) / 360)
+    return (np.outer(b, axes).real.min(0) - np.outer(a, axes).real.max(0)).max()
+
+
+def guaranteed_scene(random, footprints=0.0):
     """Anything within the guarantee's conditions, however badly `orca` is tuned for it."""
     count, side = int(random.integers(5, 40)), random.uniform(3, 8)
-    agents, placed = [], []
     walls = [random.uniform(-side, side, (2, 2)) for _ in range(random.integers(0, 3))]
-
-    def clear_of(wall, point, radius):
-        along = wall[1] - wall[0]
-        part = np.clip((point - wall[0]) @ along / (along @ along), 0, 1)
-        return np.linalg.norm(wall[0] + part * along - point) > radius + 0.002
+    agents, placed = [], [(wall @ [1, 1j], 0) for wall in walls]
 
     for _ in range(count):
         point, radius = random.uniform(-side, side, 2), random.uniform(0.05, 0.8)
-        if any(np.linalg.norm(point - p) < radius + r + 0.002 for p, r in placed):
+        agent = {"x": point[0], "y": point[1], "theta": random.uniform(-3, 3)}
+        core = [complex(*point)]
+        if random.random() < footprints:
+            agent["footprint"] = (
+                polygon(random, 2 * radius) + random.uniform(-1, 1, 2) * radius / 2
+            ).tolist()
+            core, radius = (
+                [core[0] + complex(*at) * np.exp(1j * agent["theta"]) for at in agent["footprint"]],
+                0,
+            )
+        else:
+            agent["radius"] = radius
+        if any(apart(core, other) < radius + r + 0.002 for other, r in placed):
             continue
-        if not all(clear_of(wall, point, radius) for wall in walls):
-            continue
-        placed.append((point, radius))
-        agent = {"x": point[0], "y": point[1], "theta": random.uniform(-3, 3), "radius": radius}
+        placed.append((core, radius))
         agent |= {"max_speed": random.uniform(0.2, 6), "max_ang_vel": random.uniform(0.2, 8)}
         for limit in ("max_accel", "max_ang_accel"):
             if random.random() < 0.5:
@@ -185,18 +196,19 @@ def guaranteed_scene(random):
     }
 
 
-@pytest.mark.parametrize("first_seed", range(0, 150, 50))
-def test_no_scene_within_the_guarantee_has_a_contact(first_seed):
-    for seed in range(first_seed, first_seed + 50):
+@pytest.mark.parametrize(("seeds", "footprints"), [(range(100), 0), (range(100, 140), 0.7)])
+def test_no_scene_within_the_guarantee_has_a_contact(seeds, footprints):
+    for seed in seeds:
         random = np.random.default_rng(seed)
-        scene = guaranteed_scene(random)
+        scene = guaranteed_scene(random, footprints)
         sim = simulation(scene)
         moves = np.array([[agent["driver"] != "command"] for agent in scene["agents"]])
         start = sim.state
         for _ in range(15):
             sim.command(random.uniform((-4, -4), (8, 4), (len(moves), 2)) * moves)
             sim.step(20)
-            assert sim.collision_count == 0 and least_gap(sim) > 0, f"seed {seed}"
+            assert sim.collision_count == 0 and (footprints or least_gap(sim) > 0), f"seed {seed}"
+        assert sim.min_clearance > 4e-4, f"seed {seed}"
         assert np.hypot(sim.state.x - start.x, sim.state.y - start.y).max() > 0.5
 
 

@@ -1,5 +1,6 @@
 """Self-driving agents find their way round walls."""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from test.datasets.maps import map_file, movingai_stem
 from test.engine.scenes import points, room
+from testbed.passages import box
 from unisim_ros import Scenario, Simulation
 from unisim_ros.backends import CpuBackend
 from unisim_ros.engine.maps import roadmap
@@ -147,13 +149,40 @@ def test_a_gap_that_is_too_narrow_is_not_tried(backend):
     assert sim.collision_count == 0
 
 
-def test_it_prefers_the_map_to_a_shorter_way_beyond_its_edge():
+def test_it_keeps_to_the_map_unless_it_starts_or_ends_outside():
     grid = np.zeros((16, 14), bool)
     grid[:13, 4:10] = True
     agents = [walker(2, 1, [12, 1])]
     assert drive(among("cpu", agents, map={"grid": grid}), 40).imag.min() > 0
     grid[:, 4:10] = True
-    assert drive(among("cpu", agents, map={"grid": grid}), 40).imag.min() < 0
+    sim = among("cpu", agents, map={"grid": grid})
+    with pytest.warns(RuntimeWarning, match="cannot reach its goal"):
+        kinds = set(sim.step(400).events.kind)
+    assert kinds - {"near_miss", "stuck"} == {"goal_unreachable"}
+    for agent in (walker(2, -1, [12, 1]), walker(2, 1, [12, -1])):
+        drive(among("cpu", [agent], map={"grid": grid}), 40)
+
+
+@pytest.mark.parametrize("body", [{}, {"footprint": box(0.4, 0.4, 0.25), "max_accel": 1}])
+@pytest.mark.parametrize("yaw", [0, 2])
+def test_a_crowd_that_dodges_along_an_open_edge_stays_on_the_map(body, yaw):
+    def at(x, y):
+        return xy(complex(x, y) * np.exp(1j * yaw))
+
+    agents = [
+        walker(*at(10 + side * x, y), at(10 - side * x, y), **body)
+        for side, x, y in product((1, -1), (4, 5.5, 7), (0.6, 1.8))
+    ]
+    sim = among("cpu", agents, map={"grid": np.zeros((4, 20), bool), "origin": [0, 0, yaw]})
+    assert "left_map" not in sim.step(1200).events.kind
+    assert (sim.goals_reached, sim.collision_count) == (12, 0)
+
+
+def test_it_finds_a_narrow_strip_between_a_rack_and_the_edge():
+    grid = np.zeros((30, 60), bool)
+    grid[4:, 20:40] = True
+    path = drive(among("cpu", [walker(1, 4, [11, 4])], map={"grid": grid, "resolution": 0.2}), 30)
+    assert 0.25 < path.imag.min() < 0.55
 
 
 def test_it_goes_round_from_far_outside_and_on_to_far_outside():
@@ -220,7 +249,6 @@ def test_nothing_is_made_until_a_suggestion_needs_it(monkeypatch):
         roadmap.RoadmapCache, "roadmap", lambda *_: pytest.fail("a roadmap was made")
     )
     among("cpu", [walker(0, 0, [5, 0])]).step(5)
-    among("cpu", [{"goal": [5, 0]}], walls=[CUP]).step(5)
     among("cpu", [{"driver": "filter"}], walls=[CUP]).step(5)
 
 

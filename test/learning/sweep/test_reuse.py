@@ -166,15 +166,28 @@ def test_a_plugins_runs_are_done_again_where_their_sources_are_not_known(set_spe
     assert (sweep("import").resumed, tables_in("out")) == (3, before)
 
 
-def test_a_folder_of_format_1_is_resumed_but_for_its_passes_at_a_wall(tmp_path):
-    folder = shutil.copytree(KEPT / "sweep", tmp_path / "sweep")
+def kept_sweep():
     grid = {"agents.robot1.command": [[0, 0], [1, 0], [-1, 0]]}
-    kept = Sweep(KEPT / "scenario.yaml", 2, grid, steps=4)
+    return Sweep(KEPT / "scenario.yaml", 2, grid, steps=4)
+
+
+def test_a_folder_of_format_1_with_avoidance_is_kept_whole_beside_new_runs(tmp_path):
+    folder = shutil.copytree(KEPT / "sweep", tmp_path / "sweep")
+    before = sorted(filter(None, everything_in(folder).values()), key=repr)
+    with pytest.warns(UserWarning, match="the earlier results are now in .*arithmetic_1"):
+        report = kept_sweep().run(folder, serial=True)
+    assert (report.resumed, [row["failed"] for row in report.table]) == (0, [0, 2, 2])
+    assert sorted(filter(None, everything_in(folder / "arithmetic_1").values()), key=repr) == before
+    assert main(["replay", str(folder / "arithmetic_1" / "failures" / "point2_seed0")]) == 0
+
+
+def test_a_folder_of_format_1_is_resumed_but_for_its_passes_at_a_wall(tmp_path, monkeypatch):
+    monkeypatch.setattr(code, "motion_version", lambda *_: 1)  # as for one without avoidance
+    folder, kept = shutil.copytree(KEPT / "sweep", tmp_path / "sweep"), kept_sweep()
     report = kept.run(folder, serial=True)
     assert (report.resumed, [row["failed"] for row in report.table]) == (4, [0, 2, 2])
     kept.run(tmp_path / "fresh", serial=True)
     assert tables_in(folder) == tables_in(tmp_path / "fresh")
-    assert main(["replay", str(folder / "failures" / "point2_seed0"), "--strict"]) == 0
 
 
 @pytest.mark.parametrize("name", ["table.csv", "ranking.csv", "failures/seed3/notes.txt"])

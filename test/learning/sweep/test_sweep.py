@@ -168,8 +168,16 @@ def test_the_folder_of_another_sweep_is_refused_and_untouched(folder, other, mes
     assert everything_in(folder) == before
 
 
-def test_runs_of_other_arithmetic_are_not_mixed_in(folder, monkeypatch):
-    monkeypatch.setattr(code, "ARITHMETIC_VERSION", 10**6)
+def test_runs_of_earlier_arithmetic_are_set_aside_and_those_of_later_are_refused(
+    folder, monkeypatch
+):
+    before = {path.relative_to(folder): data for path, data in everything_in(folder).items()}
+    with monkeypatch.context() as later, pytest.warns(UserWarning, match="earlier results are now"):
+        later.setattr(code, "ARITHMETIC_VERSION", 10**6)
+        assert small().run(folder, serial=True).resumed == 0
+    (aside,) = folder.glob("arithmetic_*")
+    assert {path.relative_to(aside): data for path, data in everything_in(aside).items()} == before
+    assert small().run(aside, serial=True).resumed > 0
     with pytest.raises(SweepError, match=r"other code \(unisim_ros\)"):
         small().run(folder, serial=True)
 

@@ -26,7 +26,6 @@ from test.recording.runs import (
     typestore,
 )
 from unisim_ros import Scenario, Simulation
-from unisim_ros.engine import ARITHMETIC_VERSION
 from unisim_ros.engine.inputs import SetDriver
 from unisim_ros.recording import Judge, Recorder, Recording, Replay, comparison, load_snapshot
 from unisim_ros.recording import replay as replay_module
@@ -218,16 +217,17 @@ def test_the_kept_scenario_is_the_one_in_the_kept_recording_and_snapshot():
     assert load_snapshot(KEPT / "snapshot.npz").scenario == scenario
 
 
-@pytest.mark.parametrize("arithmetic", [ARITHMETIC_VERSION, ARITHMETIC_VERSION + 1])
-def test_the_kept_recording_opens_whole(monkeypatch, tmp_path, arithmetic):
-    monkeypatch.setattr(replay_module, "ARITHMETIC_VERSION", arithmetic)
+@pytest.mark.parametrize("same_motion", [False, True])
+def test_the_kept_recording_opens_whole(monkeypatch, tmp_path, same_motion):
+    if same_motion:  # its one self-driving agent has nothing to avoid
+        monkeypatch.setattr(replay_module, "AVOIDING", ())
     replay = Replay(shutil.copytree(KEPT / "recording", tmp_path / "copy"), backend="cpu")
     sim, judge, kinds, collisions = replay.sim, Judge(replay.sim), set(), []
     sim.input_listeners.append(lambda change: kinds.add(type(change).__name__))
     for result, expected in zip(replay, EXPECTED["steps"], strict=True):
         assert place(sim) == expected
         collisions += result.collisions.time.tolist()
-    assert replay.identical is (True if arithmetic == ARITHMETIC_VERSION else None)
+    assert replay.identical is (True if same_motion else None)
     assert (replay.recording.flaws, replay.checksum) == ([], EXPECTED["checksum"])
     assert (sorted(kinds), collisions) == (EXPECTED["inputs"], EXPECTED["collisions"])
     assert [outcome.passed for outcome in judge.verdict().outcomes] == EXPECTED["passed"]

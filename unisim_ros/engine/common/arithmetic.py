@@ -15,11 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
-ARITHMETIC_VERSION = 2
+ARITHMETIC_VERSION = 3
 """Rises with every release in which the same inputs can give other bits."""
-
-# Versions that changed only what sensors read, each with the version whose motion it keeps.
-_SAME_MOTION = {2: 1}  # odometry ceased to follow teleports
 
 # Pi / 2 as three pieces of 22 bits and a rest, so that a multiple of each piece is exact.
 _HALF_PI = tuple(
@@ -48,9 +45,10 @@ class Purpose(IntEnum):
     TASK = 12
 
 
-def motion_version(arithmetic_version: int) -> int:
-    """The first version with the same states, events and checksums as this one."""
-    return _SAME_MOTION.get(arithmetic_version, arithmetic_version)
+def motion_version(arithmetic_version: int, avoids: bool) -> int:
+    """The earliest version in which a run moves the same. `avoids`: it may use avoidance."""
+    # Version 2 changed only the odometry, and version 3 only avoidance.
+    return 1 if arithmetic_version in ((2,) if avoids else (2, 3)) else arithmetic_version
 
 
 def _horner(coefficients: list[float], z: Floats) -> Floats:

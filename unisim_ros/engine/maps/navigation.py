@@ -39,7 +39,9 @@ class Navigation:
         indices = np.flatnonzero(~np.isnan(x) & (columns.read("route") < 0))
         if not len(indices):
             return
-        routes = self._routes_to(columns.read("radius")[indices], x[indices], y[indices])
+        half_widths = columns.read("half_width")[indices]
+        radii = np.where(half_widths > 0, half_widths, columns.read("radius")[indices])
+        routes = self._routes_to(radii, x[indices], y[indices])
         has_node = routes["goal_node"] >= 0  # unless its roadmap is empty
         indices, routes = indices[has_node], routes[has_node]
         columns.write(indices, roadmap=routes["roadmap"], route=self._first_costs(routes))

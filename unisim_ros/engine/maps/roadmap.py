@@ -109,14 +109,14 @@ class RoadmapCache:
         memory.load("navigation.roadmaps", header)
         memory.allocate("navigation.found", 1 + 2 * capacity)
         memory.set("navigation.", found_capacity=capacity)
-        run_workers(memory, "place_nodes", columns * rows, (cells + 1) ** 2)
+        run_workers(memory, "place_nodes", columns * rows, 3 * (cells + 1) ** 2)
         found = memory.read("navigation.found", 1 + 2 * capacity).astype(np.int64)
         if found[0] > capacity:
             return None
         u, v = np.divmod(np.unique(found[1::2][: found[0]] << 32 | found[2::2][: found[0]]), 2**32)
-        block = np.minimum(v // cells, rows - 1) * columns + np.minimum(u // cells, columns - 1)
-        cell = header["side"] / cells
-        x, y = header["x"] + (u + 0.5) * cell, header["y"] + (v + 0.5) * cell
+        parts = cells * layout.CONSTANTS["CELL_PARTS"]
+        block = np.minimum(v // parts, rows - 1) * columns + np.minimum(u // parts, columns - 1)
+        x, y = (header[name] + at * (header["side"] / parts) for name, at in (("x", u), ("y", v)))
         kept = np.flatnonzero(~self._solids.touch_discs(x, y, 0.0))
         kept = kept[np.argsort(block[kept], kind="stable")]
         counts = np.bincount(block[kept], minlength=columns * rows)
@@ -134,7 +134,7 @@ class RoadmapCache:
         load_roadmaps(memory, [Roadmap(header, blocks, nodes, links)])
         memory.run((Launch("link_nodes"),), len(nodes))
         links = memory.read("navigation.links", len(links))
-        off_map = self._off_map(nodes["x"], nodes["y"])
+        nodes["off_map"] = off_map = self._off_map(nodes["x"], nodes["y"])
         links["cost"][np.repeat(off_map, near) | off_map[links["source"]]] *= OFF_MAP_COST
         open_before = np.concatenate(([0], np.cumsum(links["cost"] > 0)))
         for name in ("first_link", "end_link"):

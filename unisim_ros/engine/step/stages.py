@@ -33,6 +33,7 @@ class Needs:
     agents_block: bool
     walls_block: bool
     goals: bool
+    waypoints: bool
     rounds: int  # of the contact response
     pair_list: bool  # the small worlds of a batch test all pairs instead
     features: FeatureLaunches
@@ -68,13 +69,19 @@ def step_program(needs: Needs) -> Launches:
 def drive(needs: Needs) -> Launches:
     return (
         *_when(needs.plans, "follow_plans"),
-        *(choose(Use.TO_DRIVE) if needs.suggestions else _when(needs.drivers, "take_commands")),
+        *(
+            choose(needs, Use.TO_DRIVE)
+            if needs.suggestions
+            else _when(needs.drivers, "take_commands")
+        ),
         *needs.features.drive,
     )
 
 
-def choose(use: int) -> Launches:
-    return Launch("gather_neighbor_data"), Launch("choose_velocities", use)
+def choose(needs: Needs, use: int) -> Launches:
+    planning = ("check_progress", "plan_paths", "keep_paths") if needs.waypoints else ()
+    kernels = (*planning, "gather_neighbor_data", "choose_velocities")
+    return tuple(Launch(kernel, use) for kernel in kernels)
 
 
 def build_broad_phase(moving: bool) -> Launches:

@@ -210,6 +210,7 @@ class Stepper:
             agents_block=self._contacts.response != "pass",
             walls_block=walls and self._contacts.wall_response != "pass",
             goals=not np.isnan(column("commands.goal_x")).all(),
+            waypoints=bool(memory.get("any_waypoints")),
             rounds=self._rounds,
             pair_list=not self._small_worlds,
             features=self._features,
@@ -267,7 +268,7 @@ class Stepper:
     def suggest(self) -> Floats:
         self.check_overcrowding()
         self._find_routes()
-        self.run(stages.choose(Use.TO_SUGGEST))
+        self.run(stages.choose(self.needs, Use.TO_SUGGEST))
         read = self._columns.read_buffer
         return np.column_stack((read("scratch.chosen_v"), read("scratch.chosen_omega")))
 

@@ -15,6 +15,7 @@ from unisim_ros.engine.common.enums import Driver, MotionModel, Trait
 from unisim_ros.engine.device.columns import DTYPES, Table, group_of
 from unisim_ros.scenario import AgentSpec
 from unisim_ros.scenario.parsing.keys import keys_of
+from unisim_ros.scenario.schema.footprint import half_width
 
 # A constant column of the core is filled from the agent key of its name, unless it is listed here.
 _COMPUTED: dict[str, Callable[[AgentSpec], float]] = {
@@ -22,6 +23,7 @@ _COMPUTED: dict[str, Callable[[AgentSpec], float]] = {
     "driver": lambda spec: driver_code(spec.driver),
     "traits": lambda spec: spec.yields << Trait.YIELDS | spec.brake_only << Trait.BRAKE_ONLY,
     "corner_count": lambda spec: len(spec.footprint or ()),
+    "half_width": lambda spec: half_width(spec.footprint or ()),
 }
 _NESTED_KEYS = {name: f"odometry.{name}" for name in ("linear_drift", "angular_drift")}
 _FILLED_ELSEWHERE = ("id", "world", "first_corner")  # these depend on the other agents or the batch

@@ -63,6 +63,19 @@ struct Choice {
     steers = !filtered || (!brake_only && moves(twist));
   }
 
+  // A footprint's command that touches nothing needs no steering, and nor does a tight leg.
+  FN void spare_steering(const Neighborhood& nearby, i64 use) {
+    const Sim& s = nearby.s;
+    if (!steers) return;
+    if (filtered) {
+      steers = !(has_corners(s, row) && stays_clear(nearby, twist));
+    } else if (preferred.to_goal && on_tight_leg(s, use, row)) {
+      const real speed = speed_behind_others(nearby, length(preferred_velocity_in(nearby.own)));
+      twist = twist_on_tight_leg(s, row, {nearby.own.heading_x, nearby.own.heading_y}, speed);
+      steers = false;
+    }
+  }
+
   FN void limit(const Neighborhood& nearby) {
     const i64 method = nearby.s.method;
     if (filtered || method == ORCA || (method == VO && nearby.safety_filter.overlaps))
@@ -95,17 +108,22 @@ struct choose_velocities {
       for (; slot < end && search.count < LANES; ++slot) {
         Choice& choice = choices[search.count];
         choice.begin(s, use, s.spatial_hash.slot_row[slot]);
-        if (choice.looks) search.add(s, slot);
-        else choice.commit(s, NOBODY);
+        if (!choice.looks) {
+          choice.commit(s, NOBODY);
+          continue;
+        }
+        search.add(s, slot);
+        search.nearby[search.count - 1].keeps_to_map = !choice.filtered;
       }
       search.look();
-      choose(s, search.nearby, choices, search.count);
+      choose(s, use, search.nearby, choices, search.count);
     }
   }
 
-  static FN void choose(const Sim& s, Neighborhood* nearby, Choice* choices, int count) {
+  static FN void choose(const Sim& s, i64 use, Neighborhood* nearby, Choice* choices, int count) {
+    for (int k = 0; k < count; ++k) choices[k].spare_steering(nearby[k], use);
     for (int k = 0; k < count; ++k)
-      if (Choice& c = choices[k]; c.steers) c.steering.aim(nearby[k], c.preferred, c.filtered);
+      if (Choice& c = choices[k]; c.steers) c.steering.aim(nearby[k], c.preferred, c.filtered, use);
     for (int k = 0; k < count; ++k)
       if (Choice& c = choices[k]; c.steers) c.steering.evade(nearby[k]);
     for (int k = 0; k < count; ++k)

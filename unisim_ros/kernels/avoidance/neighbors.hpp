@@ -30,6 +30,7 @@ struct Neighborhood {
   int neighbor_count = 0;  // the nearest in range, by distance and then id
   i32 neighbor[BUFFERED];
   i64 key[BUFFERED + LANES];  // 22 binary places of each one's squared distance, and then its id
+  bool keeps_to_map = false;  // whether the map's edges count as walls
   int walls = 0;
   HalfPlanes planes;  // those of the walls come first
 
@@ -78,8 +79,11 @@ struct Neighborhood {
       // To slow down early for a body that will not evade is to stop in its way.
       const bool prompt = safety_filter.latency > 0 && has(s.model.traits[row], MEASURED_LATENCY) &&
                           !has(other.flags, RECIPROCATES) && (other.vx != 0 || other.vy != 0);
-      safety_filter.add_agent(vector_to_slot(j), sector_in(other), other.radius, own.id < other.id,
-                              prompt);
+      if (has_corners(s, row) || has_corners(s, s.spatial_hash.slot_row[j]))
+        safety_filter.add_footprint(vector_to_slot(j), s.spatial_hash.slot_row[j], prompt);
+      else
+        safety_filter.add_agent(vector_to_slot(j), sector_in(other), other.radius,
+                                own.id < other.id, prompt);
     }
   }
 
@@ -134,20 +138,27 @@ struct Neighborhood {
     const real range = own.radius + s.margin + min_of(s.model.max_speed[row] * horizon, s.range);
     Vec nearest[WALL_SECTORS];
     for (Vec& way : nearest) way = {INF, 0};
-    visit_walls(s, p, max_of(range, reach), [&](i64 k, Vec way) {
-      const Segment wall = wall_at(s, k);
+    const auto look_at = [&](Segment wall, Vec way) {
       if (length2(way) <= square(reach)) safety_filter.add_wall({wall.a - p, wall.b - p}, way);
       Vec& best = nearest[(way.x < 0) + 2 * (way.y < 0) + 4 * (fabs(way.x) < fabs(way.y))];
       if (length2(way) <= range * range && length2(way) < length2(best)) best = way;
-    });
+    };
+    visit_walls(s, p, max_of(range, reach), [&](i64 k, Vec way) { look_at(wall_at(s, k), way); });
+    if (keeps_to_map)
+      visit_map_edges(s, row, p, max_of(range, reach),
+                      [&](Segment edge) { look_at(edge, vector_to(edge, p)); });
     for (const Vec& way : nearest) {
       const real distance = length(way);
       if (distance == INF || distance == 0) continue;
       // It may creep into the margin, or it could not enter a narrow door.
-      const real gap = distance - own.radius;
+      const bool is_disc = !has_corners(s, row);
+      const real gap =
+          distance - (is_disc ? own.radius
+                              : extent_of_footprint(s, row, {own.heading_x, own.heading_y},
+                                                    way * (1.0 / distance)));
       const real spare = max_of(gap - 0.5 * s.margin, 0.5 * (gap - 4.0 * SAFETY_GAP));
       // At the safety gap it veers off, since a heading that only nears the tangent never frees it.
-      const real veer = 0.05 * length({own.preferred_vx, own.preferred_vy});
+      const real veer = (is_disc ? 0.05 : 0.0) * length({own.preferred_vx, own.preferred_vy});
       planes.set(walls++, {way * (-1.0 / distance),
                            gap < 2.0 * SAFETY_GAP ? veer : -max_of(spare, 0.0) / horizon});
     }
@@ -201,7 +212,7 @@ struct NeighborSearch {
     for (int k = 0; k < count; ++k) nearby[k].take_candidates();
     for (int k = 0; k < count; ++k) {
       nearby[k].add_close_to_filter();
-      if (nearby[k].s.walls.count) nearby[k].look_at_walls();
+      if (nearby[k].s.walls.count || nearby[k].s.map_area.width > 0) nearby[k].look_at_walls();
     }
     for (int k = 0; k < count; ++k) nearby[k].keep_nearest();
   }

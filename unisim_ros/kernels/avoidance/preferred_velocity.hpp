@@ -1,6 +1,7 @@
 // An agent's preferred velocity is the one that it would take if it were alone. This file derives
 // it from the agent's goal or command, and gathers what its neighbours need to know of it.
 #pragma once
+#include "avoidance/path_following.hpp"
 #include "avoidance/safety_filter.hpp"
 #include "maps/navigation.hpp"
 
@@ -12,7 +13,6 @@ enum BodyFlag {  // bit numbers
   STEPS_AWAY,    // this bit and those above it hold State::steps_away
 };
 
-constexpr real TURN_TIME = 0.2;     // s in which a heading error is to be made good
 constexpr real ARRIVAL_TIME = 0.4;  // s in which the last stretch to a goal is to be covered
 
 // What an agent would do if it were alone: a twist that it was given, or else head for its goal.
@@ -21,34 +21,6 @@ struct PreferredMotion {
   Twist twist;
 };
 
-FN Twist within_limits(const Sim& s, i64 i, real v, real omega) {
-  return {clamp_abs(v, s.model.max_speed[i]), clamp_abs(omega, s.model.max_ang_vel[i])};
-}
-
-FN Twist live_command(const Sim& s, i64 i) {
-  const Commands& commands = s.commands;
-  if (s.status->age >= commands.command_until[i]) return {0, 0};
-  if (is_plain(s, i) || !commands.motion.raw[i])
-    return within_limits(s, i, commands.command_v[i], commands.command_omega[i]);
-  // Its present velocity is all that others can tell of a raw action.
-  return within_limits(s, i, s.now.v[i], s.now.omega[i]);
-}
-
-// What the filter is to check. A raw action stands for the velocity that it leads to.
-FN Twist filtered_command(const Sim& s, i64 i) {
-  const Commands& commands = s.commands;
-  if (is_plain(s, i) || s.status->age >= commands.command_until[i]) return live_command(s, i);
-  if (commands.motion.raw[i]) {
-    const Kinematics<real> k = after_action(s, i);
-    return {k.v, k.omega, sidesteps(s, i) ? k.lateral : 0.0};
-  }
-  const Vector2<real> level =
-      planar_within_limit(s, i, commands.command_v[i], commands.motion.third[i]);
-  return {level.x, clamp_abs(commands.command_omega[i], s.model.max_ang_vel[i]), level.y};
-}
-
-FN bool moves(Twist twist) { return twist.v != 0 || twist.lateral != 0; }
-
 FN PreferredMotion preferred_motion(const Sim& s, i64 i) {
   const Commands& commands = s.commands;
   if (is_held(s, i)) return {false, {0, 0}};
@@ -56,13 +28,6 @@ FN PreferredMotion preferred_motion(const Sim& s, i64 i) {
     return {false, within_limits(s, i, commands.desired_v[i], commands.desired_omega[i])};
   if (commands.goal_x[i] == commands.goal_x[i]) return {true, {0, 0}};
   return {false, live_command(s, i)};
-}
-
-// A measured latency has a margin already, and slower turns would fail to evade a moving body.
-FN real turn_time(const Sim& s, i64 i) {
-  const real latency = latency_of(s, i);
-  const bool measured = latency > 0 && has(s.model.traits[i], MEASURED_LATENCY);
-  return max_of(TURN_TIME, s.dt) + (measured ? 1.0 : 2.0) * latency;
 }
 
 // The velocity that `track` turns back into this twist, or nearly.
@@ -75,25 +40,26 @@ FN Vec velocity_for(const Sim& s, i64 i, Twist twist) {
 FN Twist track(const Sim& s, i64 i, Vec heading, Vec velocity, real sense) {
   const Vec local = Vec{dot(heading, velocity), cross(heading, velocity)} * sense;
   if (length2(local) < 1e-18) return {0, 0};
-  const real error = angle_of(local), ang_accel = s.model.max_ang_accel[i];
-  real omega = error / turn_time(s, i);
-  if (ang_accel < INF) omega = clamp_abs(omega, sqrt(ang_accel * fabs(error)));
-  return within_limits(s, i, sense * max_of(local.x, 0.0) + 0.0, omega);
+  return within_limits(s, i, sense * max_of(local.x, 0.0) + 0.0,
+                       turn_rate_for(s, i, angle_of(local)));
 }
 
-FN real distance_to_goal(const Sim& s, i64 i, Vec p) {
-  return length(Vec{s.commands.goal_x[i], s.commands.goal_y[i]} - p);
-}
+FN real distance_to_goal(const Sim& s, i64 i, Vec p) { return length(goal_of(s, i) - p); }
 
-FN Vec velocity_to_goal(const Sim& s, i64 i, Vec p, bool& settled) {
-  const Vec goal = {s.commands.goal_x[i], s.commands.goal_y[i]};
+FN Vec velocity_to_goal(const Sim& s, i64 use, i64 i, Vec p, bool& settled) {
+  const Vec goal = goal_of(s, i);
   const real distance = length(goal - p), tolerance = s.model.goal_tolerance[i];
   settled = s.commands.arrived_at[i] <= s.status->age || distance <= tolerance;
+  if (has_path(s, use, i)) return settled = false, velocity_on_path(s, i, p);
+  if (path_counts(s, use, i) && s.next.waypoints.purpose[i] == IN_REFUGE)
+    return settled = true, Vec{0, 0};
+  // A footprint among walls might have to turn in order to get any nearer.
+  const real near_enough = has_corners(s, i) && s.walls.count ? 0.9 : 0.25;
   if (distance <= 0.25 * tolerance) return {0, 0};
+  if (distance <= near_enough * tolerance && !has_room_to(s, p, goal, s.model.radius[i]))
+    return {0, 0};
   const auto toward = [&](Vec point, real left, real time) {
-    real speed = min_of(s.model.max_speed[i], left / (time + turn_time(s, i)));
-    if (s.any_limited) speed = min_of(speed, sqrt(s.model.max_accel[i] * left));
-    return (point - p) * (speed / left);
+    return (point - p) * (approach_speed(s, i, left, time) / left);
   };
   if (s.walls.count == 0) return toward(goal, distance, ARRIVAL_TIME);
   const Waypoint next = waypoint(s, i, p, goal);
@@ -103,20 +69,20 @@ FN Vec velocity_to_goal(const Sim& s, i64 i, Vec p, bool& settled) {
   return toward(next.point, left, next.last ? ARRIVAL_TIME : 0.0);
 }
 
-// Fills Sim::neighbors, in the order of the slots.
+// Fills Sim::neighbors, in the order of the slots. The argument is a Use.
 struct gather_neighbor_data {
   static constexpr int COST = 30;
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
 
-  static FN void run(const Sim& s, i64, i64 begin, i64 end) {
+  static FN void run(const Sim& s, i64 use, i64 begin, i64 end) {
     real theta[BLOCK];
     const int count = int(end - begin);
     for (int k = 0; k < count; ++k) theta[k] = s.now.theta[s.spatial_hash.slot_row[begin + k]];
     const Headings headings(theta, count);
-    for (int k = 0; k < count; ++k) gather(s, begin + k, headings[k]);
+    for (int k = 0; k < count; ++k) gather(s, use, begin + k, headings[k]);
   }
 
-  static FN void gather(const Sim& s, i64 slot, Vec heading) {
+  static FN void gather(const Sim& s, i64 use, i64 slot, Vec heading) {
     const i64 i = s.spatial_hash.slot_row[slot];
     const i64 driver = s.model.driver[i];
     const i64 traits = s.model.traits[i];
@@ -125,29 +91,20 @@ struct gather_neighbor_data {
     const Vec velocity = rotate({v, s.now.lateral[i]}, heading);
     const PreferredMotion preferred = preferred_motion(s, i);
     bool settled = !preferred.to_goal && preferred.twist.v == 0;
-    const Vec preferred_velocity = preferred.to_goal ? velocity_to_goal(s, i, p, settled)
+    const Vec preferred_velocity = preferred.to_goal ? velocity_to_goal(s, use, i, p, settled)
                                                      : velocity_for(s, i, preferred.twist);
-    const bool cooperates = follows_suggestions(driver) || has(traits, YIELDS);
+    const bool yields = cooperates(s, i);
     const bool evades =
-        driver == FILTER ? !has(traits, BRAKE_ONLY) && moves(filtered_command(s, i)) : cooperates;
+        driver == FILTER ? !has(traits, BRAKE_ONLY) && moves(filtered_command(s, i)) : yields;
     const bool mobile = s.model.max_speed[i] > 0 && !is_held(s, i);
     const bool away = preferred.to_goal && distance_to_goal(s, i, p) > s.model.goal_tolerance[i];
-    const i64 flags = (evades && mobile) << RECIPROCATES |
-                      (cooperates && mobile && !settled) << TRAVELS | settled << SETTLED |
-                      (cooperates && mobile && settled && away) << RETURNS |
+    const i64 flags = (evades && mobile && !on_tight_leg(s, use, i)) << RECIPROCATES |
+                      (yields && mobile && !settled) << TRAVELS | settled << SETTLED |
+                      (yields && mobile && settled && away) << RETURNS |
                       s.now.steps_away[i] << STEPS_AWAY;
-    Sector sector = {0, heading, {1, 0}};
-    if (s.any_limited && sidesteps(s, i)) {
-      sector = {length2(velocity) / (2.0 * s.model.max_accel[i]),
-                unit_or(velocity, length(velocity), heading),
-                {1, 0}};
-    } else if (s.any_limited && v != 0 && s.model.max_accel[i] < INF) {
-      sector = sector_of(v * v / (2.0 * s.model.max_accel[i]), s.now.theta[i], s.now.omega[i],
-                         s.model.max_ang_accel[i], 0);
-      if (v < 0) sector.axis = -sector.axis;
-    }
+    const Sector sector = braking_sector(s, i, heading);
     s.neighbors.x[slot] = p.x, s.neighbors.y[slot] = p.y;
-    s.neighbors.extent[slot] = radius + (cooperates ? sector.length : 0.0);
+    s.neighbors.extent[slot] = radius + (yields ? sector.length : 0.0);
     s.neighbors.body[slot] = {velocity.x,
                               velocity.y,
                               radius,

@@ -1,43 +1,10 @@
 // The safety filter: the last limit on a velocity, and the one that rules out contacts.
 // docs/avoidance.md has the proof.
 //
-// An agent's braking region is what it would sweep if it braked now. A separating line lies between
-// any two such regions. A command passes only if its step, and the braking region after that step,
-// stay behind every line. Braking always does.
+// A separating line lies between any two braking regions. A command passes only if its step, and
+// the braking region after that step, stay behind every line. Braking always does.
 #pragma once
-#include "maps/walls.hpp"
-#include "models/integrate.hpp"
-
-constexpr real SAFETY_GAP = 1e-3;                  // m that two regions keep apart
-constexpr real MIN_CLEARANCE = SAFETY_GAP - 1e-7;  // the safety gap, less rounding
-// A loop with a delay overshoots unless it allows e times as long.
-constexpr real LATENCY_WEIGHT = 3.0;
-
-struct Twist {
-  real v, omega;
-  real lateral = 0;  // only in what the filter is given and lets through
-};
-
-// A circular sector with its tip at the agent's centre.
-struct Sector {
-  real length;
-  Vec axis;
-  Vec half;  // cosine and sine of half its opening; (-1, 0) is a whole disc
-
-  // How far a sector of length 1 reaches along the unit vector n.
-  FN real extent(Vec n) const {
-    const real along = dot(axis, n);
-    return along >= half.x ? 1.0 : max_of(along * half.x + fabs(cross(axis, n)) * half.y, 0.0);
-  }
-  FN bool thin() const { return length == 0 || half.x == 1; }
-};
-
-// The headings that an agent takes while its turn rate dies away, and `spread` more to each side.
-FN Sector sector_of(real length, real theta, real omega, real max_ang_accel, real spread) {
-  const real half = omega * fabs(omega) / (4.0 * max_ang_accel), opening = fabs(half) + spread;
-  if (opening >= PI / 2) return {length, {1, 0}, {-1, 0}};
-  return {length, direction(theta + half), opening == 0 ? Vec{1, 0} : direction(opening)};
-}
+#include "avoidance/braking_regions.hpp"
 
 // From the segment (0, a) to the segment b, between their nearest points unless they cross.
 FN Vec shortest_vector(Vec a, Segment b) {
@@ -49,19 +16,6 @@ FN Vec shortest_vector(Vec a, Segment b) {
     if (length2(ways[k]) < length2(best)) best = ways[k];
   return best;
 }
-
-// A line between two regions, and the clearance between them across it. Below 0 there is no such
-// line.
-struct SeparatingLine {
-  Vec normal;
-  real clearance;
-};
-
-// How far a region may reach along `normal`. Below 0 its agent must brake.
-struct Bound {
-  Vec normal;
-  real allowed;
-};
 
 // The better of two guesses at a line: across the centres, and across the sectors' axes.
 template <class Clearance>
@@ -88,7 +42,7 @@ struct SafetyFilter {
   real all_round = INF;
   bool more_walls = false;  // than fit in the list, so they are looked up again for each command
   bool must_brake = false;
-  bool overlaps = false;  // its disc and another agent's
+  bool overlaps = false;  // its body and another agent's
   int count = 0;
   Vec normal[LINES];
   real allowed[LINES];
@@ -99,16 +53,10 @@ struct SafetyFilter {
         sector(own),
         radius(sim.model.radius[i]),
         accel(sim.model.max_accel[i]),
-        latency(latency_of(sim, i)) {
-    const real speed = speed_of(s, s.now, i), change = accel * (s.dt + latency);
-    const real top = max_of(min_of(s.model.max_speed[i], speed + change),
-                            flies(s, i) ? speed : speed - accel * s.dt);
-    farthest =
-        max_of(top * (s.dt + LATENCY_WEIGHT * latency) + top * top / (2.0 * accel), sector.length);
-  }
+        latency(latency_of(sim, i)),
+        farthest(farthest_reach(sim, i, own.length)) {}
 
-  // No line matters to a body whose disc and braking distance stay this far from the centre.
-  FN real reach() const { return radius + sector.length + 2.0 * farthest + 2.0 * SAFETY_GAP; }
+  FN real reach() const { return filter_reach(radius, sector.length, farthest); }
 
   FN void add_line(Vec n, real distance) {
     if (distance >= min_of(farthest, all_round)) return;
@@ -149,7 +97,17 @@ struct SafetyFilter {
         });
     if (!own_id_lower) line.normal = -line.normal;
     overlaps |= length2(apart) <= radii * radii;
-    const Bound bound = bound_by(line, apart, sector.thin() && other.thin(), 0.5);
+    add_bound(bound_by(line, apart, sector.thin() && other.thin(), 0.5), prompt);
+  }
+
+  // The same where either has a footprint.
+  FN void add_footprint(Vec apart, i64 other_row, bool prompt) {
+    const Bound bound = footprint_bound(s, row, other_row, apart);
+    overlaps |= bound.allowed == 0;
+    add_bound(bound, prompt);
+  }
+
+  FN void add_bound(Bound bound, bool prompt) {
     if (bound.allowed < 0) must_brake = true;
     else
       add_line(bound.normal,
@@ -158,6 +116,7 @@ struct SafetyFilter {
 
   // `wall` is relative to the agent's centre, and `way` leads to its nearest point.
   FN Bound bound_by_wall(Segment wall, Vec way) const {
+    if (has_corners(s, row)) return footprint_bound(s, row, wall);
     const SeparatingLine line =
         separating_line(way, sector.length > 0, sector.axis * sector.length, wall, [&](Vec n) {
           return min_of(dot(wall.a, n), dot(wall.b, n)) - radius - sector.length * sector.extent(n);
@@ -184,15 +143,23 @@ struct SafetyFilter {
   // The speeds, from `back` to `ahead`, that are safe together with a commanded turn rate.
   struct Speeds {
     real back, ahead;
+    FN bool none() const { return back > ahead; }  // the turn alone is too much for a footprint
   };
-  // Where a speed of 1 takes the region: by `step`, and then along the sector `after`.
+  // Where a speed of 1 takes the region: by `step`, and then along the sector `after`. Meanwhile a
+  // footprint turns by `turn` from `heading`.
   struct Move {
     Vec step;
     Sector after;
     real delay, braking;
+    Vec heading;
+    real turn;
   };
   FN void keep_within(Speeds& safe, const Move& move, Bound bound) const {
     if (bound.allowed >= min_of(farthest, all_round)) return;
+    if (s.any_footprint && move.turn != 0) {
+      bound.allowed -= swing_along(s, row, move.heading, move.turn, bound.normal);
+      if (bound.allowed < 0) safe = {INF, -INF}, bound.allowed = 0;
+    }
     const real closing = dot(move.step, bound.normal), delay = move.delay, braking = move.braking;
     const real ahead = move.after.extent(bound.normal), back = move.after.extent(-bound.normal);
     safe.ahead =
@@ -216,13 +183,20 @@ struct SafetyFilter {
     const bool coasts = accel < INF || latency > 0;
     const Sector after = coasts ? sector_of(1, theta + omega * s.dt, omega, ang_accel, spread)
                                 : Sector{0, {1, 0}, {1, 0}};
-    return safe_along(step, after);
+    return safe_along(step, after, omega);
   }
-  FN Speeds safe_along(Vec step, Sector after) const {
+  FN Speeds safe_along(Vec step, Sector after, real omega) const {
     const real delay = LATENCY_WEIGHT * latency, braking = 0.5 / accel;
-    const real limit = all_round == INF ? INF : speed_within(s.dt + delay, braking, all_round);
+    Move move = {step, after, delay, braking, {1, 0}, 0};
+    real around = all_round;
+    if (has_corners(s, row)) {
+      move.heading = direction(s.now.theta[row]);
+      move.turn = omega * (s.dt + latency) + braking_turn(s, row, omega);
+      around -= radius * min_of(fabs(move.turn), 2.0);
+      if (around < 0) return {INF, -INF};
+    }
+    const real limit = around == INF ? INF : speed_within(s.dt + delay, braking, around);
     Speeds safe = {-limit, limit};
-    const Move move = {step, after, delay, braking};
     for (int k = 0; k < count; ++k) keep_within(safe, move, {normal[k], allowed[k]});
     return more_walls ? within_all_walls(safe, move) : safe;
   }
@@ -242,26 +216,70 @@ struct SafetyFilter {
       const Vector2<real> next = (asked * share).reached(present, accel * s.dt);
       const real speed = sqrt(next.size2());
       const Vec way = unit_or({next.x, next.y}, speed, {1, 0});
-      const real safe = safe_along(rotate(way, step), {1, rotate(way, heading), {1, 0}}).ahead;
+      const real safe =
+          safe_along(rotate(way, step), {1, rotate(way, heading), {1, 0}}, turn / s.dt).ahead;
       if (speed <= safe) return {wanted.v * share, wanted.omega, wanted.lateral * share};
       cause = SLOWED;
-      share = attempt == 2 ? 0.0
-                           : min_of(attempt ? 0.5 * share : 1.0,
-                                    0.999 * safe / max_of(sqrt(asked.size2()), 1e-150));
+      share = attempt == 2
+                  ? 0.0
+                  : min_of(attempt ? 0.5 * share : 1.0,
+                           0.999 * max_of(safe, 0.0) / max_of(sqrt(asked.size2()), 1e-150));
     }
     return cause = BRAKED, Twist{0, 0};
+  }
+
+  // As `limit`, for a car. Its centre moves at an angle to its heading, which its model knows.
+  NOINLINE_FN Twist limit_steered(Twist wanted, bool keep_curvature, Cause& cause) const {
+    const Parameters<real> parameters = parameters_of(s, row);
+    Twist tried = wanted;
+    for (int attempt = 0; attempt < (keep_curvature ? 3 : 6); ++attempt) {
+      if (attempt == 3) tried = {wanted.v, 0};
+      Kinematics<real> k = kinematics_of(s.now, row);
+      k.x = k.y = 0;
+      Bicycle::follow(k, cos_sin(k.theta), {tried.v, tried.omega, 0, 0}, parameters,
+                      stepping_of<Bicycle>(s, row));
+      const real speed = length({k.v, k.lateral}), sense = k.v < 0 ? -1.0 : 1.0;
+      if (speed < 1e-9) continue;
+      const real spread = s.model.max_ang_vel[row] * s.model.command_latency[row];
+      Sector after = sector_of(1, k.theta, 0, INF, spread);
+      after.axis = after.axis * sense;
+      const real omega = wrap(k.theta - s.now.theta[row]) / s.dt;
+      const real safe = safe_along(Vec{k.x, k.y} * (1.0 / speed), after, omega).ahead;
+      if (speed <= safe) return tried;
+      cause = SLOWED;
+      const real share = clamp(0.95 * safe / max_of(fabs(tried.v), 1e-150), 0.0, 0.95);
+      tried =
+          share * fabs(tried.v) < 1e-3 ? Twist{0, 0} : Twist{tried.v * share, tried.omega * share};
+    }
+    return cause = BRAKED, Twist{0, 0};
+  }
+
+  // As much of a turn rate as a footprint has room for, from 0 to 1.
+  NOINLINE_FN real share_of_turn(real omega) const {
+    if (!safe_speeds(omega).none()) return 1;
+    real safe = 0;
+    for (real more = 0.5; more > 0.01; more *= 0.5)
+      if (!safe_speeds((safe + more) * omega).none()) safe += more;
+    return safe;
   }
 
   // `wanted`, which is within the speed limits, or as much of it as is safe.
   FN Twist limit(Twist wanted, bool keep_curvature, Cause& cause) const {
     if (must_brake) return cause = BRAKED, Twist{0, 0};
     if (count == 0) return wanted;
+    if (steers(s, row)) return SafetyFilter(*this).limit_steered(wanted, keep_curvature, cause);
+    if (has_corners(s, row) && wanted.omega != 0) {
+      const real share = SafetyFilter(*this).share_of_turn(wanted.omega);
+      if (share < 1)
+        cause = SLOWED, wanted.omega *= share, wanted.v *= keep_curvature ? share : 1.0;
+    }
     if (sidesteps(s, row)) return SafetyFilter(*this).limit_sideways(wanted, cause);
     const real v = s.now.v[row], change = accel * s.dt;
     const real soon = rate_limited(wanted.v, v, accel * (s.dt + latency));
     Twist tried = wanted;
     for (int attempt = 0; attempt < 3; ++attempt) {
       const Speeds safe = safe_speeds(tried.omega);
+      if (safe.none()) break;
       const real next = rate_limited(tried.v, v, change);
       if (attempt == 0 && min_of(soon, next) >= safe.back && max_of(soon, next) <= safe.ahead)
         return wanted;

@@ -1,6 +1,7 @@
 // Steering turns a preferred velocity into a twist that keeps clear of the neighbours, by ORCA or
 // by sampled velocity obstacles. It also decides which of two agents gives way.
 #pragma once
+#include "avoidance/footprint_steering.hpp"
 #include "avoidance/manoeuvre.hpp"
 #include "avoidance/velocity_obstacles.hpp"
 
@@ -73,6 +74,28 @@ FN Vec giving_way(const Neighborhood& nearby, Vec wanted, real speed) {
   return wanted * (1.0 - urgency) + unit_or(aside, length(aside), {0, 0}) * (0.5 * speed * urgency);
 }
 
+// Replaces the half-planes of the pairs with a footprint. The result is that of `add_half_planes`.
+NOINLINE_FN bool refine_half_planes(Neighborhood& nearby, Vec wanted, real rate, real polite_rate) {
+  const Sim& s = nearby.s;
+  const Body& own = nearby.own;
+  const Sweep body = body_in_slot(nearby, nearby.slot);
+  bool contested = false;
+  for (int k = 0; k < nearby.neighbor_count; ++k) {
+    const Body& other = s.neighbors.body[nearby.neighbor[k]];
+    const Sweep shape = body_in_slot(nearby, nearby.neighbor[k]);
+    const bool gives_way = has(other.flags, SETTLED) && has(other.flags, RECIPROCATES);
+    const int at = nearby.walls + k;
+    // Where their covering discs already pass, a wider plane would gain nothing.
+    if ((body.corner_count || shape.corner_count) && nearby.planes[at].violation(wanted) > 0)
+      nearby.planes.set(at, footprint_half_plane(body, shape, velocity_in(own), velocity_in(other),
+                                                 s.margin, gives_way ? polite_rate : rate,
+                                                 has(other.flags, RECIPROCATES) ? 0.5 : 1.0));
+    contested |= (!gives_way || (has(other.flags, RETURNS) && has(own.flags, RETURNS))) &&
+                 nearby.planes[at].violation(wanted) > 0;
+  }
+  return contested;
+}
+
 // Adds a half-plane for each neighbour. True if `wanted` is barred by one that will not give way.
 FN bool add_half_planes(Neighborhood& nearby, Vec wanted, real horizon) {
   const Sim& s = nearby.s;
@@ -106,7 +129,7 @@ FN bool add_half_planes(Neighborhood& nearby, Vec wanted, real horizon) {
   };
   VECTORISE_ANY(contested)
   for (int k = 0; k < count; ++k) contested |= add(k) ? 1LL : 0LL;
-  return contested != 0;
+  return s.any_footprint ? refine_half_planes(nearby, wanted, rate, polite_rate) : contested != 0;
 }
 
 FN Vec by_half_planes(const Neighborhood& nearby, Vec wanted, real speed, bool contested) {
@@ -135,7 +158,7 @@ struct Steering {
   real speed;
   bool contested;
 
-  FN void aim(Neighborhood& nearby, const PreferredMotion& preferred, bool filtered) {
+  FN void aim(Neighborhood& nearby, const PreferredMotion& preferred, bool filtered, i64 use) {
     const Sim& s = nearby.s;
     const i64 i = nearby.row;
     velocity = preferred_velocity =
@@ -146,9 +169,11 @@ struct Steering {
     if (s.method != ORCA) return;
     if (preferred.to_goal && has(nearby.own.flags, SETTLED))
       velocity = giving_way(nearby, preferred_velocity, speed);
-    // It will stop at its goal, so what lies beyond is no threat.
-    const real to_go =
-        preferred.to_goal && speed > 0 ? distance_to_goal(s, i, nearby.p) / speed : INF;
+    // It will stop at its goal, or turn at its next waypoint, so what lies beyond is no threat.
+    real to_go = INF;
+    if (preferred.to_goal && speed > 0)
+      to_go =
+          length((has_path(s, use, i) ? present_leg(s, i).to : goal_of(s, i)) - nearby.p) / speed;
     contested = add_half_planes(nearby, velocity, min_of(s.horizon, max_of(to_go, LEAST_HORIZON)));
   }
 

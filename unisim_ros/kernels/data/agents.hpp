@@ -6,6 +6,7 @@
 #include "data/racing.hpp"
 #include "data/roads.hpp"
 #include "data/tasks.hpp"
+#include "data/waypoints.hpp"
 #include "data/wheels.hpp"
 
 enum Driver { COMMAND, FILTER, SUGGESTION, LANE, ROUTE, RACER, FLEET };
@@ -30,6 +31,7 @@ struct Model {
   real* angular_drift;
   i64* first_corner;  // in Sim::corners
   i64* corner_count;  // 0 for a disc
+  real* half_width;   // of a footprint, across its heading
   MotionConstants motion;
   RoadConstants road;
   RaceConstants race;
@@ -78,4 +80,5 @@ struct State {
   RaceState race;
   WheelState wheels;
   SlipState slip;
+  WaypointState waypoints;
 };

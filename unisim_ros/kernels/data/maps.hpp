@@ -27,6 +27,8 @@ struct Walls {
   i64 rows;
 };
 
+constexpr i64 CELL_PARTS = 256;
+
 // A graph of free places for bodies up to one radius, in a coarse grid of square blocks
 // (maps/roadmap.hpp). Its blocks, nodes and links are numbered from its own first ones.
 struct Roadmap {
@@ -48,6 +50,7 @@ struct Node {
   real y;
   i32 first_link;
   i32 end_link;
+  i64 off_map;
 };
 
 // The straight way to a node from another.
@@ -74,7 +77,7 @@ struct Navigation {
   // The rest serves the kernels that make the above.
   Route* routes;
   i64 route_count;
-  i32* found;  // how many nodes, then the column and row of each one's cell
+  i32* found;  // how many nodes, then each one's x and y in CELL_PARTS of a cell
   i64 found_capacity;
   i64 workers;
   i32* work;

@@ -118,6 +118,8 @@ struct Scratch {
   real* chosen_omega;
   real* chosen_lateral;  // what the safety filter lets through
   real* sweep;           // radius plus the length of this step's path
+  i64* plan_asked;       // why it needs a path, or 0
+  i32* plan_queue;       // the rows that do
   i64* barrier;          // the result of `check_goals`
 };
 
@@ -222,6 +224,7 @@ struct Sim {
   i64 any_slip;
   i64 any_progress;
   i64 any_task;
+  i64 any_waypoints;
   i64 halt_on_collision;
   i64 plan_start;  // the age of each plan's first sample
   i64 plan_width;  // 2, or 4 with MotionCommands::third and fourth
@@ -236,6 +239,7 @@ struct Sim {
   MapArea map_area;
   Walls walls;
   Navigation navigation;
+  Planning planning;
   Swarm swarm;
   Transfer transfer;
   Motion motion;

@@ -4,7 +4,7 @@
 // node for which that cost, plus the cost of going straight there, is least. The sum falls as it
 // goes, so it cannot go round in circles.
 #pragma once
-#include "maps/walls.hpp"
+#include "maps/map_area.hpp"
 
 // In radii, from a body's centre to the corners that it passes.
 constexpr real AMPLE_CLEARANCE = 2.0;
@@ -43,6 +43,14 @@ FN real clearance_along(const Sim& s, Vec p, Vec q, real cutoff, real enough, bo
 
 FN bool in_line_of_sight(const Sim& s, Vec p, Vec q, real radius) {
   return clearance_along(s, p, q, radius, radius, false) >= radius;
+}
+
+// Whether a disc can stand at p and at q, and go straight between them.
+FN bool has_room_to(const Sim& s, Vec p, Vec q, real radius) {
+  bool clear = true;
+  visit_walls(s, p, radius, [&](i64, Vec) { clear = false; });
+  visit_walls(s, q, radius, [&](i64, Vec) { clear = false; });
+  return clear && in_line_of_sight(s, p, q, radius);
 }
 
 // Where a disc that goes straight from p to q first touches a wall; or q.
@@ -94,6 +102,14 @@ FN void visit_nodes(const Sim& s, const Roadmap& map, Vec p, Visit visit) {
   }
 }
 
+// Whether an agent at p must pass over some of the nodes near it, since they are off the map.
+FN bool near_map_edge(const Sim& s, const Roadmap& map, Vec p, Vec goal) {
+  return keeps_to_map(s, p, goal) && depth_in(s.map_area, p) < 3.0 * map.side;
+}
+FN bool is_off_map(const Sim& s, const Roadmap& map, i64 k) {
+  return s.navigation.nodes[map.first_node + k].off_map;
+}
+
 // The node near p with the least estimate(k) plus the penalty for its clearance(k, cutoff), among
 // those that the body fits through to. Failing that, the one with the most clearance, or -1 if
 // walls hide them all.
@@ -132,6 +148,7 @@ FN Vec onward_from(const Sim& s, const Roadmap& map, const i32* costs, i64 k, Ve
   i32 lowest = costs[k];
   for (i64 at = node.first_link; at < node.end_link; ++at) {
     const i32 j = links[at].source;  // a link is open both ways
+    if (is_off_map(s, map, j) > is_off_map(s, map, k)) continue;
     if (costs[j] >= lowest || costs[j] - costs[k] + links[at].cost / 2 > 0) continue;
     const Vec end = node_at(s, map, j), way = vector_to({start, end}, p);
     if (length2(way) > square(0.6 * radius)) continue;
@@ -148,7 +165,7 @@ struct Waypoint {
 };
 
 NOINLINE_FN Waypoint waypoint(const Sim& s, i64 i, Vec p, Vec goal) {
-  const real radius = s.model.radius[i];
+  const real radius = routing_radius(s, i);
   if (s.commands.route[i] < 0 || in_line_of_sight(s, p, goal, TIGHT_CLEARANCE * radius))
     return {goal, true};
   const Roadmap map = s.navigation.roadmaps[s.commands.roadmap[i]];
@@ -156,9 +173,13 @@ NOINLINE_FN Waypoint waypoint(const Sim& s, i64 i, Vec p, Vec goal) {
 
   // The first leg counts for a little less, so that of two nodes in line the farther one wins.
   const real unit = map.side / COST_PER_BLOCK;
+  const bool by_edge = near_map_edge(s, map, p, goal);
   const i64 best = best_node(
       s, map, p, radius,
-      [&](i64 k) { return 0.9 * length(node_at(s, map, k) - p) + costs[k] * unit; },
+      [&](i64 k) {
+        const real guess = 0.9 * length(node_at(s, map, k) - p) + costs[k] * unit;
+        return by_edge && is_off_map(s, map, k) ? INF : guess;
+      },
       [&](i64 k, real cutoff) {
         return clearance_along(s, p, node_at(s, map, k), cutoff, AMPLE_CLEARANCE * radius, true);
       });
@@ -177,4 +198,48 @@ NOINLINE_FN Waypoint waypoint(const Sim& s, i64 i, Vec p, Vec goal) {
     if (in_line_of_sight(s, p, end, radius)) next = {end, true};
   });
   return next;
+}
+
+// A point in sight on an agent's route, for planning. It is a node, or else the goal.
+struct Aim {
+  Vec point;
+  real beyond;  // the cost from there, m
+  i64 node;     // -1: none
+  bool shut_off;
+};
+
+NOINLINE_FN Aim aim_from(const Sim& s, i64 i, Vec p) {
+  const Vec goal = goal_of(s, i);
+  const real radius = 0.5 * routing_radius(s, i);
+  if (s.walls.count == 0 || s.commands.route[i] < 0) return {goal, 0, -1, false};
+  if (in_line_of_sight(s, p, goal, radius)) return {goal, 0, -1, false};
+  const Roadmap map = s.navigation.roadmaps[s.commands.roadmap[i]];
+  const i32* costs = s.navigation.costs + s.commands.route[i];
+  const real unit = map.side / COST_PER_BLOCK;
+  const bool by_edge = near_map_edge(s, map, p, goal);
+  const i64 best = best_node(
+      s, map, p, 0.5 * radius,
+      [&](i64 k) {
+        const real guess = length(node_at(s, map, k) - p) + costs[k] * unit;
+        return by_edge && is_off_map(s, map, k) ? INF : guess;
+      },
+      [&](i64 k, real) {
+        return in_line_of_sight(s, p, node_at(s, map, k), radius) ? radius : 0.0;
+      });
+  if (best < 0 || costs[best] >= PART) return {goal, 0, -1, best >= 0};
+  return {node_at(s, map, best), costs[best] * unit, best, false};
+}
+
+// What comes after a node of the route.
+FN Aim aim_after(const Sim& s, i64 i, i64 k) {
+  const Roadmap map = s.navigation.roadmaps[s.commands.roadmap[i]];
+  const i32* costs = s.navigation.costs + s.commands.route[i];
+  const Node& node = s.navigation.nodes[map.first_node + k];
+  const Link* links = s.navigation.links + map.first_link;
+  i64 best = -1, least = 2LL * PART;
+  for (i64 at = node.first_link; at < node.end_link; ++at)
+    if (const i64 j = links[at].source; costs[j] < costs[k] && costs[j] + links[at].cost < least)
+      best = j, least = costs[j] + links[at].cost;
+  if (best < 0) return {goal_of(s, i), 0, -1, false};
+  return {node_at(s, map, best), costs[best] * (map.side / COST_PER_BLOCK), best, false};
 }

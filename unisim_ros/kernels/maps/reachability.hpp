@@ -29,7 +29,9 @@ struct check_goals : PerElement<check_goals> {
     // The part of the roadmap that the agent is in; -1 if it is in sight of no node.
     i32 own = -1;
     real best = 0;
+    const bool by_edge = near_map_edge(s, map, p, goal);
     visit_nodes(s, map, p, [&](i64 k) {
+      if (by_edge && is_off_map(s, map, k)) return;
       const real clearance = clearance_along(s, p, node_at(s, map, k), best, radius, true);
       if (clearance > best || (clearance == radius && costs[k] / PART < own))
         best = clearance, own = costs[k] / PART;
@@ -56,14 +58,9 @@ struct check_goals : PerElement<check_goals> {
 struct detect_map_exits : PerElement<detect_map_exits> {
   static constexpr int COST = 3;
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
-  static FN bool holds(const MapArea& area, Vec p) {
-    const Vec from = p - Vec{area.x, area.y}, axis = {area.cos, area.sin};
-    const real u = dot(axis, from), v = cross(axis, from);
-    return (u >= 0) & (v >= 0) & (u <= area.width) & (v <= area.height);
-  }
   static FN void one(const Sim& s, i64, i64 i) {
     const Vec p = position(s.next, i);
-    if (!holds(s.map_area, p) && holds(s.map_area, position(s.now, i)))
+    if (!on_map(s, p) && on_map(s, position(s.now, i)))
       emit(s, LEFT_MAP, s.model.id[i], NOBODY, 1.0, p, 0.0);
   }
 };

@@ -11,7 +11,10 @@ struct find_goal_nodes : PerElement<find_goal_nodes> {
     Route& route = s.navigation.routes[i];
     const Roadmap map = s.navigation.roadmaps[route.roadmap];
     const Vec goal = {route.x, route.y};
-    const auto distance = [&](i64 k) { return length(node_at(s, map, k) - goal); };
+    const bool within_map = on_map(s, goal);
+    const auto distance = [&](i64 k) {
+      return within_map && is_off_map(s, map, k) ? INF : length(node_at(s, map, k) - goal);
+    };
     route.goal_node = best_node(s, map, goal, map.size, distance, [&](i64 k, real cutoff) {
       return clearance_along(s, node_at(s, map, k), goal, cutoff, AMPLE_CLEARANCE * map.size,
                              false);
@@ -79,6 +82,8 @@ struct measure_routes : PerElement<measure_routes> {
       if (costs[k] >= UNREACHED) costs[k] = base = min_of(base + PART, UNREACHED - PART);
       for (i64 at = nodes[k].first_link, end = nodes[k].end_link; at < end; ++at) {
         const i32 source = links[at].source;
+        // No way from the map to a goal on it leads off it.
+        if (nodes[k].off_map && !nodes[source].off_map && !nodes[route.goal_node].off_map) continue;
         const i32 cost = min_of(costs[k] + links[at].cost, base + PART - 1);
         if (cost < costs[source]) costs[source] = cost, queue.rise(source, queue.place[source]);
       }

@@ -100,7 +100,7 @@ struct drive_patrols : PerElement<drive_patrols> {
       if (!brake_only) {
         const PreferredMotion preferred = {false, twist};
         Steering steering;
-        steering.aim(nearby, preferred, false), steering.evade(nearby);
+        steering.aim(nearby, preferred, false, TO_DRIVE), steering.evade(nearby);
         twist = steering.twist(nearby, preferred, cause);
       }
       twist = nearby.safety_filter.limit({min_of(twist.v, length(preferred_velocity)), twist.omega},

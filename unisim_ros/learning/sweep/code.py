@@ -13,6 +13,7 @@ from unisim_ros.engine.common.arithmetic import motion_version
 from unisim_ros.learning.sweep.errors import SweepError
 from unisim_ros.learning.sweep.sources import Reads, Sources
 from unisim_ros.scenario import Scenario
+from unisim_ros.scenario.schema.drivers import AVOIDING
 from unisim_ros.scenario.schema.plugins import Plugin
 from unisim_ros.scenario.schema.top_level import plugins_of
 from unisim_ros.version import __version__
@@ -24,7 +25,10 @@ _READS: dict[tuple[object, ...], Reads] = {}  # by the plugins' folder and their
 
 def code_of(scenario: Scenario) -> dict[str, str]:
     """The version of each part, by its name. Raises `PluginError` for one that is missing."""
-    arithmetic = motion_version(ARITHMETIC_VERSION)  # plugins and verdicts read no odometry
+    specs = (*scenario.agents, *(crowd.agent for crowd in scenario.crowds))
+    scripted = bool(scenario.triggers or plugins_of(scenario))  # these can bring in any driver
+    avoids = scripted or any(spec.driver in AVOIDING for spec in specs)
+    arithmetic = motion_version(ARITHMETIC_VERSION, avoids)  # plugins and verdicts read no odometry
     return {
         "unisim_ros": f"{__version__} with arithmetic {arithmetic}",
         **{f"plugin {each.controller}": _digest(scenario, each) for each in plugins_of(scenario)},

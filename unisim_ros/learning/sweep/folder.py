@@ -24,6 +24,7 @@ from unisim_ros.recording.outputs import OutputKind, head
 
 FORMAT_VERSION = 1
 MANIFEST, JOURNAL, FAILURES, PARTIAL = "sweep.json", "journal.txt", "failures", ".partial"
+EARLIER = "arithmetic_"  # and a version: the subfolder with the runs of an earlier release
 DIGESTS = ".digests.json"  # in a failure's folder, of the files beside the recording
 TABLE, RUNS, RANKING = "table.csv", "runs.csv", "ranking.csv"
 
@@ -185,6 +186,7 @@ def opened(path: Path, manifest: Mapping[str, Any]) -> Iterator[Folder]:
         if path.exists() and not path.is_dir():
             raise SweepError(f"{path}: is a file, not a folder")
         path.mkdir(parents=True, exist_ok=True)
+        _set_aside_earlier_release(path, manifest)
         _require_own(path, manifest)
         journal = (path / JOURNAL).open("a+b")
     with journal:
@@ -204,6 +206,44 @@ def opened(path: Path, manifest: Mapping[str, Any]) -> Iterator[Folder]:
             shutil.rmtree(path / PARTIAL, ignore_errors=True)
 
 
+def _set_aside_earlier_release(path: Path, manifest: Mapping[str, Any]) -> None:
+    """Moves this same sweep into a subfolder, if it was run with earlier arithmetic.
+
+    Its runs must not be mixed with new ones. The manifest moves last, so a move can be resumed.
+    """
+    if not (path / MANIFEST).exists():
+        return
+    with decoding(path / MANIFEST):
+        stored = json.loads((path / MANIFEST).read_bytes())
+        require_version(stored["format"], FORMAT_VERSION)
+        theirs, ours = (_arithmetic(each["code"]) for each in (stored, manifest))
+        stored["code"]["unisim_ros"] = manifest["code"]["unisim_ros"]
+        if theirs >= ours or _difference(stored, manifest):
+            return
+    (aside := path / f"{EARLIER}{theirs}").mkdir(exist_ok=True)
+    names = [name for name in (TABLE, RUNS, RANKING, FAILURES, JOURNAL) if (path / name).exists()]
+    if taken := [name for name in (*names, MANIFEST) if (aside / name).exists()]:
+        raise SweepError(f"{aside / taken[0]}: is in the way of the earlier runs; move it")
+    for name in names:
+        (path / name).rename(aside / name)
+    shutil.copyfile(path / MANIFEST, aside / MANIFEST)
+    _write_through(path / MANIFEST, json.dumps({"format": FORMAT_VERSION, **manifest}).encode())
+    warnings.warn(
+        f"{path}: its runs come from a release in which agents moved differently, so all are done "
+        f"again; the earlier results are now in {aside}",
+        stacklevel=6,
+    )
+
+
+def _arithmetic(code: Mapping[str, str]) -> int:
+    return int(code["unisim_ros"].rpartition(" ")[2])
+
+
+def _difference(stored: Mapping[str, Any], manifest: Mapping[str, Any]) -> str:
+    """The first part in which two manifests differ, if any."""
+    return next((p for p in _DIFFERENCES if json.dumps(stored[p]) != json.dumps(manifest[p])), "")
+
+
 def _require_own(path: Path, manifest: Mapping[str, Any]) -> None:
     if not (path / MANIFEST).exists():
         for entry in path.iterdir():
@@ -213,9 +253,7 @@ def _require_own(path: Path, manifest: Mapping[str, Any]) -> None:
     with decoding(path / MANIFEST):
         stored = json.loads((path / MANIFEST).read_bytes())
         require_version(stored["format"], FORMAT_VERSION)
-        part = next(
-            (p for p in _DIFFERENCES if json.dumps(stored[p]) != json.dumps(manifest[p])), ""
-        )
+        part = _difference(stored, manifest)
         code = {**dict.fromkeys(stored["code"]), **manifest["code"]}
         names = [name for name, version in code.items() if stored["code"].get(name) != version]
     if part and (path / JOURNAL).exists() and (path / JOURNAL).stat().st_size:

@@ -6,3 +6,4 @@ DRIVERS = (*layout.names("Driver"), "plugin")
 COMMANDED = ("command", "filter")  # those that follow commands from outside
 TO_GOALS = ("suggestion", "fleet")  # those that drive to a goal by themselves
 ON_LINES = ("lane", "route", "racer")  # those that heed no command, goal or suggestion
+AVOIDING = ("filter", *TO_GOALS, "route")  # those that use avoidance

@@ -50,3 +50,9 @@ def _sides(corners: list[tuple[float, float]]) -> list[float]:
 def cover(footprint: Points) -> float:
     """The radius of the least disc about the body's origin that holds the footprint."""
     return math.sqrt(max(x * x + y * y for x, y in footprint))
+
+
+def half_width(footprint: Points) -> float:
+    """Half its extent across the heading; 0 for none."""
+    across = [y for _, y in footprint] or [0.0]
+    return (max(across) - min(across)) / 2

@@ -1,0 +1,133 @@
+"""The filter and suggestions use a robot's footprint and heading, not the disc round it."""
+
+import numpy as np
+import pytest
+
+from test.engine.maps.test_navigation import among, drive, two_rooms, walker, xy
+from test.engine.scenes import of_kind, room
+from testbed.passages import box
+
+CART = {"footprint": box(0.5, 0.5, 0.3), "driver": "filter"}
+ROBOT = {"footprint": box(0.45, 0.45, 0.3), "max_accel": 0.8}
+LIMITS = [{}, {"max_accel": 0.8, "max_ang_accel": 1}]
+
+
+def block(left, bottom, right, top):
+    return {"points": [[left, bottom], [right, bottom], [right, top], [left, top]], "closed": True}
+
+
+def aisle(width):
+    """The only way between two rooms, from x = -3 to 3."""
+    return [room(7), block(-3, -7, 3, -width / 2), block(-3, width / 2, 3, 7)]
+
+
+@pytest.mark.parametrize("limits", LIMITS)
+def test_the_filter_stops_square_to_a_wall_ahead(backend, limits):
+    wall = [[0.55, -3], [0.55, 3]]
+    sim = among(backend, [{**CART, **limits, "command": [0.3, 0]}], walls=[wall])
+    sim.step(60)
+    assert (sim.collision_count, sim.state.theta[0]) == (0, 0)
+    assert 0.04 < sim.state.x[0] < 0.05
+
+
+@pytest.mark.parametrize("limits", LIMITS)
+def test_the_filter_lets_it_turn_until_a_corner_nearly_touches(backend, limits):
+    wall = [[0.55, -3], [0.55, 3]]
+    sim = among(backend, [{**CART, **limits, "command": [0, 0.5]}], walls=[wall])
+    sim.step(60)
+    corner = (0.5 - 0.3j) * np.exp(1j * sim.state.theta[0])
+    assert sim.collision_count == 0 and 0.545 < corner.real < 0.55
+
+
+@pytest.mark.parametrize("limits", LIMITS)
+@pytest.mark.parametrize("speed", [0.3, 1, -1, 2])
+@pytest.mark.parametrize(
+    ("walls", "others"),
+    [
+        (two_rooms([(0, 1.0)]), []),
+        (aisle(0.62), []),
+        ([], [{"y": y, "footprint": box(0.5, 0.5, 0.3)} for y in (0.63, -0.63)]),
+        ([], [{**CART, "x": 4, "y": 0.65, "theta": np.pi, "command": [1, 0]}]),
+    ],
+    ids=["door", "aisle", "between parked robots", "past an oncoming one"],
+)
+def test_a_safe_command_passes_unchanged(walls, others, speed, limits):
+    cart = {**CART, **limits, "x": -3.5 * np.sign(speed), "max_speed": 3, "command": [speed, 0]}
+    filtered, plain = (
+        among("cpu", [{**cart, "driver": driver}, *others], walls=walls)
+        for driver in ("filter", "command")
+    )
+    while filtered.state.x[0] * np.sign(speed) < 0.8:
+        assert len(of_kind(filtered.step(), "intervention")) == 0
+        plain.step()
+    assert (filtered.state.x[0], filtered.collision_count) == (plain.state.x[0], 0)
+
+
+def test_a_footprint_that_starts_in_a_wall_can_only_leave_it():
+    keys = {"walls": [[[0.45, -3], [0.45, 3]]], "contacts": {"wall_response": "pass"}}
+    sim = among("cpu", [{**CART, "x": -1}], **keys)
+    sim.teleport(0, 0, 0, 0)
+    sim.command([[1, 1]])
+    sim.step(10)
+    assert (sim.state.x[0], sim.state.theta[0]) == (0, 0)
+    sim.command([[-1, 0]])
+    sim.step(10)
+    assert sim.state.x[0] == pytest.approx(-1)
+
+
+@pytest.mark.parametrize("width", [1.2, 0.7])
+def test_it_lines_up_and_drives_through_an_aisle(backend, width):
+    path = drive(among(backend, [walker(-5, -3, [5, 3], **ROBOT)], walls=aisle(width)), 30)
+    assert abs(np.diff(path)).sum() < 16
+
+
+@pytest.mark.parametrize(("body", "width"), [(ROBOT, 1.0), (ROBOT, 0.7), ({"radius": 0.35}, 0.8)])
+def test_it_passes_a_door_with_5_cm_on_each_side_at_any_angle(body, width):
+    random = np.random.default_rng(1)
+    for _ in range(16):
+        turn, (door, y, goal_y, theta) = np.exp(7j * random.random()), random.uniform(-4, 4, 4)
+        agent = walker(*xy((-3 + 1j * y) * turn), xy((3 + 1j * goal_y) * turn), theta=theta, **body)
+        drive(among("cpu", [agent], walls=two_rooms([(door, width)], turn)), 30)
+
+
+def test_it_backs_out_of_a_dead_end_in_which_it_cannot_turn():
+    walls = [*aisle(0.7), [[3, -1], [3, 1]]]
+    drive(among("cpu", [walker(2, 0, [-5, 4], **ROBOT)], walls=walls), 30)
+
+
+def test_it_takes_the_long_way_where_it_could_not_turn_the_corner():
+    elbow = [[[-3, 0.35], [0.35, 0.35], [0.35, -3]], [[-3, -0.35], [-0.35, -0.35], [-0.35, -3]]]
+    hall = [[[-3, 0.35], [-3, 4]], [[-3, -0.35], [-3, -3], [-0.35, -3]], [[0.35, -3], [4, -3]]]
+    agents = [walker(-5, 0, [0, -5], **ROBOT)]
+    walls = [room(7), *elbow, *hall, [[-7, -3], [-3, -3]]]
+    assert drive(among("cpu", agents, walls=walls), 60).imag.max() > 4
+    disc = [walker(-5, 0, [0, -5], radius=0.25)]
+    assert drive(among("cpu", disc, walls=walls), 60).imag.max() < 1
+
+
+def test_it_pulls_away_from_a_wall_that_it_is_parked_against():
+    drive(among("cpu", [walker(0, -4.697, [0, 3], **ROBOT)], walls=[room(5)]), 30)
+
+
+def test_long_robots_pass_side_by_side_without_swerving():
+    long = {"footprint": box(1, 1, 0.2)}
+    agents = [walker(-5, 0, [5, 0], **long), walker(5, 0.6, [-5, 0.6], theta=np.pi, **long)]
+    assert abs(drive(among("cpu", agents), 12).imag).max() < 0.01
+
+
+def test_two_pass_in_an_aisle_that_is_too_narrow_for_their_discs():
+    agents = [walker(-2.5, 0, [5, 0], **ROBOT), walker(2.5, 0, [-5, 0], theta=np.pi, **ROBOT)]
+    path = drive(among("cpu", agents, walls=aisle(1.7)), 20)
+    assert np.diff(path.real).min() > -0.05
+
+
+def test_suggestions_bring_a_commanded_footprint_through_as_the_driver_does():
+    agent = walker(-5, -3, [5, 3], **ROBOT)
+    driven, fed = (
+        among("cpu", [{**agent, "driver": driver}], walls=aisle(0.7))
+        for driver in ("suggestion", "command")
+    )
+    for _ in range(250):
+        fed.command(fed.suggest())
+        fed.step(), driven.step()
+    assert (fed.goals_reached, fed.state.x[0]) == (1, driven.state.x[0])

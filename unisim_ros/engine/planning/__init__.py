@@ -1,0 +1,1 @@
+"""The paths that agents plan for themselves."""

@@ -1,0 +1,88 @@
+// What steering needs to know of footprints: which velocities keep two of them apart, and whether
+// the way ahead of one is clear.
+#pragma once
+#include "avoidance/neighbors.hpp"
+
+FN Sweep body_in_slot(const Neighborhood& nearby, i64 slot) {
+  const Sim& s = nearby.s;
+  const Body& body = s.neighbors.body[slot];
+  return body_at(s, s.spatial_hash.slot_row[slot], nearby.vector_to_slot(slot),
+                 {body.heading_x, body.heading_y});
+}
+
+// As `orca_half_plane`, for bodies of any shape at their present headings. Each line between them
+// gives a half-plane, and this is the one that their relative velocity is deepest within.
+NOINLINE_FN HalfPlane footprint_half_plane(const Sweep& a, const Sweep& b, Vec own, Vec other,
+                                           real margin, real rate, real share) {
+  const Vec relative = own - other;
+  const auto spare = [&](Vec n) { return -b.extent(-n) - a.extent(n) - margin; };
+  const SeparatingLine nearest = line_between(a, b);
+  Vec n = nearest.normal;
+  if (nearest.clearance <= margin) {
+    rate = 1.0 / ESCAPE_TIME;
+  } else if (const SeparatingLine passing = line_between(moved_by(a, relative * (1.0 / rate)), b);
+             passing.clearance >= margin) {
+    n = passing.normal;
+  } else {  // they are on course to meet, so it is that line or one of the two tangents
+    for (real side = -1; side < 2; side += 2) {
+      Vec within = nearest.normal, beyond = left_of(within) * side;
+      for (int halving = 0; halving < 7; ++halving) {
+        const Vec middle = (within + beyond) * (1.0 / length(within + beyond));
+        (spare(middle) >= 0 ? within : beyond) = middle;
+      }
+      if (spare(within) * rate - dot(relative, within) > spare(n) * rate - dot(relative, n))
+        n = within;
+    }
+  }
+  return {-n, -dot(own, n) - share * (spare(n) * rate - dot(relative, n))};
+}
+
+// Whether holding a twist touches no wall within their horizon, and no neighbour within its own.
+NOINLINE_FN bool stays_clear(const Neighborhood& nearby, Twist twist) {
+  constexpr int PIECES = 8;
+  const Sim& s = nearby.s;
+  const real theta = s.now.theta[nearby.row];
+  // The part of its path from one time to the next, as it is seen from a body of this velocity.
+  const auto piece = [&](int k, real horizon, Vec velocity) {
+    const real time = horizon / PIECES;
+    const auto at = [&](real t) {
+      const Vector2<real> along = chord_by(EXACT, theta, twist.omega * t);
+      return (rotate({twist.v, twist.lateral}, {along.x, along.y}) - velocity) * t;
+    };
+    const Sweep body =
+        body_at(s, nearby.row, at(k * time), direction(theta + twist.omega * k * time));
+    return moved_by(body.turning(twist.omega * time), at((k + 1) * time) - body.start);
+  };
+  bool clear = true;
+  const real horizon = max_of(WALL_HORIZON, s.dt);
+  const real reach = nearby.own.radius + length({twist.v, twist.lateral}) * horizon;
+  visit_walls(s, nearby.p, reach + SAFETY_GAP, [&](i64 w, Vec) {
+    const Segment wall = wall_at(s, w);
+    for (int k = 0; k < PIECES && clear; ++k)
+      clear = clear_by(piece(k, horizon, {0, 0}), sweep_of({wall.a - nearby.p, wall.b - nearby.p}),
+                       MIN_CLEARANCE);
+  });
+  for (int n = 0; n < nearby.neighbor_count && clear; ++n) {
+    const Body& other = s.neighbors.body[nearby.neighbor[n]];
+    const Sweep body = body_in_slot(nearby, nearby.neighbor[n]);
+    for (int k = 0; k < PIECES && clear; ++k)
+      clear = clear_by(piece(k, s.horizon, {other.vx, other.vy}), body, MIN_CLEARANCE);
+  }
+  return clear;
+}
+
+// The speed on a tight leg, which leaves the margin to any body on it.
+NOINLINE_FN real speed_behind_others(const Neighborhood& nearby, real speed) {
+  const Sim& s = nearby.s;
+  const PathLeg leg = present_leg(s, nearby.row);
+  const Sweep own = body_in_slot(nearby, nearby.slot);
+  const Sweep ahead = body_at(s, nearby.row, {0, 0}, leg.heading())
+                          .moving(leg.along(), max_of(leg.left_from(nearby.p), 0.0));
+  for (int n = 0; n < nearby.neighbor_count; ++n) {
+    const Sweep other = body_in_slot(nearby, nearby.neighbor[n]);
+    if (dot(other.start, leg.along()) <= 0 || clear_by(ahead, other, 0)) continue;
+    const real gap = line_between(own, other).clearance - 2.0 * s.margin;
+    speed = min_of(speed, approach_speed(s, nearby.row, max_of(gap, 0.0), WALL_HORIZON));
+  }
+  return speed;
+}

@@ -1,0 +1,338 @@
+// The kernels that keep each agent's path. Most agents need none, and follow the static route. One
+// plans a path if it has a footprint and walls are near, if its way is blocked or crowded, or if it
+// makes no headway. If that path leads through agents that stand, those of a lower rank leave it
+// for a refuge, and ask the same of any in their own way.
+//
+// The kernels read other agents' columns in `now`, and write an agent's own in `next`. Their
+// argument is a Use.
+#pragma once
+#include "planning/lookahead.hpp"
+#include "planning/search.hpp"
+
+constexpr real CHECK_PERIOD = 0.5;   // s
+constexpr i64 LOOK_EVERY = 4;        // checks
+constexpr real PATIENCE = 1.0;       // s without headway, beside the time for half a turn
+constexpr real CROWD_PATIENCE = 12;  // s, in the open, where crowds part by themselves
+constexpr real HORIZON = 80;         // radii nearer to its goal, at which a path may end
+constexpr real CLAIM_RANGE = 12;     // radii between an agent and one that makes way for it
+constexpr i64 MAKE_WAY = 8;          // in Scratch::plan_asked, beside a Need
+
+FN i64 steps_in(const Sim& s, real seconds) {
+  return max_of(i64(nearest_whole(seconds / s.dt)), 1LL);
+}
+
+FN void ask_for_plan(const Sim& s, i64 i, i64 reason) {
+  bool first = false;
+  atomic_update((u64*)s.scratch.plan_asked + i,
+                [&](u64 old) { return first = !old, old | reason; });
+  if (first) s.scratch.plan_queue[atomic_add(s.planning.queued, 1LL)] = i32(i);
+}
+
+// Whether a body is in the way of what is left of a path, with `room` to spare.
+FN bool in_way_of(const Sim& s, i64 j, i64 owner, const Itinerary& path, real room) {
+  const real near = s.model.radius[owner] + s.model.radius[j] + room;
+  const Vec p = position(s.now, j), from = position(s.now, owner);
+  for (i64 k = 0; k < path.legs; ++k) {
+    const PathLeg leg = path.leg_from(from, k);
+    if (k == 0 && dot(p - from, leg.to - from) <= 0 && room <= s.margin) continue;
+    if (length2(vector_to({leg.from, leg.to}, p)) < near * near) return true;
+  }
+  return false;
+}
+
+// Calls visit(j, path) for each agent near agent i whose path outranks it, in no fixed order.
+template <class Visit>
+FN void visit_claims(const Sim& s, i64 i, i64 rank, Visit visit) {
+  const Vec p = position(s.now, i);
+  const WaypointState& w = s.now.waypoints;
+  visit_bodies_along(s, i, {p, p}, CLAIM_RANGE * s.model.radius[i], [&](i64 j) {
+    if (makes_way_for(s, i, j) && makes_way_for(s, j, i) && w.legs[j] > 0 && w.rank[j] > rank)
+      visit(j, Itinerary::read(s.now, j));
+  });
+}
+
+// One agent's look at its progress.
+struct ProgressCheck {
+  const Sim& s;
+  const i64 i, age;
+  const Vec p;
+  const WaypointState& w;
+  Itinerary path;
+  bool changed = false;
+
+  FN ProgressCheck(const Sim& sim, i64 row)
+      : s(sim),
+        i(row),
+        age(age_of(sim, row)),
+        p(position(sim.now, row)),
+        w(sim.next.waypoints),
+        path(Itinerary::read(sim.next, row)) {}
+
+  FN void start_afresh() { w.nearest[i] = 1e300, w.stalls[i] = 0, changed = true; }
+
+  FN void set_out() {
+    path = {};
+    path.since = age + 1, path.goal_x = goal_of(s, i).x, path.goal_y = goal_of(s, i).y;
+    path.lowest = 1e300, path.rank = rank_for(s, i, age);
+    start_afresh();
+  }
+
+  FN void end_path() {
+    const bool gave_way = path.purpose != TO_GOAL;
+    path.purpose = path.purpose == TO_REFUGE ? IN_REFUGE : TO_GOAL;
+    path.legs = path.kinds = 0, path.point[0] = p;
+    path.plan_at = gave_way
+                       ? age + steps_in(s, path.purpose == IN_REFUGE ? 1 + 2 * path.failures : 0)
+                       : path.plan_at;
+    if (gave_way) path.rank = rank_for(s, i, path.since - 1);
+    start_afresh();
+  }
+
+  // True if that was its last leg.
+  FN bool pass_waypoint() {
+    const PathLeg leg = path.leg(0);
+    const real radius = s.model.radius[i], distance = length(leg.to - p), left = leg.left_from(p);
+    const bool last = path.legs == 1;
+    if (leg.kind != ROOMY && !steers(s, i)) {
+      if (left > 0.5 * LEAST_GAP) return false;
+    } else if (!last && path.leg(1).kind != ROOMY && !steers(s, i)) {
+      // It must be on the very line of a tight leg, so it goes the last stretch without evading.
+      if (distance < 2.0 * radius) path.point[0] = p, path.kinds |= TIGHT, changed = true;
+      return false;
+    } else if (distance >
+                   (last ? min_of(0.5 * radius, 0.15 * s.model.goal_tolerance[i]) : radius) &&
+               (left > 0 || distance > 4.0 * radius)) {
+      return false;
+    }
+    path.drop_first_leg(), changed = true;
+    if (last) end_path();
+    return last;
+  }
+
+  FN bool makes_headway(real left) const {
+    const real stride = 0.1 * min_of(s.model.max_speed[i], 4.0 * s.model.radius[i]);
+    if (left > w.nearest[i] - stride) return ++w.stalls[i], false;
+    return w.nearest[i] = left, w.stalls[i] = 0, true;
+  }
+  FN bool stalled_for(real seconds) const {
+    const real turning = min_of(PI / s.model.max_ang_vel[i], 30.0);
+    return real(w.stalls[i]) * max_of(CHECK_PERIOD, s.dt) >= seconds + turning;
+  }
+
+  FN void ask_others_to_make_way() const {
+    visit_bodies_along(s, i, {p, p}, 4.0 * s.model.radius[i], [&](i64 j) {
+      const WaypointState& other = s.now.waypoints;
+      if (!makes_way_for(s, j, i) || !makes_way_for(s, i, j) || other.rank[j] >= path.rank) return;
+      if (is_slow(s, j) && (other.purpose[j] != TO_REFUGE || other.stalls[j] > 3) &&
+          in_way_of(s, j, i, path, s.margin))
+        ask_for_plan(s, j, MAKE_WAY);
+    });
+  }
+
+  // It stays in its refuge while an agent that outranks it has yet to pass.
+  FN void wait_in_refuge() {
+    bool passing = age < path.plan_at;
+    const real radius = s.model.radius[i];
+    visit_claims(s, i, path.rank, [&](i64 j, const Itinerary& other) {
+      const Vec ahead = other.point[1] - position(s.now, j);
+      passing |= in_way_of(s, i, j, other, 3.0 * radius) &&
+                 (other.legs > 1 || dot(p - position(s.now, j), ahead) > 0);
+    });
+    if (!passing || age > path.plan_at + steps_in(s, 30)) end_path();
+  }
+
+  FN Need on_path(bool looks) {
+    if (makes_headway(path.length_from(p))) {
+      if (path.purpose == TO_GOAL && path.failures > 0 && looks) --path.failures, changed = true;
+    } else {
+      ask_others_to_make_way();
+      if (stalled_for(4.0 * PATIENCE)) return STALLED;
+    }
+    return looks && path.purpose == TO_GOAL ? need_on_path(s, i, path) : NO_NEED;
+  }
+
+  FN bool is_hemmed_in() const {
+    bool hemmed = false;
+    const real near = 4.0 * s.model.radius[i];
+    visit_walls(s, p, near, [&](i64, Vec) { hemmed = true; });
+    visit_bodies_along(s, i, {p, p}, near, [&](i64 j) { hemmed |= is_parked(s, j, i); });
+    return hemmed;
+  }
+
+  FN Need on_route(bool looks) {
+    const Vec goal = goal_of(s, i);
+    if (distance_to_goal(s, i, p) <= s.model.goal_tolerance[i]) {
+      // Once it is home, it ranks below all who are on their way.
+      if (path.rank != 0) path.rank = path.failures = 0, changed = true;
+      return w.nearest[i] = 1e300, w.stalls[i] = 0, NO_NEED;
+    }
+    if (path.rank == 0) path.since = age + 1, path.rank = rank_for(s, i, age), changed = true;
+    if (has_corners(s, i) && s.walls.count && !has_room_to(s, p, goal, s.model.radius[i] + ROOM))
+      return w.stalls[i] = 0, BLOCKED;
+    const Aim aim = aim_from(s, i, p);
+    if (aim.shut_off && !has_corners(s, i)) return NO_NEED;
+    if (!makes_headway(length(aim.point - p) + aim.beyond) && stalled_for(PATIENCE) &&
+        (stalled_for(CROWD_PATIENCE) || is_hemmed_in()))
+      return STALLED;
+    return looks && (s.walls.count || has_corners(s, i)) ? need_on_route(s, i, aim) : NO_NEED;
+  }
+
+  FN void update() {
+    const bool fresh =
+        path.since == 0 || path.goal_x != goal_of(s, i).x || path.goal_y != goal_of(s, i).y;
+    if (fresh) set_out();
+    const bool ended = path.legs > 0 && pass_waypoint();
+    if (fresh || ended || age >= w.check_at[i]) {
+      // Agents take turns, so that no step has much more work than the others.
+      const i64 period = steps_in(s, CHECK_PERIOD), phase = age + 7 * own_id(s, s.model.id[i]);
+      w.check_at[i] = age + period - phase % period;
+      const bool looks = fresh || ended || phase / period % LOOK_EVERY == 0;
+      if (path.purpose == IN_REFUGE) wait_in_refuge();
+      const Need need = path.purpose == IN_REFUGE ? NO_NEED
+                        : path.legs               ? on_path(looks)
+                                                  : on_route(looks);
+      const bool needs_one_now = ended && need == BLOCKED && path.failures == 0;
+      if (need != NO_NEED && (age >= path.plan_at || needs_one_now)) ask_for_plan(s, i, need);
+    }
+    if (changed) path.commit(s, i);
+  }
+};
+
+// Moves each agent on along its path, and queues those that need another.
+struct check_progress : PerElement<check_progress> {
+  static constexpr int COST = 10;
+  static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
+
+  static NOINLINE_FN void update(const Sim& s, i64 i) { ProgressCheck(s, i).update(); }
+
+  static FN void one(const Sim& s, i64 use, i64 i) {
+    if (!path_counts(s, use, i)) return;
+    const WaypointState &now = s.now.waypoints, &next = s.next.waypoints;
+    next.check_at[i] = now.check_at[i], next.nearest[i] = now.nearest[i];
+    next.stalls[i] = now.stalls[i];
+    if (next.stamp[i] != now.stamp[i]) Itinerary::read(s.now, i).write(s.next, i);
+    if (!preferred_motion(s, i).to_goal || s.model.max_speed[i] == 0) {
+      if (now.since[i] != 0) Itinerary().commit(s, i);
+    } else if (now.legs[i] > 0 || age_of(s, i) >= now.check_at[i] || now.since[i] == 0 ||
+               now.goal_x[i] != s.commands.goal_x[i] || now.goal_y[i] != s.commands.goal_y[i]) {
+      update(s, i);
+    }
+  }
+};
+
+// Plans for the agents in the queue.
+struct plan_paths : PerElement<plan_paths> {
+  static constexpr int COST = 200000;
+  // How many poses a search may open.
+  static constexpr int FOR_CROWD = 600, FOR_REFUGE = 1500, FOR_GOAL = SearchSpace::POSES;
+  static constexpr i64 ANY_RANK = NEVER;
+
+  static FN i64 count(const Sim& s, i64) {
+    return while_running(s, min_of(s.planning.workers, *s.planning.queued));
+  }
+
+  static FN void one(const Sim& s, i64, i64 worker) {
+    SearchSpace& space = *(SearchSpace*)(s.planning.work + worker * SEARCH_WORDS);
+    for (i64 k = worker; k < *s.planning.queued; k += s.planning.workers) {
+      const i64 i = s.scratch.plan_queue[k], asked = s.scratch.plan_asked[i];
+      s.scratch.plan_asked[i] = 0;
+      Itinerary path = Itinerary::read(s.next, i);
+      if (asked & MAKE_WAY) make_way(s, i, path, space);
+      else plan(s, i, path, space, asked);
+      path.commit(s, i);
+    }
+  }
+
+  static FN void start_afresh(const Sim& s, i64 i) {
+    s.next.waypoints.nearest[i] = 1e300, s.next.waypoints.stalls[i] = 0;
+  }
+
+  static NOINLINE_FN void plan(const Sim& s, i64 i, Itinerary& path, SearchSpace& space, i64 need) {
+    const Vec p = position(s.now, i);
+    const Aim aim = aim_from(s, i, p);
+    const real left = length(aim.point - p) + aim.beyond, radius = s.model.radius[i];
+    const bool nearer = left < path.lowest - radius;
+    path.lowest = min_of(path.lowest, left);
+    if (path.purpose != TO_GOAL) path.rank = rank_for(s, i, path.since - 1);
+    path.purpose = TO_GOAL, path.legs = 0, path.failures += need == STALLED && !nearer;
+    bool found = false;
+    // If bodies bar every way, a footprint still needs a path as far as the first of them.
+    for (int attempt = 0; attempt < 1 + (need != CROWDED && has_corners(s, i)) && !found;
+         ++attempt) {
+      const Outlook outlook = {attempt == 0, s.walls.count > 0,
+                               need == STALLED && path.failures % 2, ANY_RANK};
+      Search search(s, i, space, outlook, false, need == CROWDED ? FOR_CROWD : FOR_GOAL);
+      const Search::Outcome outcome = search.run(path.lowest - HORIZON * radius);
+      if (outcome.found || attempt == 1) search.write_path(outcome.pose, path);
+      found = outcome.found;
+      path.failures += !found && need == BLOCKED && attempt == 0;
+    }
+    if (path.legs > 0 || need != CROWDED) start_afresh(s, i);
+    const real wait = need == CROWDED ? 10.0 : real(1 << min_of(path.failures, 5LL));
+    path.plan_at = age_of(s, i) + steps_in(s, wait);
+  }
+
+  static FN void gather_claims(const Sim& s, i64 i, i64 rank, Claims& claims) {
+    constexpr int MOST = Claims::CAPACITY / MAX_LEGS;
+    i32 rows[MOST + 1];
+    int count = 0;
+    const i64* ranks = s.now.waypoints.rank;
+    const auto outranks = [&](i64 a, i64 b) {
+      return ranks[a] > ranks[b] || (ranks[a] == ranks[b] && s.model.id[a] < s.model.id[b]);
+    };
+    visit_claims(s, i, rank, [&](i64 j, const Itinerary&) {
+      int at = count;
+      for (; at > 0 && outranks(j, rows[at - 1]); --at) rows[at] = rows[at - 1];
+      rows[at] = i32(j), count = min_of(count + 1, MOST);
+    });
+    claims.count = 0, claims.rank = 0;
+    for (int n = 0; n < count; ++n) {
+      const i64 j = rows[n];
+      const Itinerary other = Itinerary::read(s.now, j);
+      if (in_way_of(s, i, j, other, s.margin)) claims.rank = max_of(claims.rank, other.rank);
+      for (i64 k = 0; k < other.legs; ++k) {
+        PathLeg leg = other.leg_from(position(s.now, j), k);
+        // Straight on beyond its end may be a dead end, which it would then close.
+        if (k == other.legs - 1 && other.purpose == TO_GOAL && leg.kind != ROOMY)
+          leg.to = leg.to + other.leg(k).along() * (CLAIM_RANGE * s.model.radius[j]);
+        claims.list[claims.count++] = {
+            {leg.from, leg.to}, s.model.radius[j], Capsule::HARD, {0, 0}, 0, 0};
+      }
+    }
+  }
+
+  static NOINLINE_FN void make_way(const Sim& s, i64 i, Itinerary& path, SearchSpace& space) {
+    gather_claims(s, i, s.now.waypoints.rank[i], space.claims);
+    if (space.claims.rank == 0) return;
+    // With no way out but past those that outrank it, it goes first and they back off.
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      const Outlook outlook = {true, false, false, attempt == 0 ? space.claims.rank : ANY_RANK};
+      Search search(s, i, space, outlook, true, FOR_REFUGE);
+      const Search::Outcome outcome = search.run(0);
+      if (!outcome.found) continue;
+      search.write_path(outcome.pose, path);
+      path.purpose = path.legs > 0 ? TO_REFUGE : IN_REFUGE;
+      path.rank = space.claims.rank + (attempt == 0 ? -1 : 2);
+      path.failures = attempt == 0 ? min_of(path.failures, 1LL) : max_of(path.failures, 2LL);
+      path.plan_at = age_of(s, i) + steps_in(s, 1);
+      return start_afresh(s, i);
+    }
+  }
+};
+
+// Empties the queue. After suggestions, it also keeps the paths of the agents that no step plans
+// for.
+struct keep_paths : PerElement<keep_paths> {
+  static constexpr int COST = 3;
+  static FN i64 count(const Sim& s, i64 use) {
+    return while_running(s, use == TO_SUGGEST ? s.agents : min_of(s.agents, 1LL));
+  }
+  static FN void one(const Sim& s, i64 use, i64 i) {
+    if (i == 0) *s.planning.queued = 0;
+    if (use != TO_SUGGEST || s.model.driver[i] == SUGGESTION) return;
+    const WaypointState &now = s.now.waypoints, &next = s.next.waypoints;
+    now.check_at[i] = next.check_at[i], now.nearest[i] = next.nearest[i];
+    now.stalls[i] = next.stalls[i];
+    if (next.stamp[i] == age_of(s, i) + 1) Itinerary::read(s.next, i).write(s.now, i);
+  }
+};
