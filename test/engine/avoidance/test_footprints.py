@@ -63,14 +63,13 @@ def test_a_safe_command_passes_unchanged(walls, others, speed, limits):
     assert (filtered.state.x[0], filtered.collision_count) == (plain.state.x[0], 0)
 
 
-def test_a_footprint_that_starts_in_a_wall_can_only_leave_it():
-    keys = {"walls": [[[0.45, -3], [0.45, 3]]], "contacts": {"wall_response": "pass"}}
-    sim = among("cpu", [{**CART, "x": -1}], **keys)
+def test_a_footprint_that_overlaps_another_can_only_leave_it():
+    sim = among("cpu", [{**CART, "x": -2}, {**CART, "x": 0.95}])
     sim.teleport(0, 0, 0, 0)
-    sim.command([[1, 1]])
+    sim.command([[1, 1], [0, 0]])
     sim.step(10)
     assert (sim.state.x[0], sim.state.theta[0]) == (0, 0)
-    sim.command([[-1, 0]])
+    sim.command([[-1, 0], [0, 0]])
     sim.step(10)
     assert sim.state.x[0] == pytest.approx(-1)
 

@@ -122,6 +122,17 @@ struct Obstacles {
     return p;
   }
 
+  // The mean direction away from all that stand within this distance of the place, which is p.
+  FN Vec way_out(Vec p, real within) const {
+    Vec sum = {0, 0};
+    for (int k = 0; k < count; ++k)
+      if (list[k].kind != Capsule::MOVING && list[k].distance < within) {
+        const Vec way = vector_to(list[k].core, p);
+        sum = sum - unit_or(way, length(way), {0, 0});
+      }
+    return unit_or(sum, length(sum), {0, 0});
+  }
+
   // The gap between a body and the nearest hard one, up to `enough`.
   NOINLINE_FN real gap_from(const Sweep& body, real cover, real enough) const {
     for (int k = 0; k < count; ++k)
@@ -164,7 +175,7 @@ struct Obstacles {
           (!sweep.corner_count ||
            !clear_by(sweep, sweep_of(obstacle.core, obstacle.radius), gap))) {
         const Vec toward = vector_to(obstacle.core, way.a);
-        const bool leaves = clearance > 0 && dot(toward, along) < -0.05 * length(toward);
+        const bool leaves = clearance > 0 && dot(toward, along) < -0.02 * length(toward);
         const bool excused = leaves && (gap == 0 || !sweep.corner_count);
         if (obstacle.kind == Capsule::HARD && !excused) return {false, 0, 0, 0};
         if (obstacle.kind == Capsule::SOFT && !(leaves && obstacle.distance_from(way.b) > cover)) {

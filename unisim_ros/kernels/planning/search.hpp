@@ -180,7 +180,7 @@ struct Search {
     return true;
   }
 
-  enum Family { LATTICE, STRAIGHT, GATE, TURNING_PLACE, END };
+  enum Family { LATTICE, STRAIGHT, GATE, TURNING_PLACE, END, WAY_OUT, VEERING };
 
   FN void try_lattice(i32 k, real step) {
     const Vec origin = space.poses[0].at, from = (place - origin) * (1.0 / step);
@@ -212,20 +212,36 @@ struct Search {
     }
   }
 
+  // A disc that is wedged in may have only a narrow fan of directions left.
+  NOINLINE_FN void try_ways_out(i32 k) {
+    if (space.poses[k].clearance > cover + ROOM) return;
+    const Vec out = near.way_out(place, cover + ROOM);
+    if (!reach(k, nullptr, place + out * (2.0 * pitch), WAY_OUT))
+      reach(k, nullptr, place + out * (0.3 * pitch), WAY_OUT);
+    for (int n = 0; n < 48; ++n)
+      reach(k, nullptr, place + direction((n + 0.5) * (PI / 24)) * (2.0 * pitch), WAY_OUT);
+  }
+
   // A footprint that is hemmed in goes on or back, and veers as much as it can to get clear.
   NOINLINE_FN void try_straight(i32 k) {
     const Pose& pose = space.poses[k];
+    const real spare = max_of(pose.clearance - half_width, SAFETY_GAP);
     for (real sense = -1; sense < 2; sense += 2) {
       const Vec step = pose.heading * (sense * pitch);
-      if (!reach(k, nullptr, place + step, STRAIGHT) && k == 0)
-        reach(k, nullptr, place + step * 0.5, STRAIGHT) ||
-            reach(k, nullptr, place + step * 0.25, TURNING_PLACE);
-      if (pose.clearance > half_width + 2.0 * ROOM && k > 0) continue;
-      const Vec clear = near.pushed_out(place + step, half_width + 2.0 * ROOM);
-      const real side = cross(step, clear - place);
-      for (real angle = 0.3; fabs(side) > 1e-3 * pitch && angle > 1e-3; angle *= 0.4)
-        if (reach(k, nullptr, place + rotate(step, direction(side < 0 ? -angle : angle)), END + 1))
-          break;
+      if (k == 0 || spare < 2.0 * ROOM) {
+        // Each veer gives room for a sharper one, so those with different gaps are kept apart.
+        const int family = VEERING + exponent_of(square(spare / SAFETY_GAP));
+        const real side =
+            cross(step, near.pushed_out(place + step, half_width + 2.0 * ROOM) - place);
+        bool veers = false;
+        for (real angle = 0.3; fabs(side) > 1e-3 * pitch && angle > 3e-4 && !veers; angle *= 0.6)
+          veers =
+              reach(k, nullptr, place + rotate(step, direction(side < 0 ? -angle : angle)), family);
+        if (veers && pose.gap < LEAST_GAP) continue;
+      }
+      if (!reach(k, nullptr, place + step, STRAIGHT) && k == 0 &&
+          !reach(k, nullptr, place + step * 0.5, STRAIGHT))
+        reach(k, nullptr, place + step * 0.25, WAY_OUT);
     }
   }
 
@@ -266,6 +282,7 @@ struct Search {
     look_round(pose, step);
     if (!for_refuge && length(goal - place) < 2.0 * step + cover) try_goal(k);
     try_lattice(k, step);
+    if (!has_corners(s, row) && (k == 0 || pose.clearance < cover + LEAST_GAP)) try_ways_out(k);
     if (pose.clearance > cover + ROOM + 2.0 * pitch) return;
     near.visit_gates(place, 2.0 * (half_width + LEAST_GAP), 2.0 * (cover + ROOM) + 1.5 * pitch,
                      [&](Gate gate) { try_gate(k, gate); });
