@@ -13,7 +13,7 @@ import numpy as np
 
 from unisim_ros.engine import Simulation, StepResult, describe_troubles
 from unisim_ros.web import server
-from unisim_ros.web.drawing import overlays
+from unisim_ros.web.drawing import overlays, warehouse
 from unisim_ros.web.drawing.bodies import Bodies
 from unisim_ros.web.drawing.frame import Frame, version_of
 from unisim_ros.web.drawing.scenery import Scenery
@@ -80,6 +80,7 @@ class Dashboard:
             self._sample_plots: RateLimiter(FRAME_PERIOD, 0.005),
             self._draw_bodies: RateLimiter(FRAME_PERIOD, 0.05, rushed=1 / 15),
             self._draw_details: RateLimiter(FRAME_PERIOD, 0.008),
+            self._draw_lost_time: RateLimiter(1.0, 0.003),
             self._forecast: RateLimiter(2.0, 0.004),
             self._draw_panels: RateLimiter(0.25, 0.006),
         }
@@ -223,6 +224,12 @@ class Dashboard:
         shared |= overlays.troubles(self._frame)
         for viewer in self._viewers.values():
             viewer.draw_details(self._frame, self._bodies, self._history, shared)
+
+    def _draw_lost_time(self, now: float) -> None:
+        if lost := self._history.lost:
+            shapes = warehouse.lost_time(lost, self._scenery.unit)
+            for viewer in self._viewers.values():
+                viewer.draw_lost_time(shapes)
 
     def _draw_panels(self, now: float) -> None:
         source, sim, history = self.source, self.source.sim, self._history

@@ -12,6 +12,7 @@ import numpy as np
 
 from unisim_ros.engine import COLLISION, EVENT, Simulation, StepResult, joined
 from unisim_ros.engine.inputs import Input, Reset, Restore, Teleport
+from unisim_ros.recording.analysis.lost_time import LostTime, is_fleet
 
 MAX_COLLISIONS, MAX_EVENTS = 100, 30  # the latest are listed
 TRAIL_SAMPLES, TRAIL_SPACING = 32, 0.2  # s of simulated time
@@ -73,6 +74,7 @@ class History:
         self.watched = False  # a viewer is there
         self._trail: deque[tuple[float, np.ndarray, np.ndarray]] = deque(maxlen=TRAIL_SAMPLES)
         self._plots: deque[tuple[float, np.ndarray, np.ndarray]] = deque(maxlen=PLOT_SAMPLES)
+        self.lost: LostTime | None = None  # of a fleet
         self._sim: Simulation | None = None
         self._count = 0  # of collisions
 
@@ -147,6 +149,8 @@ class History:
         assert sim is not None
         if self.watched and len(sim.agents) <= SMALL_FLEET:
             self.sample_trails(sim)
+        if self.lost and sim.steps % self.lost.period == 0:
+            self.lost.sample()
         self.events.unread.append(result)
         if sim.collision_count != self._count:
             self._count, self.collided_at = sim.collision_count, time.monotonic()
@@ -167,3 +171,4 @@ class History:
             kept.clear()
         self._count = self._sim.collision_count if self._sim else 0
         self.collided_at = -math.inf
+        self.lost = LostTime(self._sim) if self._sim and is_fleet(self._sim.scenario) else None

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from unisim_ros.engine import InputError
-from unisim_ros.web.drawing import overlays, selected_agent
+from unisim_ros.recording.analysis.lost_time import is_fleet
+from unisim_ros.web.drawing import overlays, selected_agent, warehouse
 from unisim_ros.web.drawing.bodies import Bodies
 from unisim_ros.web.drawing.canvas import Canvas
 from unisim_ros.web.drawing.frame import Frame
@@ -80,6 +81,7 @@ class Viewer:
         self._remark = ""  # why its last request was refused
         self._canvas = Canvas(client.scene, scenery.centre)
         self._canvas.show("scenery", scenery.shapes)
+        self._station_names = warehouse.station_names(source.sim.scenario, scenery.unit)
         gui = client.gui
         widgets = self._widgets = Widgets(gui, wake)
         left = gui.add_panel()
@@ -91,8 +93,9 @@ class Viewer:
             self._html |= {name: gui.add_html("") for name in ("prompt", *LOGS)}
         widgets.buttons("Camera", {"Overview": self._show_all, "Follow": self._follow})
         with gui.add_folder("Layers", expand_by_default=False):
-            self._layers = widgets.switches((*overlays.LAYERS, *selected_agent.LAYERS))
-        gui.add_html(tables.legend())
+            of_fleets = [warehouse.LAYER] * is_fleet(source.sim.scenario)
+            self._layers = widgets.switches((*of_fleets, *overlays.LAYERS, *selected_agent.LAYERS))
+        gui.add_html(tables.legend(lost_time=bool(of_fleets)))
         self._inspector = Inspector(widgets, self._select_by_name)
         self._layout = Layout(left, gui.main_panel)
         widgets.on_click(client.scene.on_click(), self._click)
@@ -135,10 +138,14 @@ class Viewer:
         details |= overlays.beacons(frame, bodies, self._distance())
         details |= overlays.rain(frame, middle, self._distance())
         canvas.show("fleet", details | shared)
+        canvas.show("stations", self._station_names if "Names" in self._layers else {})
         seen = {} if row is None else selected_agent.shapes_of(frame, row, self._layers)
         # While it is followed these stay with it, however rarely they are drawn.
         canvas.show("selected", {} if self._following else seen)
         canvas.show("followed", seen if self._following else {}, grounded=False)
+
+    def draw_lost_time(self, shapes: Shapes) -> None:
+        self._canvas.show("lost", shapes if warehouse.LAYER in self._layers else {})
 
     def draw_panels(self, frame: Frame, history: History, shared: Mapping[str, str]) -> None:
         controls = self._controls

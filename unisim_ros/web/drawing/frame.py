@@ -48,6 +48,10 @@ class Frame:
         """By id."""
         return {trouble.id: trouble for trouble in self.sim.troubles()}
 
+    @cached_property
+    def activities(self) -> np.ndarray:
+        return np.asarray(self.sim.activities())
+
     def velocities(self, rows: np.ndarray) -> np.ndarray:
         """(rows, 2) in the frame `map`."""
         state = self.sim.state

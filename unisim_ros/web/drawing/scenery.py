@@ -25,6 +25,7 @@ from unisim_ros.web.drawing.shapes import (
     rectangles,
     trapezoids,
 )
+from unisim_ros.web.drawing.warehouse import stations
 
 MAX_BOXES = 30_000  # of a map, which is drawn coarser if it needs more; and of the walls
 MAX_CELLS = 4_000_000
@@ -37,7 +38,7 @@ class Scenery:
     def __init__(self, sim: Simulation) -> None:
         scenario, fleet = sim.scenario, sim.agents.scene.fleet
         self.unit = float(np.median(sim.agents.radius)) if len(sim.agents) else 0.25
-        self.shapes = road_shapes(scenario, self.unit)
+        self.shapes = road_shapes(scenario, self.unit) | stations(scenario, self.unit)
         if (occupancy := scenario.map) is not None:
             solid = occupancy.grid == OCCUPIED
             self._stand("map", map_boxes(occupancy, solid), 2.4, WALL)

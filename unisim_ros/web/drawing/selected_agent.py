@@ -12,6 +12,7 @@ from unisim_ros.engine.sensors.lidar import body_angles
 from unisim_ros.scenario import Lidar
 from unisim_ros.scenario.schema.drivers import ON_LINES
 from unisim_ros.scenario.schema.models import GRAVITY
+from unisim_ros.web.drawing import warehouse
 from unisim_ros.web.drawing.frame import Frame
 from unisim_ros.web.drawing.overlays import lookahead
 from unisim_ros.web.drawing.shapes import (
@@ -41,7 +42,8 @@ def shapes_of(frame: Frame, row: int, layers: Collection[str]) -> Shapes:
     sim = frame.sim
     state, centre, radius = sim.state, frame.positions[row], frame.agents.radius[row]
     shapes: Shapes = {"halo": Lines(rings(centre[None], 1.35 * radius), WHITE, 2.5)}
-    if np.isfinite(state.goal_x[row]):
+    shapes |= warehouse.plan_shapes(frame, row)
+    if np.isfinite(state.goal_x[row]) and "plan" not in shapes:
         way = np.linspace((state.goal_x[row], state.goal_y[row], centre[2]), centre, 40)
         shapes["way"] = Lines(segments(way)[::2], WHITE, 1.0)
     if "Lidar" in layers:
@@ -173,6 +175,7 @@ def facts(frame: Frame, row: int) -> list[tuple[str, str]]:
     ]
     return [
         ("state", state_of(frame, row, to_goal, near)),
+        *warehouse.facts(frame, row),
         ("model", f"{spec.model}, driver {spec.driver}"),
         ("position", ", ".join(map(_figure, frame.positions[row])) + " m"),
         ("velocity", twist(state.v[row], state.omega[row])),

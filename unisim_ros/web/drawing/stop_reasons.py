@@ -6,9 +6,10 @@ import numpy as np
 
 from unisim_ros.engine import WALL, AgentOrders
 from unisim_ros.scenario import AgentSpec
-from unisim_ros.scenario.schema.drivers import COMMANDED, ON_LINES
+from unisim_ros.scenario.schema.drivers import COMMANDED, ON_LINES, TO_GOALS
 from unisim_ros.web.drawing.frame import Frame
 from unisim_ros.web.drawing.shapes import circle, direction
+from unisim_ros.web.drawing.warehouse import reason_to_stand
 
 STANDING = 0.01  # of its speed limit
 _CANDIDATES = 24  # of the nearest agents, for the one that is in the way
@@ -33,6 +34,8 @@ def state_of(frame: Frame, row: int, to_goal: float, near: np.void) -> str:
         return f"braking for a pit stop of {orders.pit:.1f} s"
     if moving or abs(state.omega[row]) > 0.05:
         return "moving" if moving else "turning on the spot"
+    if not trouble and (at_work := reason_to_stand(frame, row)):
+        return f"stopped: {at_work}"
     if to_goal <= spec.goal_tolerance and spec.driver not in ON_LINES:
         return "stopped at its goal"
     if orders.pit > 0:
@@ -42,9 +45,9 @@ def state_of(frame: Frame, row: int, to_goal: float, near: np.void) -> str:
             return "stopped: it has no command, or that has timed out"
         if abs(v) <= slow:
             return "stopped: it is commanded to"
-    elif spec.driver == "suggestion" and np.isnan(to_goal) and np.isnan(v):
+    elif spec.driver in TO_GOALS and np.isnan(to_goal) and np.isnan(v):
         return "stopped: it has no goal"
-    elif spec.driver == "suggestion" and trouble:
+    elif spec.driver in TO_GOALS and trouble:
         return f"stopped: its goal is unreachable, {trouble.reason}"
     reason = _by_its_orders(spec, orders) if spec.driver in ("lane", "route") else None
     if sim.steps:

@@ -11,6 +11,7 @@ import numpy as np
 
 from unisim_ros.engine import NOBODY, Simulation
 from unisim_ros.web.drawing.shapes import AMBER, RED, WHITE, agent_colours
+from unisim_ros.web.drawing.warehouse import SHADES
 from unisim_ros.web.history import Log
 
 MAX_RANKED = 50
@@ -75,6 +76,11 @@ def status(title: str, sim: Simulation, factor: float | None, remarks: Iterable[
         "collisions": f"{sim.collision_count:,}",
         "goals reached": f"{sim.goals_reached:,}",
     }
+    if sim.scenario.tasks:
+        report = sim.task_report()
+        figures["tasks done"], figures["an hour"] = f"{report.done:,}", f"{report.per_hour:,.0f}"
+        figures["waiting"] = "" if math.isnan(report.waiting) else f"{report.waiting:.0%}"
+        remarks = [*remarks, f"The fleet has jammed: {report.jam}." * report.jammed]
     cells = "".join(f"<div><small>{k}</small><b>{_safe(v)}</b></div>" for k, v in figures.items())
     said = "".join(f'<div class="remark">{_safe(remark)}</div>' for remark in remarks if remark)
     return _block("status", f'<div class="figures">{cells}</div>{said}', title)
@@ -84,8 +90,11 @@ def prompt(text: str) -> str:
     return _block("prompt", f'<div class="remark">{_safe(text)}</div>') if text else ""
 
 
-def legend() -> str:
-    keys = (_dot(AMBER, "commanded"), _dot(WHITE, "suggested"), _dot(RED, "collision"))
+def legend(lost_time: bool = False) -> str:
+    keys = [_dot(AMBER, "commanded"), _dot(WHITE, "suggested"), _dot(RED, "collision")]
+    if lost_time:
+        shades = "".join(_dot(colour, "") for _, colour in SHADES)
+        keys.append(_Markup(f"<br>{shades} time lost, from little to most"))
     return _block("legend", " &ensp; ".join(keys))
 
 
