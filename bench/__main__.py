@@ -12,7 +12,7 @@ from pathlib import Path
 
 ON_CPU = (
     *("contacts", "avoidance", "scaling", "batches", "lidar", "navigation", "traffic", "racing"),
-    "corners",
+    *("corners", "tasks"),
     *(
         "launches",
         "recording",
