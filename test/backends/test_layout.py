@@ -15,7 +15,7 @@ from unisim_ros.backends.headers import Headers, includes
 
 FOLDERS = (  # from the lowest layer up
     *("data", "core", "broadphase", "maps", "models", "collision", "avoidance", "planning"),
-    *("sensors", "roads", "racing", "gradients"),
+    *("sensors", "roads", "racing", "gradients", "fleet_planner"),
 )
 TYPES = {"f8": "double", "i8": "long long", "u8": "unsigned long long", "i4": "int"}
 ALTIMETER = """

@@ -80,6 +80,11 @@ _TROUBLES = {
         {"x": 0.5, "y": 1.5, "command": [-0.1, 0]},
     ],
 }
+_FLEET = {
+    "dt": 0.05,
+    "defaults": {"driver": "fleet", "max_accel": 2},
+    "agents": [{"goal": [3, 1]}, {"x": 1.5, "theta": 3, "goal": [-2, 0]}],
+}
 _MODELS = {
     "dt": 0.1,
     "agents": [{}, {"x": 1, "model": "bicycle"}, {"y": 1, "model": "holonomic"}],
@@ -212,6 +217,12 @@ def _troubles(backend: Backend) -> Results:
     yield from _stepped(world, 8)
 
 
+def _fleet(backend: Backend) -> Results:
+    world = _world(_FLEET, backend)
+    yield from _stepped(world, 16)
+    yield world.stepper.suggest()
+
+
 def _gradients(backend: Backend) -> Results:
     world = _world(_MODELS, backend)
     start = np.zeros((len(STATE), len(world.agents)))
@@ -236,6 +247,7 @@ TRIALS: dict[str, Callable[[Backend], Results]] = {
     "a crowd": _crowd,
     "vehicles": _vehicles,
     "agents that do not arrive": _troubles,
+    "a coordinated fleet": _fleet,
     "gradients": _gradients,
     "velocity obstacles": _swarm,
 }

@@ -14,6 +14,7 @@ from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.faults import handlers as fault_handlers
 from unisim_ros.engine.faults import inputs as fault_inputs
 from unisim_ros.engine.faults.feature import Slip
+from unisim_ros.engine.fleet.feature import Fleet
 from unisim_ros.engine.models.feature import Motion
 from unisim_ros.engine.planning.feature import Waypoints
 from unisim_ros.engine.progress.feature import Progress
@@ -35,7 +36,7 @@ from unisim_ros.engine.world.world import World
 from unisim_ros.scenario.schema.agents import SENSOR_KEYS
 
 # In the order in which they act.
-FEATURES = (Motion(), Road(), Race(), Wheels(), Slip(), Task(), Progress(), Waypoints())
+FEATURES = (Motion(), Road(), Race(), Wheels(), Slip(), Task(), Progress(), Waypoints(), Fleet())
 
 # By their key in a scenario. The schema lists the keys, so a new sensor needs no line here.
 SENSORS: dict[str, type[Sensor]] = {

@@ -21,6 +21,7 @@ from unisim_ros.engine.device.batch import Batch
 from unisim_ros.engine.faults import active
 from unisim_ros.engine.faults import inputs as fault_inputs
 from unisim_ros.engine.features import FEATURES, SENSORS, apply_input
+from unisim_ros.engine.fleet.plans import FleetPlan, plan_of
 from unisim_ros.engine.inputs import Input
 from unisim_ros.engine.models.actions import action_bounds
 from unisim_ros.engine.models.state import spatial_state
@@ -287,6 +288,10 @@ class Simulation:
     def faults(self) -> list[ActiveFault]:
         """The faults that are in force, oldest first."""
         return active.listed(self._world)
+
+    def fleet_plan(self, agent: str | int, world: int = 0) -> FleetPlan | None:
+        """A robot's way to its goal and whom it waits for; None if it is not in the fleet."""
+        return plan_of(self._world, self._id_of(agent), checks.whole(world, "world"))
 
     def troubles(self) -> list[Trouble]:
         """The agents that are stuck now, or whose goals are unreachable. `str` gives a sentence."""

@@ -2,9 +2,10 @@
 //
 // A header includes only from its own folder and from those before it in this order:
 // data, core, broadphase, maps, models, collision, avoidance, planning, sensors, roads, racing,
-// gradients.
+// gradients, fleet_planner. The last has no kernels: its code runs only on the host.
 #pragma once
 #include "avoidance/drivers.hpp"
+#include "avoidance/fleet_driver.hpp"
 #include "avoidance/swarm.hpp"
 #include "collision/contacts.hpp"
 #include "collision/progress.hpp"
@@ -64,6 +65,7 @@
   KERNEL(take_commands)           \
   KERNEL(gather_neighbor_data)    \
   KERNEL(choose_velocities)       \
+  KERNEL(drive_fleet)             \
   KERNEL(choose_in_swarm)         \
   KERNEL(move_swarm)              \
   /* planning */                  \

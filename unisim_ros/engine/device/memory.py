@@ -60,6 +60,10 @@ class Memory:
     def read(self, name: str, count: int) -> NDArray[Any]:
         return self.backend.download(self.buffer(name), count, layout.BUFFERS[name])
 
+    def address(self) -> int:
+        """Where its `Sim` lies in the host's memory."""
+        return int(self._sims.ctypes.data + self._side * self._sims.itemsize)
+
     def flip(self, times: int) -> None:
         self._side ^= times & 1
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from unisim_ros.backends import Launch, layout
 from unisim_ros.engine.common.arithmetic import Floats, Ints
+from unisim_ros.engine.common.enums import Driver, Trait
 from unisim_ros.engine.device.columns import Columns
 from unisim_ros.engine.device.memory import Memory
 from unisim_ros.engine.maps.roadmap import (
@@ -19,6 +20,13 @@ from unisim_ros.engine.maps.roadmap import (
 )
 
 _PART = 1 << 24  # from which costs count where the goal is shut off; see maps/navigation.hpp
+
+
+def in_fleet(columns: Columns) -> Any:
+    """As the kernels' function of that name. The fleet's planner finds these agents' routes."""
+    driver, traits = columns.read_shared("driver"), columns.read_shared("traits")
+    commanded = (driver == Driver.COMMAND) | (driver == Driver.FILTER)
+    return (driver == Driver.FLEET) | commanded & (traits >> Trait.COORDINATED & 1 == 1)
 
 
 class Navigation:
@@ -36,7 +44,7 @@ class Navigation:
     def route(self, columns: Columns) -> None:
         """Gives a route to each agent that has a goal and no route."""
         x, y = columns.read("goal_x"), columns.read("goal_y")
-        indices = np.flatnonzero(~np.isnan(x) & (columns.read("route") < 0))
+        indices = np.flatnonzero(~np.isnan(x) & (columns.read("route") < 0) & ~in_fleet(columns))
         if not len(indices):
             return
         half_widths = columns.read("half_width")[indices]

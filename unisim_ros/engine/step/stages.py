@@ -84,6 +84,10 @@ def choose(needs: Needs, use: int) -> Launches:
     return tuple(Launch(kernel, use) for kernel in kernels)
 
 
+def follow_fleet_paths(use: int) -> Launches:
+    return (Launch("drive_fleet", use),)
+
+
 def build_broad_phase(moving: bool) -> Launches:
     """Rebuilds the spatial hash, if it is stale. Each launch depends on the one before."""
     return (

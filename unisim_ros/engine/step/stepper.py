@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +27,7 @@ from unisim_ros.engine.device.columns import CONSTANT, Columns
 from unisim_ros.engine.device.memory import Memory
 from unisim_ros.engine.maps.navigation import Navigation
 from unisim_ros.engine.step import stages
+from unisim_ros.engine.step.fleet_planner import FleetPlanner
 from unisim_ros.engine.step.velocity_samples import velocity_samples
 from unisim_ros.scenario import Scenario
 
@@ -90,6 +91,7 @@ class Stepper:
         self._rounds = 4
         self._sorting = True
         self.navigation: Navigation | None = None  # among walls
+        self.fleet: FleetPlanner | None = None
 
     def load(
         self,
@@ -102,6 +104,7 @@ class Stepper:
         """Replaces all agents with those of a table in id order. `groups` names their features."""
         batch = batch or Batch()
         batch.send(self._memory)
+        self.fleet = self.fleet if "fleet" in groups else None
         worlds = batch.count
         self._columns = Columns(self._memory, table, groups)
         count = self._columns.count
@@ -123,6 +126,12 @@ class Stepper:
         self._may_be_overcrowded = count > OVERCROWDING_THRESHOLD
         self._choose_stages()
         self._memory.allocate("paths", count if self.needs.paths else 0)
+
+    def attach_fleet(self, batch: Batch, load_floor: Callable[[Memory], None]) -> FleetPlanner:
+        """Gives the agents that have just been loaded their planner, which may be the old one."""
+        self.fleet = self.fleet or FleetPlanner(self._memory, load_floor)
+        self.fleet.attach(self._columns, batch, self.age)
+        return self.fleet
 
     def history(self) -> History:
         return History(self.age, self._buffers.encounters(), *self._min_distances)
@@ -269,6 +278,9 @@ class Stepper:
         self.check_overcrowding()
         self._find_routes()
         self.run(stages.choose(self.needs, Use.TO_SUGGEST))
+        if self.fleet:
+            self.fleet.publish(self.age)
+            self.run(stages.follow_fleet_paths(Use.TO_SUGGEST))
         read = self._columns.read_buffer
         return np.column_stack((read("scratch.chosen_v"), read("scratch.chosen_omega")))
 
@@ -309,6 +321,9 @@ class Stepper:
         large = self._agents_per_world * (10 if self.needs.suggestions else 1) >= SORTED_FROM
         if self._sorting and large and self._steps_to_sort <= 0:
             self.sort_by_cell()
+        if self.fleet:
+            self.fleet.plan(self.age)
+            steps = min(steps, self.fleet.steps_left(self.age))
         if self.needs.drivers:
             self._find_routes()
             self.run(())

@@ -15,6 +15,7 @@ from unisim_ros.engine.device.memory import Memory
 from unisim_ros.engine.inputs import Teleport
 from unisim_ros.engine.world.scene import Scene
 from unisim_ros.engine.world.specs import CORE_PARAMETERS
+from unisim_ros.engine.world.timed_rows import Rows
 from unisim_ros.scenario import AgentSpec, Scenario
 
 if TYPE_CHECKING:
@@ -76,6 +77,16 @@ class Feature:
     def report(self, agents: Agents) -> Launches:
         """Kernels that end a step. After them only a full buffer of events can give it up."""
         return ()
+
+    def on_install(self, world: World) -> None:
+        """Called once the agents have been replaced, for whatever reason."""
+
+    def on_restore(self, world: World) -> None:
+        """Called after that if the whole state is new, with any snapshot's rows in `world.lists`."""
+
+    def lists(self, world: World) -> dict[str, Rows]:
+        """The rows that a snapshot needs of state which is neither in columns nor in the lists."""
+        return {}
 
     def before_steps(self, world: World) -> None:
         """Called before each run of steps, once the inputs have been applied."""

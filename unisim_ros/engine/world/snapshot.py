@@ -20,6 +20,7 @@ from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.device.batch import MAX_WORLDS, Batch
 from unisim_ros.engine.device.columns import CONSTANT, DTYPES, Table, group_of
 from unisim_ros.engine.results import Snapshot
+from unisim_ros.engine.step.fleet_planner import check_plans
 from unisim_ros.engine.step.stepper import History
 from unisim_ros.engine.world import initial_state, odom_frame, parameters, timed_rows
 from unisim_ros.engine.world.agents import Agents
@@ -75,6 +76,9 @@ def capture(world: World) -> Snapshot:
         "ended": [list(_pending_event(event, batch)) for event in world.pending_events],
         "worlds": None if batch.single else batch.count,
     }
+    lists = dict(world.lists)
+    for feature in agents.features:
+        lists |= feature.lists(world)
     changes = batch.squeeze(world.changes())
     arrays = {
         "id": agents.ids,
@@ -82,7 +86,7 @@ def capture(world: World) -> Snapshot:
         "acceleration": changes[..., 0],
         **({"inertial": changes[..., 1:]} if agents.has_imu else {}),
         "encounters": history.encounters,
-        **timed_rows.as_arrays(world.lists),
+        **timed_rows.as_arrays(lists),
         **{f"worlds.{name}": column.copy() for name, column in batch.columns.items()},
     }
     return Snapshot(world.scene.scenario, meta, arrays, world.scene)
@@ -108,6 +112,8 @@ def restore(world: World, snapshot: Snapshot) -> None:
         lists = _lists(arrays, agents, batch)
     world.batch, world.lists = batch, lists
     world.install(agents, table, history, changes)
+    for feature in world.agents.features:
+        feature.on_restore(world)
     world.counts, world.pending_events = counts, pending_events
     world.set_clocks(*clocks)
 
@@ -303,6 +309,7 @@ def _lists(arrays: Table, agents: Agents, batch: Batch) -> dict[str, timed_rows.
         in_a_world = (rows["world"] >= 0) & (rows["world"] < batch.count)
         if len(timed_rows.of_present(rows[in_a_world], agents.contains)) < len(rows):
             raise ValueError(f"{name} names an unknown agent")
+    check_plans(lists["fleet_robots"], lists["fleet_steps"])
     faults = lists["faults"]
     if unknown := set(faults["kind"].tolist()).difference(timed_rows.FaultKind):
         raise NewerSnapshot(f"its fault of kind {min(unknown)}")

@@ -21,7 +21,11 @@ from unisim_ros.scenario.schema.footprint import half_width
 _COMPUTED: dict[str, Callable[[AgentSpec], float]] = {
     "model": lambda spec: MotionModel[spec.model.upper()],
     "driver": lambda spec: driver_code(spec.driver),
-    "traits": lambda spec: spec.yields << Trait.YIELDS | spec.brake_only << Trait.BRAKE_ONLY,
+    "traits": lambda spec: (
+        spec.yields << Trait.YIELDS
+        | spec.brake_only << Trait.BRAKE_ONLY
+        | spec.coordinated << Trait.COORDINATED
+    ),
     "corner_count": lambda spec: len(spec.footprint or ()),
     "half_width": lambda spec: half_width(spec.footprint or ()),
 }

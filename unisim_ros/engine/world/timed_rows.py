@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from unisim_ros.engine.common.arithmetic import Ints
 from unisim_ros.engine.device.columns import Table
+from unisim_ros.engine.step import fleet_planner
 
 Rows = NDArray[Any]
 
@@ -62,6 +63,9 @@ ROW_TYPES = {
     ),
     "station_totals": np.dtype(_whole("world station visits busy queued")),
     "task_times": np.dtype(_whole("world steps count")),  # a histogram
+    # Only in snapshots. In a running world the fleet's planner has them.
+    "fleet_robots": fleet_planner.ROBOT,
+    "fleet_steps": fleet_planner.STEP,
 }
 
 

@@ -129,6 +129,8 @@ class World:
         table = initial_state.starting_table(agents, batch, agents.ids, batch.indices())
         self.batch, self.pending_events, self.lists = batch, [], timed_rows.empty()
         self.install(agents, table, History())
+        for feature in self.agents.features:
+            feature.on_restore(self)
 
     def install(
         self, agents: Agents, table: Table, history: History, changes: Floats | None = None
@@ -149,6 +151,8 @@ class World:
         memory.set(**{f"any_{f.group}": agents.has(f.group) for f in self.available_features})
         columns, launches = initial_state.flat({**model, **table}), _launches(self.agents)
         self.stepper.load(columns, history, batch, agents.groups, launches)
+        for feature in agents.features:
+            feature.on_install(self)
         self._changes = {}
         if changes is not None:  # a spawn may bring the first IMU, and a deletion take the last
             width = 1 + len(INERTIAL) * agents.has_imu

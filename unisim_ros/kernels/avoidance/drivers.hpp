@@ -24,7 +24,6 @@ struct follow_plans : PerElement<follow_plans> {
 // What a driver asks for, before any avoidance. A feature's kernel may choose again afterwards.
 FN PreferredMotion preferred_by_driver(const Sim& s, i64 driver, i64 i) {
   switch (driver) {
-    case FLEET:
     case SUGGESTION: return preferred_motion(s, i);
     case FILTER: return {false, filtered_command(s, i)};
     default: return {false, live_command(s, i)};
@@ -52,13 +51,14 @@ struct Choice {
   Steering steering;
 
   FN void begin(const Sim& s, i64 use, i64 i) {
-    const i64 driver = use == TO_SUGGEST ? i64(SUGGESTION) : s.model.driver[i];
+    const i64 driver = use != TO_SUGGEST ? s.model.driver[i]
+                       : in_fleet(s, i)  ? i64(FLEET)
+                                         : i64(SUGGESTION);
     row = i, cause = NO_CAUSE, filtered = driver == FILTER;
     preferred = preferred_by_driver(s, driver, i);
     twist = preferred.twist;
     brake_only = filtered && has(s.model.traits[i], BRAKE_ONLY);
-    looks =
-        driver == SUGGESTION || driver == FLEET || (filtered && (moves(twist) || twist.omega != 0));
+    looks = driver == SUGGESTION || (filtered && (moves(twist) || twist.omega != 0));
     looks &= filtered || !is_held(s, i);
     steers = !filtered || (!brake_only && moves(twist));
   }

@@ -3,6 +3,7 @@
 #pragma once
 #include "avoidance/path_following.hpp"
 #include "avoidance/safety_filter.hpp"
+#include "maps/fleet_paths.hpp"
 #include "maps/navigation.hpp"
 
 enum BodyFlag {  // bit numbers
@@ -23,7 +24,7 @@ struct PreferredMotion {
 
 FN PreferredMotion preferred_motion(const Sim& s, i64 i) {
   const Commands& commands = s.commands;
-  if (is_held(s, i)) return {false, {0, 0}};
+  if (is_held(s, i) || in_fleet(s, i)) return {false, {0, 0}};
   if (s.status->age < commands.desired_until[i])
     return {false, within_limits(s, i, commands.desired_v[i], commands.desired_omega[i])};
   if (commands.goal_x[i] == commands.goal_x[i]) return {true, {0, 0}};
@@ -91,11 +92,15 @@ struct gather_neighbor_data {
     const Vec velocity = rotate({v, s.now.lateral[i]}, heading);
     const PreferredMotion preferred = preferred_motion(s, i);
     bool settled = !preferred.to_goal && preferred.twist.v == 0;
-    const Vec preferred_velocity = preferred.to_goal ? velocity_to_goal(s, use, i, p, settled)
-                                                     : velocity_for(s, i, preferred.twist);
+    Vec preferred_velocity = preferred.to_goal ? velocity_to_goal(s, use, i, p, settled)
+                                               : velocity_for(s, i, preferred.twist);
+    if (in_fleet(s, i)) {
+      preferred_velocity = fleet_direction(s, i) * s.model.max_speed[i];
+      settled = length2(preferred_velocity) == 0;
+    }
     const bool yields = cooperates(s, i);
-    const bool evades =
-        driver == FILTER ? !has(traits, BRAKE_ONLY) && moves(filtered_command(s, i)) : yields;
+    const bool evades = driver == FILTER ? !has(traits, BRAKE_ONLY) && moves(filtered_command(s, i))
+                                         : yields && !in_fleet(s, i);
     const bool mobile = s.model.max_speed[i] > 0 && !is_held(s, i);
     const bool away = preferred.to_goal && distance_to_goal(s, i, p) > s.model.goal_tolerance[i];
     const i64 flags = (evades && mobile && !on_tight_leg(s, use, i)) << RECIPROCATES |

@@ -7,6 +7,7 @@
 #pragma once
 #include "broadphase/spatial_hash.hpp"
 #include "collision/shapes.hpp"
+#include "maps/fleet_paths.hpp"
 #include "maps/navigation.hpp"
 
 // The direction in which an agent is trying to go.
@@ -113,6 +114,8 @@ struct watch_progress : PerElement<watch_progress> {
       own.stuck_at[i] = now, own.cause[i] = stands ? STANDING : CIRCLING;
     }
     own.blocker[i] = own_id(s, body_in_the_way(s, i, intended_direction(s, i, p, goal)));
+    if (in_fleet(s, i) && fleet_path(s, i).waits_for != NOBODY)
+      own.blocker[i] = fleet_path(s, i).waits_for;
     if (own.stuck_at[i] != now) return;
     const i64 steps = stands ? now - own.moved_at[i] : since_record;
     emit(s, STUCK, s.model.id[i], own.blocker[i], 1.0, p, steps * s.dt, {0, 0}, own.cause[i]);

@@ -62,6 +62,13 @@ FN bool follows_suggestions(i64 driver) {
 }
 // Whether an agent is loading at a station.
 FN bool is_held(const Sim& s, i64 row) { return s.any_task && s.commands.task.held[row]; }
+// Whether it drives by the fleet's plan, or is commanded and has that plan suggested to it.
+FN bool in_fleet(const Sim& s, i64 row) {
+  if (!s.any_fleet) return false;
+  const i64 driver = s.model.driver[row];
+  return driver == FLEET ||
+         (has(s.model.traits[row], COORDINATED) && (driver == COMMAND || driver == FILTER));
+}
 
 // An agent's id within its own world. WALL and NOBODY stay as they are.
 FN i64 own_id(const Sim& s, i64 id) { return id < 0 ? id : id & ((1LL << s.worlds.id_bits) - 1); }

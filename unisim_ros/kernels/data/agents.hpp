@@ -1,6 +1,7 @@
 // The agents' columns, in three structs: `Model` stays constant, `Commands` holds what has been
 // asked of each agent, and `State` is what a step changes. sim.hpp has the rules for this folder.
 #pragma once
+#include "data/fleet.hpp"
 #include "data/models.hpp"
 #include "data/progress.hpp"
 #include "data/racing.hpp"
@@ -10,7 +11,7 @@
 #include "data/wheels.hpp"
 
 enum Driver { COMMAND, FILTER, SUGGESTION, LANE, ROUTE, RACER, FLEET };
-enum Trait { YIELDS, BRAKE_ONLY, UNWATCHED, MEASURED_LATENCY };  // bit numbers
+enum Trait { YIELDS, BRAKE_ONLY, UNWATCHED, MEASURED_LATENCY, COORDINATED };  // bit numbers
 
 // Constant while the world steps. One entry per agent. Here and below, a feature's columns, such
 // as those of `motion`, exist only while its flag, such as Sim::any_motion, is set.
@@ -81,4 +82,5 @@ struct State {
   WheelState wheels;
   SlipState slip;
   WaypointState waypoints;
+  FleetState fleet;
 };

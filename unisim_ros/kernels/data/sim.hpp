@@ -222,6 +222,7 @@ struct Sim {
   i64 any_race;
   i64 any_wheels;
   i64 any_slip;
+  i64 any_fleet;
   i64 any_progress;
   i64 any_task;
   i64 any_waypoints;
@@ -245,6 +246,7 @@ struct Sim {
   Motion motion;
   Roads road;
   Race race;
+  Fleet fleet;
   Tape tape;
   Status* status;
   real* corners;  // x, y of every footprint, counter-clockwise

@@ -149,6 +149,11 @@ class AgentSpec:
     yields: bool = key(
         Flag(), False, "Whether others can count on its planner to follow the suggestions."
     )
+    coordinated: bool = key(
+        Flag(),
+        False,
+        "Whether a commanded agent has [the fleet's plan](fleets.md) as its suggestion.",
+    )
     brake_only: bool = key(Flag(), False, "The `filter` driver may slow it, but not steer it.")
     command_latency: float | None = key(
         NOT_NEGATIVE,

@@ -15,6 +15,7 @@ GRAVITY = 9.81
 ARM_LENGTH = 0.15
 # An action's bounds are finite unless the user lifts them.
 _LIMITS = {"max_accel": 2.0, "max_ang_accel": 6.0}
+_IN_FLEETS = ("unicycle", "holonomic")
 
 NO_WHEELBASE = "the wheelbase l_f + l_r must be above 0"
 
@@ -29,6 +30,11 @@ def complete_agent(given: dict[str, Any], written: Any) -> None:
     for slot in controls[given["control"]]:
         if slot.limit in _LIMITS:
             given.setdefault(slot.limit, _LIMITS[slot.limit])
+    if (given.get("driver") == "fleet" or given.get("coordinated")) and model not in _IN_FLEETS:
+        cause = (
+            f"must be {' or '.join(_IN_FLEETS)} in the fleet, which turns on the spot, got {model}"
+        )
+        raise Fault(cause).under(written, "model")
     if model == "bicycle":
         _complete_bicycle(given, written)
     if model == "drone":

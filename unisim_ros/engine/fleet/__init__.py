@@ -1,0 +1,1 @@
+"""The driver `fleet`: robots that drive by one shared plan."""
