@@ -117,7 +117,7 @@ def test_the_compiler_agrees_with_every_offset_type_enum_and_constant(tmp_path):
 
 def test_a_layout_that_differs_from_the_compilers_is_noticed(kernels, tmp_path):
     read = layout_of(kernels)
-    replace(kernels / "data/events.hpp", "STEERED, SLOWED", "SLOWED, STEERED")
+    replace(kernels / "data/events.hpp", "STEERED,\n  SLOWED", "SLOWED,\n  STEERED")
     assert false_claims(read, tmp_path) == ["Cause::STEERED == 1", "Cause::SLOWED == 2"]
 
 

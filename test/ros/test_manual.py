@@ -36,7 +36,7 @@ def quoted(cell):
 
 
 def in_graph(name):
-    return "/" + name.lstrip("/").replace("<agent>", "robot1")
+    return "/" + name.lstrip("/").replace("<agent>", "robot1").replace("<door>", "gate")
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +45,7 @@ def nodes(start_shared):
     robot = {"name": "robot1", "urdf": ROOT / "config/robots/rover.urdf", "x": -9}
     robot |= dict.fromkeys(SENSOR_KEYS, True)
     scene = {"map": ROOT / "config/scenarios/maps/warehouse.yaml", "agents": [robot]}
+    scene["doors"] = [{"name": "gate", "points": [[20, 0], [20, 1]]}]
     layouts = ("namespaced", "shared")
     clients = [start_shared(scene, tf_layout=each, follow_initialpose=True) for each in layouts]
     for client in clients:

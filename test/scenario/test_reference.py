@@ -11,6 +11,7 @@ from unisim_ros.scenario import (
     AgentSpec,
     Avoidance,
     Contacts,
+    Door,
     Expectation,
     Frames,
     Lidar,
@@ -19,6 +20,7 @@ from unisim_ros.scenario import (
     Scenario,
     Track,
     Wall,
+    Zone,
     sample_scenarios,
 )
 from unisim_ros.scenario.formats.ros_map import MapFile
@@ -45,6 +47,7 @@ TABLES = {
     ("maps.md", "The map key"): keys_of(MapOptions),
     ("maps.md", "ROS maps"): keys_of(MapFile),
     ("maps.md", "Walls"): keys_of(Wall),
+    **{("zones.md", part.__name__): keys_of(part) for part in (Zone, Door)},
     ("roads.md", "Road"): keys_of(Road),
     ("roads.md", "Track"): keys_of(Track),
     **{("scripts.md", part.__name__): keys_of(part) for part in (Trigger, Condition, Action)},

@@ -10,6 +10,7 @@ from unisim_ros.engine.common.enums import NEVER, NOBODY, WALL
 from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.device.batch import MAX_WORLD_ID
 from unisim_ros.engine.features import INPUT_TYPES, PARAMETER_KEYS
+from unisim_ros.engine.maps.drawing import DOOR_COLOURS, ZONE_COLOURS, door_lines, zone_lines
 from unisim_ros.engine.models.feature import DivergenceWarning, divergence_message
 from unisim_ros.engine.placement import place
 from unisim_ros.engine.progress.feature import GoalWarning
@@ -47,6 +48,7 @@ __all__ = [
     "BACKENDS",
     "COLLISION",
     "DIFFERENTIATING",
+    "DOOR_COLOURS",
     "EVENT",
     "INPUT_TYPES",
     "MAX_WORLD_ID",
@@ -57,6 +59,7 @@ __all__ = [
     "TELEMETRY",
     "VARIANCE_FLOOR",
     "WALL",
+    "ZONE_COLOURS",
     "ActiveFault",
     "AgentOrders",
     "Agents",
@@ -84,10 +87,12 @@ __all__ = [
     "controller_class",
     "describe_troubles",
     "divergence_message",
+    "door_lines",
     "fault_for",
     "joined",
     "place",
     "select_backend",
     "source_file",
     "terrain_outlines",
+    "zone_lines",
 ]

@@ -74,6 +74,8 @@ _VEHICLES = {
 _TROUBLES = {
     "dt": 4.0,
     "map": {"grid": [[0, 0, 0, 100], [0, 0, 0, 0]]},
+    "zones": [{"kind": "keep_out", "points": [[2, 1], [3, 1], [3, 2]]}],
+    "doors": [{"name": "door", "points": [[1.6, 0], [1.6, 1]]}],
     "agents": [
         {"x": 0.5, "y": 0.5, "goal": [3.5, 0.5]},
         {"x": 1.2, "y": 0.5},

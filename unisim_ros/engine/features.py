@@ -11,6 +11,8 @@ from typing import Any
 
 from unisim_ros.engine import inputs
 from unisim_ros.engine.common.errors import InputError
+from unisim_ros.engine.doors.handlers import apply_set_door
+from unisim_ros.engine.doors.inputs import SetDoor
 from unisim_ros.engine.faults import handlers as fault_handlers
 from unisim_ros.engine.faults import inputs as fault_inputs
 from unisim_ros.engine.faults.feature import Slip
@@ -59,6 +61,7 @@ HANDLERS: dict[type, Callable[[Any, World], int | None]] = {
     inputs.Reset: core_handlers.apply_reset,
     inputs.ResetWorlds: core_handlers.apply_reset_worlds,
     inputs.Restore: core_handlers.apply_restore,
+    SetDoor: apply_set_door,
     road_inputs.ChangeLane: road_handlers.apply_change_lane,
     road_inputs.SetSpeed: road_handlers.apply_set_speed,
     road_inputs.Brake: road_handlers.apply_brake,

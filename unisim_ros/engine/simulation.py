@@ -18,11 +18,14 @@ from unisim_ros.engine.common.arithmetic import Floats, Ints
 from unisim_ros.engine.common.enums import EncounterFlag
 from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.device.batch import Batch
+from unisim_ros.engine.doors.handlers import close_waiting_doors
+from unisim_ros.engine.doors.inputs import SetDoor
 from unisim_ros.engine.faults import active
 from unisim_ros.engine.faults import inputs as fault_inputs
 from unisim_ros.engine.features import FEATURES, SENSORS, apply_input
 from unisim_ros.engine.fleet.plans import FleetPlan, plan_of
 from unisim_ros.engine.inputs import Input
+from unisim_ros.engine.maps.zones import DoorState
 from unisim_ros.engine.models.actions import action_bounds
 from unisim_ros.engine.models.state import spatial_state
 from unisim_ros.engine.preparation import Preparation
@@ -175,6 +178,8 @@ class Simulation:
         if self.scripted:
             self._scheduler.before_steps()
         end = min(end, world.ticks + min(late_commands.deliver(world), self._dispatcher.act()))
+        if close_waiting_doors(world):
+            end = min(end, world.ticks + 1)
         for feature in world.agents.features:
             feature.before_steps(world)
         while True:
@@ -266,6 +271,21 @@ class Simulation:
     def teleport(self, agent: str | int, x: float, y: float, theta: float, **more: Any) -> None:
         """`more` are the other fields of `Teleport`, such as `v`, `z` and `world`."""
         self.apply(inputs.Teleport(self._id_of(agent), x, y, theta, **more))
+
+    def open_door(self, name: str, world: int | None = None) -> None:
+        self.apply(SetDoor(name, True, world))
+
+    def close_door(self, name: str, world: int | None = None) -> None:
+        """It closes as soon as no body is in it."""
+        self.apply(SetDoor(name, False, world))
+
+    def doors(self, world: int = 0) -> dict[str, str]:
+        """By name: `open`, `closed`, or `closing` while it waits for a body to leave."""
+        (states,) = self._world.door_states()[
+            self._world.batch.indices(checks.whole(world, "world"))
+        ]
+        named = zip(self.scenario.doors, states.tolist())
+        return {door.name: DoorState(state).name.lower() for door, state in named}
 
     def drop_sensor(self, agent: str | int, sensor: str, **more: Any) -> None:
         """Here and in the next three, `more` may be `seconds` and `world`."""

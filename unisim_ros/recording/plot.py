@@ -17,6 +17,7 @@ from unisim_ros.recording.analysis.signatures import is_signed, sign
 from unisim_ros.recording.analysis.trace import MAX_AGENTS, Frame, Trace
 from unisim_ros.recording.errors import RecordingError
 from unisim_ros.recording.outputs import OutputKind
+from unisim_ros.recording.plot_zones import Doors, draw_zones
 from unisim_ros.scenario import Scenario
 
 PICTURES, ANIMATIONS = (".png", ".svg", ".pdf"), (".gif", ".mp4")
@@ -114,6 +115,8 @@ class Picture:
         floor, few = self.floor, len(trace.agents) <= 50
         draw_walls(floor, trace.scenario)
         _draw_roads(floor, trace.scenario)
+        draw_zones(floor, trace.scenario)
+        self._doors = Doors(floor, trace.scenario)
         self.trails = LineCollection(
             [], colors=list(self._colour.values()), linewidths=1.3 if few else 0.4, alpha=0.8
         )
@@ -152,6 +155,7 @@ class Picture:
     def show(self, index: int) -> None:
         trace, frame = self._trace, self._trace.frames[index]
         self.trails.set_segments(self._paths[:, : 2 * index + 2])
+        self._doors.show(frame.doors)
         self._bodies.set_verts(self._outlines(frame))
         self._bodies.set_facecolor([self._colour[agent] for agent in frame.ids.tolist()])
         self._goals.set_data(*frame.goals[: 50 * self._few].T)

@@ -15,6 +15,7 @@ from unisim_ros.scenario.schema.roads import Road, Track
 from unisim_ros.scenario.schema.sensors import Frames, Imu, Lidar, Odometry
 from unisim_ros.scenario.schema.tasks.key import Job, Station, Tasks
 from unisim_ros.scenario.schema.tasks.wander import Wander
+from unisim_ros.scenario.schema.zones import Door, Zone
 
 __all__ = [
     "MAX_AGENTS",
@@ -22,6 +23,7 @@ __all__ = [
     "Avoidance",
     "Contacts",
     "Crowd",
+    "Door",
     "Expectation",
     "Frames",
     "Imu",
@@ -41,5 +43,6 @@ __all__ = [
     "Urdf",
     "Wall",
     "Wander",
+    "Zone",
     "sample_scenarios",
 ]

@@ -27,7 +27,8 @@ def _added(section: object, old: set[str]) -> dict[str, Any]:
     return {name: value for name, value in write_keys(section).items() if name not in old}
 
 
-_ADDED_TO_AGENTS = _added(AgentSpec(), _AGENT_KEYS) | {"tasks": None}  # and to the top level
+_ADDED_TO_AGENTS = _added(AgentSpec(), _AGENT_KEYS)
+_ADDED_TO_AGENTS |= {"tasks": None, "zones": [], "doors": []}  # of the top level
 _ADDED_UNDER = {
     "lidar": _added(Lidar(), _LIDAR_KEYS),
     "odometry": _added(Odometry(), _ODOMETRY_KEYS),

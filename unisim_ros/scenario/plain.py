@@ -42,7 +42,7 @@ def plain_data(scenario: Scenario) -> Data:
             return False
 
     # Agents have been done one by one, which is faster than reading the whole for each key.
-    done = ("version", "agents", "walls", "expectations", "defaults", "map")
+    done = ("version", "agents", "walls", "expectations", "defaults", "map", "zones")
     _prune(data, is_same, {}, kept=done)
     unused = {name for name in done if not data[name] and (name != "agents" or "crowds" in data)}
     return {name: value for name, value in data.items() if name not in unused}

@@ -31,12 +31,14 @@ from unisim_ros.scenario.schema.top_level import FORMAT_VERSION, ScenarioSpec, p
 from unisim_ros.scenario.schema.triggers import MAX_TRIGGERS, read_trigger
 from unisim_ros.scenario.schema.urdf.defaults import as_template
 from unisim_ros.scenario.schema.urdf.key import files_in
+from unisim_ros.scenario.schema.zones import MAX_DOORS, MAX_ZONES, read_door, zone_reader
 from unisim_ros.scenario.validation import consistency
 from unisim_ros.scenario.validation.clearance import Obstacles
 from unisim_ros.scenario.validation.roads import check_lane, check_lanes, check_race
 from unisim_ros.scenario.validation.scripts import check_scripts
 from unisim_ros.scenario.validation.tasks import check_tasks
 from unisim_ros.scenario.validation.warnings import warn_of_agent, warn_of_scenario
+from unisim_ros.scenario.validation.zones import check_doors
 
 MAX_CROWDS = 1000
 MAX_TERRAIN = 1000
@@ -73,6 +75,7 @@ class Scenario(ScenarioSpec):
             consistency.check_count(scenario, mapping)
             consistency.check_names(scenario, mapping)
             consistency.check_starts(scenario, scenario._obstacles, mapping)
+            check_doors(scenario, mapping)
             check_lanes(scenario, mapping)
             check_race(scenario, mapping)
             check_scripts(scenario, mapping)
@@ -188,6 +191,8 @@ def _read_sections(written: Any, folder: Path, source: str) -> dict[str, Any]:
         lists = (wall.get("points") if isinstance(wall, Mapping) else wall for wall in walls)
         consistency.check_wall_points(sum(len(p) for p in lists if isinstance(p, list)), written)
     given["walls"] = _read_list(written, "walls", MAX_WALL_POINTS, lambda _, v: read_wall(v))
+    given["zones"] = _read_list(written, "zones", MAX_ZONES, zone_reader(folder))
+    given["doors"] = _read_list(written, "doors", MAX_DOORS, lambda _, v: read_door(v))
     given["crowds"] = _read_list(written, "crowds", MAX_CROWDS, crowd)
     given["agents"] = _read_list(
         written, "agents", MAX_AGENTS, lambda _, v: read_agent(v, defaults)

@@ -18,6 +18,7 @@ from unisim_ros.web.drawing.bodies import Bodies
 from unisim_ros.web.drawing.frame import Frame, version_of
 from unisim_ros.web.drawing.scenery import Scenery
 from unisim_ros.web.drawing.shapes import BLUE
+from unisim_ros.web.drawing.zones import door_shapes
 from unisim_ros.web.history import History, Past
 from unisim_ros.web.panels import tables
 from unisim_ros.web.playback import Playback
@@ -222,6 +223,7 @@ class Dashboard:
     def _draw_details(self, now: float) -> None:
         shared = overlays.collisions(self._frame, self._history, self._scenery.unit, now)
         shared |= overlays.troubles(self._frame)
+        shared |= door_shapes(self._frame.sim, self._scenery.unit)
         for viewer in self._viewers.values():
             viewer.draw_details(self._frame, self._bodies, self._history, shared)
 

@@ -244,7 +244,7 @@ def test_the_way_depends_on_no_history_and_no_backend(backend):
     assert sim.checksum() == fresh.checksum()
 
 
-def test_nothing_is_made_until_a_suggestion_needs_it(monkeypatch):
+def test_nothing_is_made_without_both_walls_and_a_goal(monkeypatch):
     monkeypatch.setattr(
         roadmap.RoadmapCache, "roadmap", lambda *_: pytest.fail("a roadmap was made")
     )

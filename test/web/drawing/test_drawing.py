@@ -9,7 +9,7 @@ from test.web.served import simulation
 from unisim_ros.engine.racing.inputs import Obstacle
 from unisim_ros.engine.racing.repulsion import reach
 from unisim_ros.scenario.formats.occupancy import OccupancyMap
-from unisim_ros.web.drawing import overlays, scenery, selected_agent
+from unisim_ros.web.drawing import boxes, overlays, scenery, selected_agent
 from unisim_ros.web.drawing.bodies import Bodies
 from unisim_ros.web.drawing.frame import Frame
 from unisim_ros.web.drawing.shapes import trapezoids
@@ -38,9 +38,9 @@ def test_a_maps_boxes_cover_its_blocked_cells_and_no_others(monkeypatch):
     rows, columns = np.indices(cells.shape).reshape(2, -1)
     centres = 3 - 1j + 0.5 * (columns + 0.5 + 1j * (rows + 0.5)) * np.exp(0.7j)
     points = np.column_stack((centres.real, centres.imag))
-    assert (covered(scenery.map_boxes(occupancy, cells), points) == cells.ravel()).all()
-    monkeypatch.setattr(scenery, "MAX_BOXES", 5)
-    coarse = scenery.map_boxes(occupancy, cells)
+    assert (covered(boxes.map_boxes(occupancy, cells), points) == cells.ravel()).all()
+    monkeypatch.setattr(boxes, "MAX_BOXES", 5)
+    coarse = boxes.map_boxes(occupancy, cells)
     assert len(coarse) <= 5 and covered(coarse, points)[cells.ravel()].all()
 
 

@@ -11,6 +11,7 @@ from unisim_ros.engine.common.arithmetic import Floats, Ints
 from unisim_ros.engine.common.enums import Driver, Trait
 from unisim_ros.engine.device.columns import Columns
 from unisim_ros.engine.device.memory import Memory
+from unisim_ros.engine.maps.door_routes import with_closed_doors
 from unisim_ros.engine.maps.roadmap import (
     MAX_NODES,
     Roadmap,
@@ -20,6 +21,7 @@ from unisim_ros.engine.maps.roadmap import (
 )
 
 _PART = 1 << 24  # from which costs count where the goal is shut off; see maps/navigation.hpp
+_SPARE_ROADMAPS = 16  # for states of the doors that may come again
 
 
 def in_fleet(columns: Columns) -> Any:
@@ -32,30 +34,42 @@ def in_fleet(columns: Columns) -> Any:
 class Navigation:
     """The roadmaps and routes on one device. Goals with the same goal node share a route.
 
-    All of it follows from the walls, a radius and a goal, so snapshots do not store it.
+    All of it follows from the walls, the closed doors, a radius and a goal, so snapshots do not
+    store it.
     """
 
-    def __init__(self, memory: Memory, roadmaps: RoadmapCache) -> None:
-        self._memory, self._cache = memory, roadmaps
-        self._roadmaps: dict[float, Roadmap] = {}  # by size, in the device's order
+    def __init__(self, memory: Memory, roadmaps: RoadmapCache, doors: Floats) -> None:
+        self._memory, self._cache, self._doors = memory, roadmaps, doors
+        self.closed_doors = np.zeros((1, 0), bool)  # (worlds, doors); the routes must follow it
+        self._forget()
+
+    def _forget(self) -> None:
+        # By size and closed doors, in the device's order.
+        self._roadmaps: dict[tuple[float, bytes], Roadmap] = {}
         self._first_cost = np.empty((0, MAX_NODES), np.int64)  # by roadmap and goal node, or -1
         self._costs = self._cost_capacity = 0
 
     def route(self, columns: Columns) -> None:
         """Gives a route to each agent that has a goal and no route."""
         x, y = columns.read("goal_x"), columns.read("goal_y")
+        if len(self._doors) and len(self._roadmaps) > _SPARE_ROADMAPS:
+            in_use = np.unique(columns.read("roadmap")[~np.isnan(x)])
+            if len(self._roadmaps) > _SPARE_ROADMAPS + 2 * len(in_use):
+                self._forget()
+                columns.write(None, route=-1)
         indices = np.flatnonzero(~np.isnan(x) & (columns.read("route") < 0) & ~in_fleet(columns))
         if not len(indices):
             return
+        worlds = columns.read("world")[indices] if len(self._doors) else None
         half_widths = columns.read("half_width")[indices]
         radii = np.where(half_widths > 0, half_widths, columns.read("radius")[indices])
-        routes = self._routes_to(radii, x[indices], y[indices])
+        routes = self._routes_to(radii, x[indices], y[indices], worlds)
         has_node = routes["goal_node"] >= 0  # unless its roadmap is empty
         indices, routes = indices[has_node], routes[has_node]
         columns.write(indices, roadmap=routes["roadmap"], route=self._first_costs(routes))
 
     def connects(self, radius: float, start: tuple[float, float], ends: Floats) -> bool:
-        """Whether the roadmap has a way from `start` to any of `ends`, which are (n, 2)."""
+        """Whether the roadmap has a way from `start` to any of `ends`, (n, 2), with doors open."""
         x, y = np.vstack((ends, start)).T
         routes = self._routes_to(np.full(len(x), radius), x, y)
         if (routes["goal_node"] < 0).any():
@@ -64,10 +78,10 @@ class Navigation:
         costs = self._memory.read("navigation.costs", int(indices[-1]) + 1)
         return bool((costs[indices] < _PART).any())
 
-    def _routes_to(self, radii: Floats, x: Floats, y: Floats) -> Any:
+    def _routes_to(self, radii: Floats, x: Floats, y: Floats, worlds: Ints | None = None) -> Any:
         """The kernels' routes to these points, each with its goal node."""
         routes: Any = np.zeros(len(radii), layout.BUFFERS["navigation.routes"])
-        routes["roadmap"] = self._roadmaps_for(radii)
+        routes["roadmap"] = self._roadmaps_for(radii, worlds)
         routes["x"], routes["y"] = x, y
         self._send(routes)
         self._memory.run((Launch("find_goal_nodes"),), len(routes))
@@ -82,15 +96,25 @@ class Navigation:
             known[new[missing]] = self._measure(routes[examples[missing]])
         return np.asarray(known[keys])
 
-    def _roadmaps_for(self, radii: Floats) -> Ints:
+    def _roadmaps_for(self, radii: Floats, worlds: Ints | None) -> Ints:
+        """Without `worlds`, all doors are open."""
         sizes, which = np.unique(self._cache.sizes_for(radii), return_inverse=True)
-        if new := [size for size in sizes.tolist() if size not in self._roadmaps]:
-            made = {size: self._cache.roadmap(size, self._memory) for size in new}
+        keys = [(size, bytes(len(self._doors))) for size in sizes.tolist()]
+        if worlds is not None:
+            rows = np.column_stack((which, self.closed_doors[worlds]))
+            rows, which = np.unique(rows, axis=0, return_inverse=True)
+            keys = [(keys[size][0], bytes(closed)) for size, *closed in rows.tolist()]
+        if new := [key for key in keys if key not in self._roadmaps]:
+            made = {key: self._roadmap(*key) for key in new}
             self._roadmaps.update(made)
             self._first_cost = np.vstack((self._first_cost, np.full((len(new), MAX_NODES), -1)))
             load_roadmaps(self._memory, list(self._roadmaps.values()))
         order = list(self._roadmaps)
-        return np.array([order.index(size) for size in sizes.tolist()])[which]
+        return np.array([order.index(key) for key in keys])[which.reshape(-1)]
+
+    def _roadmap(self, size: float, closed: bytes) -> Roadmap:
+        roadmap, doors = self._cache.roadmap(size, self._memory), np.flatnonzero(list(closed))
+        return with_closed_doors(roadmap, self._doors[doors]) if len(doors) else roadmap
 
     def _send(self, routes: Any) -> None:
         self._memory.load("navigation.routes", routes)

@@ -29,6 +29,8 @@ SIZES_PER_OCTAVE = 16
 OFF_MAP_COST = 8  # times that of a way on the map
 WORKERS = 256
 
+Fences = layout.enum("Fences")
+
 
 @dataclass(frozen=True, eq=False)
 class Roadmap:
@@ -105,18 +107,12 @@ class RoadmapCache:
     def _attempt(self, header: Any, memory: Memory) -> Roadmap | None:
         """Builds the roadmap at this resolution, or returns None if it is too large."""
         columns, rows, cells = (int(header[name][0]) for name in ("columns", "rows", "cells"))
-        capacity = 4 * MAX_NODES  # some will turn out to be within walls
-        memory.load("navigation.roadmaps", header)
-        memory.allocate("navigation.found", 1 + 2 * capacity)
-        memory.set("navigation.", found_capacity=capacity)
-        run_workers(memory, "place_nodes", columns * rows, 3 * (cells + 1) ** 2)
-        found = memory.read("navigation.found", 1 + 2 * capacity).astype(np.int64)
-        if found[0] > capacity:
+        if (found := self._place_nodes(header, memory)) is None:
             return None
-        u, v = np.divmod(np.unique(found[1::2][: found[0]] << 32 | found[2::2][: found[0]]), 2**32)
+        u, v = np.divmod(found, 2**32)
         parts = cells * layout.CONSTANTS["CELL_PARTS"]
         block = np.minimum(v // parts, rows - 1) * columns + np.minimum(u // parts, columns - 1)
-        x, y = (header[name] + at * (header["side"] / parts) for name, at in (("x", u), ("y", v)))
+        x, y = _centres(header, found)
         kept = np.flatnonzero(~self._solids.touch_discs(x, y, 0.0))
         kept = kept[np.argsort(block[kept], kind="stable")]
         counts = np.bincount(block[kept], minlength=columns * rows)
@@ -141,6 +137,16 @@ class RoadmapCache:
             nodes[name] = open_before[nodes[name]]
         return Roadmap(header, blocks, nodes, links[links["cost"] > 0])
 
+    def _place_nodes(self, header: Any, memory: Memory) -> Ints | None:
+        """Sorted places, as column << 32 | row. Those in keep-outs serve to find the way out."""
+        found = _search_blocks(header, memory, Fences.FROM_BOTH_SIDES)
+        keep_outs = Obstacles(None, (), zones=self._scenario.zones, mask_sincos=sincos)
+        if found is None or not keep_outs:
+            return found
+        if (inner := _search_blocks(header, memory, Fences.FROM_NOWHERE)) is None:
+            return None
+        return np.union1d(found, inner[keep_outs.touch_discs(*_centres(header, inner), 0.0)])
+
     @cached_property
     def _solids(self) -> Obstacles:
         occupancy = self._scenario.map
@@ -154,6 +160,29 @@ class RoadmapCache:
         u, v = self._solids.to_grid(x, y)
         height, width = np.multiply(occupancy.grid.shape, occupancy.resolution)
         return np.asarray((u < 0) | (v < 0) | (u > width) | (v > height))
+
+
+def _search_blocks(header: Any, memory: Memory, fences: int) -> Ints | None:
+    columns, rows, cells = (int(header[name][0]) for name in ("columns", "rows", "cells"))
+    capacity = 4 * MAX_NODES  # some will turn out to be within walls
+    memory.load("navigation.roadmaps", header)
+    memory.allocate("navigation.found", 1 + 2 * capacity)
+    memory.set("navigation.", found_capacity=capacity)
+    memory.set("walls.", fences=fences)
+    try:
+        run_workers(memory, "place_nodes", columns * rows, 3 * (cells + 1) ** 2)
+    finally:
+        memory.set("walls.", fences=Fences.FROM_OUTSIDE)
+    found = memory.read("navigation.found", 1 + 2 * capacity).astype(np.int64)
+    if found[0] > capacity:
+        return None
+    return np.asarray(np.unique(found[1::2][: found[0]] << 32 | found[2::2][: found[0]]))
+
+
+def _centres(header: Any, found: Ints) -> tuple[Floats, Floats]:
+    u, v = np.divmod(found, 2**32)
+    part = header["side"] / (header["cells"] * layout.CONSTANTS["CELL_PARTS"])
+    return header["x"] + u * part, header["y"] + v * part
 
 
 def _finest_cell(box: Box) -> float:

@@ -1,4 +1,4 @@
-"""The edges of the map and the scenario's walls, as line segments in a uniform grid."""
+"""The edges of the map, the walls, the doors and the zones, as line segments in a uniform grid."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from unisim_ros.engine.common.arithmetic import Floats, Ints, sincos
 from unisim_ros.engine.device.memory import Memory
-from unisim_ros.scenario import Scenario
-from unisim_ros.scenario.formats.occupancy import OccupancyMap
+from unisim_ros.scenario import Scenario, Zone
+from unisim_ros.scenario.formats.occupancy import OCCUPIED, OccupancyMap
 from unisim_ros.scenario.parsing.errors import ScenarioError
 from unisim_ros.scenario.schema.map_and_walls import Wall
 
@@ -52,6 +52,12 @@ class WallGrid:
     cell: float
     first: NDArray[np.int32]
     listed: NDArray[np.int32]
+    kinds: tuple[int, int, int] = (0, 0, 0)  # where the doors begin, and the fences begin and end
+
+    @property
+    def solid(self) -> Floats:
+        """The `ends` of the map and the walls alone."""
+        return self.ends[: self.kinds[0]]
 
     def load(self, memory: Memory) -> None:
         for name in ("ends", "first", "listed"):
@@ -59,6 +65,7 @@ class WallGrid:
         (x, y), (columns, rows) = self.box.low, self.box.shape(self.cell)
         memory.set("walls.", count=len(self.ends), x=x, y=y, cell=self.cell)
         memory.set("walls.", columns=columns, rows=rows)
+        memory.set("walls.", **dict(zip(("first_door", "first_fence", "end_fence"), self.kinds)))
 
 
 def load_map_area(occupancy: OccupancyMap, memory: Memory) -> None:
@@ -71,7 +78,13 @@ def load_map_area(occupancy: OccupancyMap, memory: Memory) -> None:
 def wall_grid(scenario: Scenario) -> WallGrid:
     ends = _drawn(scenario.walls)
     if scenario.map is not None:
-        ends = np.concatenate((_outline(scenario.map, scenario.source), ends))
+        ends = np.concatenate((_outline(scenario.map, f"{scenario.source}: map"), ends))
+    parts = [ends, _drawn([door.wall for door in scenario.doors])]
+    for kind in ("keep_out", "one_way"):
+        borders = (border_of(zone, scenario.source) for zone in scenario.zones if zone.kind == kind)
+        parts.append(np.concatenate([ends[:0], *borders]))
+    doors, fences, end, _ = np.cumsum([len(part) for part in parts]).tolist()
+    ends = np.concatenate(parts)
     if not len(ends):
         box = Box(np.zeros(2), np.zeros(2))
         return WallGrid(ends, box, 1.0, np.zeros(2, np.int32), np.zeros(0, np.int32))
@@ -80,7 +93,16 @@ def wall_grid(scenario: Scenario) -> WallGrid:
     cells, segments = (np.concatenate(part) for part in zip(*_listings(ends, box, cell)))
     first = np.zeros(math.prod(box.shape(cell)) + 1, np.int32)
     first[1:] = np.cumsum(np.bincount(cells, minlength=len(first) - 1))
-    return WallGrid(ends, box, cell, first, segments[np.argsort(cells, kind="stable")])
+    listed = segments[np.argsort(cells, kind="stable")]
+    return WallGrid(ends, box, cell, first, listed, (doors, fences, end))
+
+
+def border_of(zone: Zone, source: str) -> Floats:
+    """Rows of ax, ay, bx, by round its polygon, or round the cells that its mask marks."""
+    if zone.mask is None:
+        return _drawn([Wall(zone.points or (), closed=True)])
+    marked = OccupancyMap(zone.marked() * np.int8(OCCUPIED), zone.mask.resolution, zone.mask.origin)
+    return _outline(marked, f"{source}: the mask of a zone")
 
 
 def _drawn(walls: Sequence[Wall]) -> Floats:
@@ -88,7 +110,7 @@ def _drawn(walls: Sequence[Wall]) -> Floats:
     return np.array(edges, np.float64).reshape(-1, 4)
 
 
-def _outline(occupancy: OccupancyMap, source: str) -> Floats:
+def _outline(occupancy: OccupancyMap, what: str) -> Floats:
     """The borders between blocked cells and open ones, each straight stretch as one segment."""
     padded = np.pad(occupancy.blocked, 1)
     level, upright = padded[1:] != padded[:-1], padded[:, 1:] != padded[:, :-1]
@@ -97,7 +119,7 @@ def _outline(occupancy: OccupancyMap, source: str) -> Floats:
     count = (np.count_nonzero(level) + np.count_nonzero(upright)) // 2
     if count > MAX_SEGMENTS:
         raise ScenarioError(
-            f"{source}: map has {count:,} straight edges between free and blocked cells, above "
+            f"{what} has {count:,} straight edges between free and blocked cells, above "
             f"the limit of {MAX_SEGMENTS:,}; remove its speckles, or use a coarser one"
         )
     width = level.shape[1]

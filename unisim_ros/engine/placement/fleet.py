@@ -89,9 +89,11 @@ def place(scenario: Scenario, world: int = 0) -> Fleet:
     return fleet
 
 
-def obstacles_of(scenario: Scenario) -> Obstacles:
+def obstacles_of(scenario: Scenario, doors: bool = True, zones: bool = False) -> Obstacles:
+    """The map and the walls, with all doors as if closed, and with the keep-outs."""
     sin, cos = sincos(scenario.map.origin[2]) if scenario.map else (0.0, 1.0)
-    return Obstacles(scenario.map, scenario.walls, (float(sin), float(cos)))
+    walls = [*scenario.walls, *(door.wall for door in scenario.doors if doors)]
+    return Obstacles(scenario.map, walls, (float(sin), float(cos)), scenario.zones * zones, sincos)
 
 
 class _Crowds:
@@ -100,6 +102,8 @@ class _Crowds:
     def __init__(self, scenario: Scenario, world: int, fleet: Fleet) -> None:
         self._scenario, self._world, self._fleet = scenario, world, fleet
         self._obstacles = obstacles_of(scenario)
+        self._allowed = obstacles_of(scenario, zones=True)
+        self._dividing = obstacles_of(scenario, doors=False, zones=True)
         self._regions: dict[float, Regions] = {}
         self._region_radii: list[float] = []  # ascending
         for radius in sorted((crowd.agent.radius for crowd in scenario.crowds), reverse=True):
@@ -202,10 +206,10 @@ class _Crowds:
         radius = crowd.agent.radius
         like = next(r for r in self._region_radii if r >= radius)
         if like not in self._regions:
-            self._regions[like] = Regions(self._obstacles, like)
+            self._regions[like] = Regions(self._dividing, like)
         regions = self._regions[like]
         region = commonest(regions.at(x, y)) or regions.largest_enclosed()
-        return Floor(self._obstacles, regions, region, radius)
+        return Floor(self._allowed, regions, region, radius)
 
     def _middle(self, floor: Floor | None = None) -> Point:
         if floor is not None and floor.bounds is not None:

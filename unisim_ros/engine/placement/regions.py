@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from unisim_ros.engine.common.arithmetic import Floats, Ints
-from unisim_ros.scenario.validation.clearance import Mask, Obstacles
+from unisim_ros.scenario.validation.clearance import Mask, Obstacles, corners_of
 
 NOWHERE = 0
 _MOST_SQUARES = 2_000_000
@@ -31,7 +31,9 @@ class Regions:
             size = np.array(obstacles.map.grid.shape[::-1]) * obstacles.map.resolution
         else:
             points = np.array(
-                [*around, *(point for wall in obstacles.walls for point in wall.points)] or [(0, 0)]
+                [*around, *(point for wall in obstacles.walls for point in wall.points)]
+                + [point for zone in obstacles.keep_outs for point in corners_of(zone)]
+                or [(0, 0)]
             )
             low, size = points.min(axis=0), np.ptp(points, axis=0)
         width, height = size.tolist()

@@ -41,6 +41,9 @@ class Waypoints(Feature):
     def on_teleport(self, world: World, indices: Ints, change: Teleport) -> None:
         _forget(world, indices)
 
+    def on_doors(self, world: World, indices: Ints) -> None:
+        _forget(world, indices)
+
     def on_driver_change(self, world: World, indices: Ints) -> None:
         _forget(world, indices)
 

@@ -12,7 +12,7 @@ from unisim_ros.engine.common.arithmetic import Ints
 from unisim_ros.engine.common.enums import NOBODY, Cause, EventKind
 from unisim_ros.engine.device.columns import Table
 from unisim_ros.engine.inputs import Teleport
-from unisim_ros.engine.progress.troubles import barriers, unreachable
+from unisim_ros.engine.progress.troubles import FIRST_DOOR, barriers, unreachable
 from unisim_ros.engine.world.agents import Agents
 from unisim_ros.engine.world.feature import Feature, Launches
 from unisim_ros.engine.world.world import PendingEvent, World
@@ -40,8 +40,9 @@ class Progress(Feature):
         for name in ("progress.barrier", "progress.cause"):
             if not np.isin(table[name], list(Cause)).all():
                 raise ValueError(f"{name} holds an unknown cause")
-        if (table["progress.blocker"] >= max(agents.next_id, 1)).any():
-            raise ValueError("progress.blocker names an unknown agent")
+        blocker, doors = table["progress.blocker"], len(agents.scene.scenario.doors)
+        if ((blocker >= max(agents.next_id, 1)) | (blocker <= FIRST_DOOR - doors)).any():
+            raise ValueError("progress.blocker names an unknown agent or door")
 
     def report(self, agents: Agents) -> Launches:
         _, exponent = math.frexp(max(LOOK_PERIOD / agents.scene.scenario.dt, 1.0))

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unisim_ros.backends import Launch
+from unisim_ros.backends import Launch, layout
 from unisim_ros.engine.common.arithmetic import Ints
 from unisim_ros.engine.common.enums import NOBODY, WALL, Cause
 from unisim_ros.engine.world.world import World
 
 MOST_TOLD = 5
 
-_BARRIERS = {"in_wall": "inside a wall, or too near one", "shut_off": "shut off by walls"}
+FIRST_DOOR = layout.CONSTANTS["FIRST_DOOR"]
 
 
 class Trouble(NamedTuple):
@@ -72,20 +72,55 @@ def list_troubles(world: World) -> list[Trouble]:
 
 def unreachable(world: World, indices: Ints, causes: Ints) -> list[Trouble]:
     return [
-        Trouble(id, name, "goal_unreachable", cause, NOBODY, x, y, _BARRIERS[cause], where)
+        Trouble(
+            id,
+            name,
+            "goal_unreachable",
+            cause,
+            NOBODY,
+            x,
+            y,
+            _barrier(world, cause, id, x, y),
+            where,
+        )
         for id, name, where, cause, x, y in _rows(world, indices, causes, "goal_x", "goal_y")
     ]
 
 
+def _barrier(world: World, cause: str, id: int, x: float, y: float) -> str:
+    zones = world.scene.zones
+    if cause == "kept_out":
+        zone = zones.name_at((x, y), world.agents.spec(id).radius) or "a keep-out zone"
+        return f"inside {zone}, or too near it"
+    if cause == "in_wall":
+        return "inside a wall, or too near one"
+    return "shut off by walls" + " or zones" * bool(zones.names)
+
+
 def _stuck(world: World, indices: Ints, causes: Ints) -> list[Trouble]:
+    causes = np.where(
+        world.read_at("progress.blocker", indices) > FIRST_DOOR, causes, Cause.CLOSED_DOOR
+    )
     rows = _rows(world, indices, causes, "x", "y", "progress.blocker")
     return [
-        Trouble(id, name, "stuck", cause, blocker, x, y, _reason(world, cause, blocker), where)
+        Trouble(
+            id,
+            name,
+            "stuck",
+            cause,
+            blocker if blocker > FIRST_DOOR else WALL,
+            x,
+            y,
+            _reason(world, cause, blocker),
+            where,
+        )
         for id, name, where, cause, x, y, blocker in rows
     ]
 
 
 def _reason(world: World, cause: str, blocker: int) -> str:
+    if blocker <= FIRST_DOOR:
+        return f"the door {world.scene.scenario.doors[FIRST_DOOR - blocker].name} is closed"
     body = "a wall" if blocker == WALL else world.agents.name_of(blocker)
     if cause == "circling":
         return "it moves without getting nearer" + f", near {body}" * (blocker != NOBODY)

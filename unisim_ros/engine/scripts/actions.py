@@ -5,6 +5,7 @@ from __future__ import annotations
 from unisim_ros.engine import inputs
 from unisim_ros.engine.common.enums import NOBODY
 from unisim_ros.engine.common.errors import InputError
+from unisim_ros.engine.doors.inputs import SetDoor
 from unisim_ros.engine.faults import inputs as faults
 from unisim_ros.engine.inputs import Input
 from unisim_ros.engine.racing.inputs import Obstacle, PitStop, Rain
@@ -27,6 +28,8 @@ def input_for(action: Action, world: World, who: int, index: int) -> Input:
         return inputs.Spawn(action.agent)
     if action.action == "rain":
         return Rain(action.intensity or 0.0, where)
+    if action.door:
+        return SetDoor(action.door, action.action == "open_door", where)
     if action.action == "obstacle":
         return _obstacle(action, world.scene.scenario)
     id = who if action.agent is None else world.agents.id_of(action.agent)

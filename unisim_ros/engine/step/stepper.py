@@ -259,6 +259,22 @@ class Stepper:
             self.navigation.route(self._columns)
             self._routed = True
 
+    def set_closed_doors(self, closed: NDArray[np.bool_]) -> None:
+        """(worlds, doors). The agents of the worlds in which that differs get new routes."""
+        assert self.navigation is not None
+        before, self.navigation.closed_doors = self.navigation.closed_doors, closed
+        changed = (before != closed).any(axis=1) if before.shape == closed.shape else None
+        if changed is None:
+            self._memory.allocate("zones.closed", closed.size)
+        elif not changed.any():
+            return
+        self._memory.write("zones.closed", closed.astype(np.int32).reshape(-1))
+        indices = (
+            None if changed is None else np.flatnonzero(changed.repeat(self._agents_per_world))
+        )
+        self._columns.write(indices, route=-1)
+        self._routed = False
+
     def along_routes(self, launch: Launch, result: str) -> NDArray[Any]:
         """Runs a kernel that reads the routes, and returns the buffer that it fills."""
         self._find_routes()

@@ -28,6 +28,7 @@ from unisim_ros.scenario.parsing.errors import reading
 from unisim_ros.scenario.parsing.keys import write_keys
 from unisim_ros.scenario.schema.agents import read_agent
 from unisim_ros.scenario.schema.drivers import DRIVERS
+from unisim_ros.scenario.validation.clearance import Obstacles
 from unisim_ros.scenario.validation.roads import check_lane
 from unisim_ros.scenario.validation.scripts import check_spawn
 
@@ -66,7 +67,13 @@ def apply_clear_goal(change: inputs.ClearGoal, world: World) -> None:
     world.write(indices, goal_x=math.nan, goal_y=math.nan, arrived_at=NEVER, steps_away=0)
 
 
-def _check_free(world: World, spec: AgentSpec, x: float, y: float, theta: float) -> None:
+def _check_free(
+    world: World, spec: AgentSpec, x: float, y: float, theta: float, worlds: Any = None
+) -> None:
+    if doors := world.scene.scenario.doors:
+        for k in np.flatnonzero(world.closed_doors()[world.batch.indices(worlds)].any(axis=0)):
+            if Obstacles(None, [doors[k].wall]).touch_body(spec, x, y, theta):
+                raise InputError(f"({x:g}, {y:g}) is in the closed door {doors[k].name}")
     if world.scene.scenario.touches_wall(spec, x, y, theta):
         raise InputError(f"({x:g}, {y:g}) is inside a wall, or too near one for this agent")
 
@@ -150,7 +157,9 @@ def apply_teleport(change: inputs.Teleport, world: World) -> None:
     if change.z is not None and world.agents.has("motion"):
         moved |= change.z != world.read_at("motion.z", indices)
     if moved.any():
-        _check_free(world, world.agents.spec(change.id), new["x"], new["y"], new["theta"])
+        _check_free(
+            world, world.agents.spec(change.id), new["x"], new["y"], new["theta"], change.world
+        )
         worlds = world.batch.indices(change.world)[moved]
         world.stepper.set_encounters(_end_encounters(world, np.array([change.id]), worlds))
     odometry = odom_frame.columns_for(odom_frame.poses_of(old), {**old, **new})

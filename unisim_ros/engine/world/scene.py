@@ -11,6 +11,7 @@ import numpy as np
 from unisim_ros.engine.common.arithmetic import Floats, Ints, Purpose, uniform
 from unisim_ros.engine.maps.roadmap import RoadmapCache
 from unisim_ros.engine.maps.walls import WallGrid, wall_grid
+from unisim_ros.engine.maps.zones import Zones
 from unisim_ros.engine.placement import Fleet, place, varies
 from unisim_ros.engine.world.specs import SpecTable
 from unisim_ros.scenario import Scenario
@@ -30,6 +31,7 @@ class Scene:
         self.fleet: Fleet = place(scenario)
         self.specs = SpecTable.of(self.fleet.specs)
         self.walls: WallGrid = wall_grid(scenario)
+        self.zones = Zones(scenario)
         self.roadmaps = RoadmapCache(scenario, self.walls)
         self.ids = np.arange(len(self.fleet.x))
         self._varies = varies(scenario)

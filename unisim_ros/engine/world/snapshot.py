@@ -110,6 +110,7 @@ def restore(world: World, snapshot: Snapshot) -> None:
         clocks = _count(meta, "steps"), _count(meta, "ticks")
         pending_events = [_pending_event(row, batch) for row in meta["ended"]]
         lists = _lists(arrays, agents, batch)
+        world.scene.zones.door_states(batch)  # which checks them
     world.batch, world.lists = batch, lists
     world.install(agents, table, history, changes)
     for feature in world.agents.features:

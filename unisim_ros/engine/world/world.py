@@ -19,6 +19,7 @@ from unisim_ros.engine.device.columns import Table
 from unisim_ros.engine.device.memory import Memory, MemoryGroup
 from unisim_ros.engine.maps.navigation import Navigation
 from unisim_ros.engine.maps.walls import load_map_area
+from unisim_ros.engine.maps.zones import DoorState
 from unisim_ros.engine.results import NO_EVENTS, joined
 from unisim_ros.engine.step.stages import FeatureLaunches
 from unisim_ros.engine.step.stepper import History, Stepper
@@ -77,10 +78,13 @@ class World:
         self._memory = Memory(backend)
         self.stepper = Stepper(self._memory, scene.scenario)
         scene.walls.load(self._memory)
+        scene.zones.load(self._memory)
         if scene.scenario.map is not None:
             load_map_area(scene.scenario.map, self._memory)
         if len(scene.walls.ends):
-            self.stepper.navigation = Navigation(self._memory, scene.roadmaps)
+            self.stepper.navigation = Navigation(
+                self._memory, scene.roadmaps, scene.zones.door_ends
+            )
         self.counts = Counts()
         self.pending_events: list[PendingEvent] = []
         self.goals_checked = False  # since the last change that can make one unreachable
@@ -151,6 +155,7 @@ class World:
         memory.set(**{f"any_{f.group}": agents.has(f.group) for f in self.available_features})
         columns, launches = initial_state.flat({**model, **table}), _launches(self.agents)
         self.stepper.load(columns, history, batch, agents.groups, launches)
+        self._send_doors()
         for feature in agents.features:
             feature.on_install(self)
         self._changes = {}
@@ -220,6 +225,23 @@ class World:
             if len(rows):
                 self.lists[name] = rows[~np.isin(rows["world"], worlds)]
         self.batch.send(self._memory)
+        self._send_doors()
+
+    def door_states(self) -> Ints:
+        """(worlds, doors): a copy of each one's `DoorState`."""
+        return self.scene.zones.door_states(self.batch)
+
+    def closed_doors(self) -> NDArray[np.bool_]:
+        """(worlds, doors)."""
+        return np.asarray(self.door_states() == DoorState.CLOSED)
+
+    def set_door_states(self, states: Ints) -> None:
+        self.batch.columns["doors"] = states
+        self._send_doors()
+
+    def _send_doors(self) -> None:
+        if self.scene.scenario.doors:
+            self.stepper.set_closed_doors(self.closed_doors())
 
     def memory_of(self, struct: str) -> MemoryGroup:
         """The fields that a sensor or the gradients' tape has to itself in the kernels' `Sim`."""

@@ -76,8 +76,17 @@ struct Choice {
     }
   }
 
+  // It keeps its turn rate, so that it swings no wider.
+  FN void slow_for_zones(const Neighborhood& nearby) {
+    const Model& model = nearby.s.model;
+    const Vec along = Vec{nearby.own.heading_x, nearby.own.heading_y} * (twist.v < 0 ? -1.0 : 1.0);
+    twist.v = clamp_abs(twist.v, speed_limit_ahead(nearby.s, nearby.p, along, model.max_speed[row],
+                                                   model.max_accel[row]));
+  }
+
   FN void limit(const Neighborhood& nearby) {
     const i64 method = nearby.s.method;
+    if (nearby.s.any_zones && !filtered) slow_for_zones(nearby);
     if (filtered || method == ORCA || (method == VO && nearby.safety_filter.overlaps))
       twist = nearby.safety_filter.limit(twist, brake_only, cause);
   }

@@ -56,7 +56,7 @@ NOINLINE_FN bool stays_clear(const Neighborhood& nearby, Twist twist) {
   bool clear = true;
   const real horizon = max_of(WALL_HORIZON, s.dt);
   const real reach = nearby.own.radius + length({twist.v, twist.lateral}) * horizon;
-  visit_walls(s, nearby.p, reach + SAFETY_GAP, [&](i64 w, Vec) {
+  visit_solids(s, nearby.row, nearby.p, reach + SAFETY_GAP, [&](i64 w, Vec) {
     const Segment wall = wall_at(s, w);
     for (int k = 0; k < PIECES && clear; ++k)
       clear = clear_by(piece(k, horizon, {0, 0}), sweep_of({wall.a - nearby.p, wall.b - nearby.p}),

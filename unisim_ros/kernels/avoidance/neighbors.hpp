@@ -143,7 +143,8 @@ struct Neighborhood {
       Vec& best = nearest[(way.x < 0) + 2 * (way.y < 0) + 4 * (fabs(way.x) < fabs(way.y))];
       if (length2(way) <= range * range && length2(way) < length2(best)) best = way;
     };
-    visit_walls(s, p, max_of(range, reach), [&](i64 k, Vec way) { look_at(wall_at(s, k), way); });
+    visit_barriers(s, row, p, max_of(range, reach),
+                   [&](i64 k, Vec way) { look_at(wall_at(s, k), way); });
     if (keeps_to_map)
       visit_map_edges(s, row, p, max_of(range, reach),
                       [&](Segment edge) { look_at(edge, vector_to(edge, p)); });

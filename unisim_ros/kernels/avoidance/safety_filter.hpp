@@ -169,7 +169,7 @@ struct SafetyFilter {
   }
   NOINLINE_FN Speeds within_all_walls(Speeds safe, Move move) const {
     const Vec p = position(s.now, row);
-    visit_walls(s, p, reach(), [&](i64 k, Vec way) {
+    visit_barriers(s, row, p, reach(), [&](i64 k, Vec way) {
       const Segment wall = wall_at(s, k);
       keep_within(safe, move, bound_by_wall({wall.a - p, wall.b - p}, way));
     });

@@ -166,6 +166,11 @@ struct Steering {
     speed = preferred.twist.lateral != 0 ? length(preferred_velocity)
             : filtered                   ? fabs(preferred.twist.v)
                                          : s.model.max_speed[i];
+    if (s.any_zones && !filtered) {
+      speed = speed_limit_at(s, nearby.p, speed);
+      if (length(velocity) > speed)
+        velocity = preferred_velocity = velocity * (speed / length(velocity));
+    }
     if (s.method != ORCA) return;
     if (preferred.to_goal && has(nearby.own.flags, SETTLED))
       velocity = giving_way(nearby, preferred_velocity, speed);
@@ -207,7 +212,8 @@ FN i64 nearest_body(const Neighborhood& nearby) {
   real gap = INF;
   i64 id = NOBODY;
   const real reach = max_of(nearby.reach, s.range);
-  visit_walls(s, nearby.p, reach, [&](i64, Vec way) { gap = min_of(gap, length(way)), id = WALL; });
+  visit_solids(s, nearby.row, nearby.p, reach,
+               [&](i64, Vec way) { gap = min_of(gap, length(way)), id = WALL; });
   visit_agents(s, s.model.world[nearby.row], nearby.p, reach, [&](i64 j) {
     const real to_surface = length(position(s.now, j) - nearby.p) - s.model.radius[j];
     if (j == nearby.row || to_surface > reach || nearby.is_overhead(j)) return;

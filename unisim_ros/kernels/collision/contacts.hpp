@@ -253,7 +253,7 @@ struct detect_wall_contacts : PerElement<detect_wall_contacts> {
     const SweptShape shape = agent_shape(s, i);
     Encounter all = {INF, INF, INF, 0, false};
     i64 touched = -1, nearest = -1;
-    visit_walls(s, shape.start, reach, [&](i64 k, Vec) {
+    visit_solids(s, i, shape.start, reach, [&](i64 k, Vec) {
       const SweptShape wall = wall_shape(s, k);
       if (stay_apart(shape, wall, uneventful_gap(s))) return;
       const Encounter encounter =

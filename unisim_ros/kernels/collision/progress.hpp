@@ -14,10 +14,13 @@
 FN Vec intended_direction(const Sim& s, i64 i, Vec p, Vec goal) {
   const i64 driver = s.model.driver[i];
   const Vec heading = direction(s.next.theta[i]);
+  const real radius = s.model.radius[i];
   if (driver == COMMAND || driver == FILTER) {
     const real v = s.status->age < s.commands.command_until[i] ? s.commands.command_v[i] : 0.0;
     if (v != 0) return heading * (v > 0 ? 1.0 : -1.0);
-  } else if (driver != SUGGESTION) {
+  } else if (driver != SUGGESTION ||
+             (s.any_zones &&
+              door_between(s, s.model.world[i], p, p + heading * (4.0 * radius), radius) >= 0)) {
     return heading;
   } else if (s.walls.count) {
     if (const Waypoint next = waypoint(s, i, p, goal); !next.last) goal = next.point;
@@ -25,7 +28,7 @@ FN Vec intended_direction(const Sim& s, i64 i, Vec p, Vec goal) {
   return unit_or(goal - p, length(goal - p), heading);
 }
 
-// The id of the body that is nearest and most squarely ahead; or NOBODY.
+// What is nearest and most squarely ahead, as in ProgressCommands::blocker; or NOBODY.
 FN i64 body_in_the_way(const Sim& s, i64 i, Vec ahead) {
   const SweptShape own = straight_shape(s, s.next, i, {0, 0});
   const real widest_gap = 4.0 * own.radius + 2.0 * s.margin, reach = own.radius + widest_gap;
@@ -46,7 +49,10 @@ FN i64 body_in_the_way(const Sim& s, i64 i, Vec ahead) {
     for (i64 k = 0; k < s.small_world; ++k) consider_agent(world * s.small_world + k);
   else visit_agents(s, world, own.start, reach, consider_agent);
   // In a doorway that an agent closes, the frame is as near, but it is not to blame.
-  visit_walls(s, own.start, reach, [&](i64 k, Vec) { consider(wall_shape(s, k), WALL, 4.0); });
+  visit_solids(s, i, own.start, reach, [&](i64 k, Vec) {
+    const i64 door = k - s.walls.first_door;
+    consider(wall_shape(s, k), door < 0 ? WALL : FIRST_DOOR - door, door < 0 ? 4.0 : 1.0);
+  });
   return found;
 }
 
@@ -118,6 +124,8 @@ struct watch_progress : PerElement<watch_progress> {
       own.blocker[i] = fleet_path(s, i).waits_for;
     if (own.stuck_at[i] != now) return;
     const i64 steps = stands ? now - own.moved_at[i] : since_record;
-    emit(s, STUCK, s.model.id[i], own.blocker[i], 1.0, p, steps * s.dt, {0, 0}, own.cause[i]);
+    const bool door = own.blocker[i] <= FIRST_DOOR;
+    emit(s, STUCK, s.model.id[i], door ? WALL : own.blocker[i], 1.0, p, steps * s.dt, {0, 0},
+         door ? i64(CLOSED_DOOR) : own.cause[i]);
   }
 };

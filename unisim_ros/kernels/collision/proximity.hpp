@@ -36,8 +36,8 @@ struct measure_proximity : PerElement<measure_proximity> {
         if (j != i)
           consider(straight_shape(s, s.now, j, {0, 0}), length(position(s.now, j) - own.start));
       });
-      visit_walls(s, own.start, min_of(reach, max_of(least, 0.0) + reach - gap),
-                  [&](i64 k, Vec way) { consider(wall_shape(s, k), length(way)); });
+      visit_solids(s, i, own.start, min_of(reach, max_of(least, 0.0) + reach - gap),
+                   [&](i64 k, Vec way) { consider(wall_shape(s, k), length(way)); });
       if (least <= gap) return least;
       if (gap == s.proximity_reach) return INF;
     }
@@ -64,7 +64,7 @@ struct measure_proximity : PerElement<measure_proximity> {
       if (j != i && length2(position(s.now, j) - own.start) <= limit * limit)
         consider(coasting(s, j), s.model.id[j]);
     });
-    visit_walls(s, own.start, reach, [&](i64 k, Vec) { consider(wall_shape(s, k), WALL); });
+    visit_solids(s, i, own.start, reach, [&](i64 k, Vec) { consider(wall_shape(s, k), WALL); });
     s.proximity[i] = found;
   }
 };

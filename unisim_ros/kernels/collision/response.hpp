@@ -100,7 +100,7 @@ FN void claim_walls(const Sim& s, i64 i) {
   path.claim = NO_CLAIM, path.blocked_at = INF;
   if (s.wall_response == PASS) return;
   const SweptShape shape = agent_shape(s, i);
-  visit_walls(s, shape.start, s.scratch.sweep[i] + WALL_CONTACT_OFFSET, [&](i64 k, Vec) {
+  visit_solids(s, i, shape.start, s.scratch.sweep[i] + WALL_CONTACT_OFFSET, [&](i64 k, Vec) {
     const Conflict conflict = conflict_of(shape, wall_shape(s, k));
     if (conflict.time >= path.blocked_at) return;
     path.claim = claim_of(conflict.time, WALL), path.blocked_at = conflict.time;

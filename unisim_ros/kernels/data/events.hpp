@@ -27,10 +27,23 @@ enum EventKind {
   STUCK,
   LEFT_MAP,
   TASK_LOADED,
-  TASK_DONE
+  TASK_DONE,
+  DOOR_OPENED,
+  DOOR_CLOSED
 };
 // What the safety filter did to a command, why a goal is unreachable, and how an agent is stuck.
-enum Cause { NO_CAUSE, STEERED, SLOWED, BRAKED, IN_WALL, SHUT_OFF, STANDING, CIRCLING };
+enum Cause {
+  NO_CAUSE,
+  STEERED,
+  SLOWED,
+  BRAKED,
+  IN_WALL,
+  SHUT_OFF,
+  STANDING,
+  CIRCLING,
+  KEPT_OUT,
+  CLOSED_DOOR
+};
 
 struct Event {
   i64 kind;

@@ -13,10 +13,19 @@ struct MapArea {
   real height;
 };
 
+// Who sees the edges of keep-outs. The last two serve to place a roadmap's nodes.
+enum Fences { FROM_OUTSIDE, FROM_BOTH_SIDES, FROM_NOWHERE };
+
 // Line segments in a uniform grid. A cell lists every segment that touches it, with a small
 // tolerance, and the outermost cells reach outward without end.
 struct Walls {
   i64 count;
+  // The solid walls come first, then the doors, the edges of keep-outs (fences), and the edges of
+  // one-way zones. The last only make the roadmap reach round them.
+  i64 first_door;
+  i64 first_fence;
+  i64 end_fence;
+  i64 fences;
   real* ends;  // ax, ay, bx, by for each
   i32* first;  // for each cell, row by row, where its list begins in `listed`; and one more
   i32* listed;

@@ -4,6 +4,7 @@
 #include "data/scalars.hpp"
 
 constexpr real STUCK_AFTER = 20.0;  // s without headway
+constexpr i64 FIRST_DOOR = -3;
 
 // They change only at a look (collision/progress.hpp), so they have no second copy as in `State`.
 // Each `_at` is the age after that look's step, and 0 if there has been none.
@@ -20,5 +21,5 @@ struct ProgressCommands {
   i64* passes;  // by the mark
   i64* stuck_at;
   i64* cause;    // why it is stuck; NO_CAUSE if it is not
-  i64* blocker;  // the id of the body in its way
+  i64* blocker;  // the id of the body in its way; or FIRST_DOOR less the number of a door
 };

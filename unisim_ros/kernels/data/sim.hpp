@@ -12,6 +12,7 @@
 #include "data/events.hpp"
 #include "data/gradients.hpp"
 #include "data/maps.hpp"
+#include "data/zones.hpp"
 
 constexpr i64 NEVER = 4611686018427387904;  // an age that is never reached
 constexpr i64 WALL = -1;
@@ -226,6 +227,7 @@ struct Sim {
   i64 any_progress;
   i64 any_task;
   i64 any_waypoints;
+  i64 any_zones;  // or doors
   i64 halt_on_collision;
   i64 plan_start;  // the age of each plan's first sample
   i64 plan_width;  // 2, or 4 with MotionCommands::third and fourth
@@ -239,6 +241,7 @@ struct Sim {
   NeighborData neighbors;
   MapArea map_area;
   Walls walls;
+  Zones zones;
   Navigation navigation;
   Planning planning;
   Swarm swarm;

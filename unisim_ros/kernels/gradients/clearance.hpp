@@ -89,8 +89,8 @@ struct measure_clearance : PerElement<measure_clearance> {
       if (j != i && length2(position(s.now, j) - own.start) < square(reach + s.model.radius[j]))
         cost.add_agent(j);
     });
-    visit_walls(s, own.start, reach,
-                [&](i64 k, Vec) { cost.add(planar_gap(own, wall_shape(s, k), 0), 1.0, 1.0); });
+    visit_solids(s, i, own.start, reach,
+                 [&](i64 k, Vec) { cost.add(planar_gap(own, wall_shape(s, k), 0), 1.0, 1.0); });
     for (int f = 0; f < CLEARANCE_FIELDS; ++f)
       s.tape.clearance[on_tape(s, f, frame, i)] = cost.sums[f].total();
   }

@@ -17,9 +17,10 @@ constexpr real COST_PER_BLOCK = 256;
 constexpr i32 PART = 1 << 24;
 
 // How near the straight way from p to q comes to a corner ahead, up to `enough`; 0 if it crosses a
-// wall. Once the answer is known to be below `cutoff`, it is anything below that. Corners beyond
-// q count only `to_the_end`.
+// wall, or goes against one-way traffic. Once the answer is known to be below `cutoff`, it is
+// anything below that. Corners beyond q count only `to_the_end`.
 FN real clearance_along(const Sim& s, Vec p, Vec q, real cutoff, real enough, bool to_the_end) {
+  if (s.any_zones && s.walls.fences == FROM_OUTSIDE && wrong_way(s, p, q) > 0.5 * enough) return 0;
   const real distance = length(q - p);
   const Vec along = unit_or(q - p, distance, {1, 0});
   real clearance2 = enough * enough;
@@ -110,12 +111,19 @@ FN bool is_off_map(const Sim& s, const Roadmap& map, i64 k) {
   return s.navigation.nodes[map.first_node + k].off_map;
 }
 
-// The node near p with the least estimate(k) plus the penalty for its clearance(k, cutoff), among
-// those that the body fits through to. Failing that, the one with the most clearance, or -1 if
-// walls hide them all.
-template <class Estimate, class Clearance>
+// The detour that keep-outs and closed doors make the straight way from p to q worth, in m.
+FN real detour_for(const Sim& s, const Roadmap& map, i64 world, Vec p, Vec q) {
+  if (!s.any_zones) return 0;
+  const bool closed = door_between(s, world, p, q, map.size) >= 0;
+  return keep_out_detour(s, p, q) + (closed ? DOOR_BLOCKS * map.side : 0.0);
+}
+
+// The node near p with the least estimate(k) and detour(k) plus the penalty for its clearance(k,
+// cutoff), among those that the body fits through to. Failing that, the one with the most
+// clearance, or -1 if walls hide them all.
+template <class Estimate, class Clearance, class Detour>
 FN i64 best_node(const Sim& s, const Roadmap& map, Vec p, real radius, Estimate estimate,
-                 Clearance clearance) {
+                 Clearance clearance, Detour detour) {
   i64 best = -1;
   real best_cost = INF, best_clearance = 0;
   // In the order of their estimates, since looking along a way is what takes time.
@@ -131,7 +139,8 @@ FN i64 best_node(const Sim& s, const Roadmap& map, Vec p, real radius, Estimate 
     if (next < 0) return best;
     last = lowest, tried = next;
     const real found = clearance(next, min_of(best_clearance, radius));
-    const real cost = found >= radius ? lowest + clearance_penalty(found, radius) : INF;
+    const real cost =
+        found >= radius ? lowest + clearance_penalty(found, radius) + detour(next) : INF;
     if (cost < best_cost || (best_cost == INF && found > best_clearance))
       best = next, best_cost = cost, best_clearance = found;
   }
@@ -147,11 +156,12 @@ FN Vec onward_from(const Sim& s, const Roadmap& map, const i32* costs, i64 k, Ve
   Vec point = start;
   i32 lowest = costs[k];
   for (i64 at = node.first_link; at < node.end_link; ++at) {
-    const i32 j = links[at].source;  // a link is open both ways
+    const i32 j = links[at].source;  // without zones, a link is open both ways
     if (is_off_map(s, map, j) > is_off_map(s, map, k)) continue;
     if (costs[j] >= lowest || costs[j] - costs[k] + links[at].cost / 2 > 0) continue;
     const Vec end = node_at(s, map, j), way = vector_to({start, end}, p);
     if (length2(way) > square(0.6 * radius)) continue;
+    if (s.any_zones && !in_line_of_sight(s, start, end, radius)) continue;
     const real left = length(end - (p + way));
     lowest = costs[j];
     point = left > 2.0 * radius ? p + way + (end - (p + way)) * (2.0 * radius / left) : end;
@@ -164,11 +174,26 @@ struct Waypoint {
   bool last;  // the goal, or as near to it as the body can get
 };
 
+// The same, unless a closed door is in the way. Then the body waits a little before it, for which
+// it counts as having arrived, and makes room for others.
+NOINLINE_FN Waypoint short_of_doors(const Sim& s, i64 i, Vec p, Waypoint next) {
+  const real radius = s.model.radius[i];
+  const i64 door = door_between(s, s.model.world[i], p, next.point, radius);
+  if (door < 0) return next;
+  const Segment leaf = wall_at(s, s.walls.first_door + door);
+  const Vec along = (leaf.b - leaf.a) * (1.0 / length(leaf.b - leaf.a));
+  const real room = fabs(cross(along, p - leaf.a)) - 2.0 * radius;
+  const real share = max_of(room, 0.0) / fabs(cross(along, next.point - p));
+  return {p + (next.point - p) * share, true};
+}
+
 NOINLINE_FN Waypoint waypoint(const Sim& s, i64 i, Vec p, Vec goal) {
   const real radius = routing_radius(s, i);
-  if (s.commands.route[i] < 0 || in_line_of_sight(s, p, goal, TIGHT_CLEARANCE * radius))
+  if (s.commands.route[i] < 0) return {goal, true};
+  const Roadmap& map = s.navigation.roadmaps[s.commands.roadmap[i]];
+  const auto detour_to = [&](Vec q) { return detour_for(s, map, world_for_doors(s, i), p, q); };
+  if (in_line_of_sight(s, p, goal, TIGHT_CLEARANCE * radius) && detour_to(goal) == 0)
     return {goal, true};
-  const Roadmap map = s.navigation.roadmaps[s.commands.roadmap[i]];
   const i32* costs = s.navigation.costs + s.commands.route[i];
 
   // The first leg counts for a little less, so that of two nodes in line the farther one wins.
@@ -182,7 +207,8 @@ NOINLINE_FN Waypoint waypoint(const Sim& s, i64 i, Vec p, Vec goal) {
       },
       [&](i64 k, real cutoff) {
         return clearance_along(s, p, node_at(s, map, k), cutoff, AMPLE_CLEARANCE * radius, true);
-      });
+      },
+      [&](i64 k) { return detour_to(node_at(s, map, k)); });
   if (best < 0) return {goal, true};
 
   // From the node at which the route ends, the body goes straight on as far as it can.
@@ -195,9 +221,12 @@ NOINLINE_FN Waypoint waypoint(const Sim& s, i64 i, Vec p, Vec goal) {
     // Whether the straight way leads out of this node's reach.
     const bool too_far = run > map.side && length(goal - stop) > map.side;
     const Vec end = too_far ? node + (stop - node) * (map.side / run) : stop;
-    if (in_line_of_sight(s, p, end, radius)) next = {end, true};
+    if (in_line_of_sight(s, p, end, radius) &&
+        detour_to(end) <=
+            detour_to(node) + detour_for(s, map, world_for_doors(s, i), node, end) + 1e-6)
+      next = {end, true};
   });
-  return next;
+  return s.any_zones ? short_of_doors(s, i, p, next) : next;
 }
 
 // A point in sight on an agent's route, for planning. It is a node, or else the goal.
@@ -212,8 +241,9 @@ NOINLINE_FN Aim aim_from(const Sim& s, i64 i, Vec p) {
   const Vec goal = goal_of(s, i);
   const real radius = 0.5 * routing_radius(s, i);
   if (s.walls.count == 0 || s.commands.route[i] < 0) return {goal, 0, -1, false};
-  if (in_line_of_sight(s, p, goal, radius)) return {goal, 0, -1, false};
-  const Roadmap map = s.navigation.roadmaps[s.commands.roadmap[i]];
+  const Roadmap& map = s.navigation.roadmaps[s.commands.roadmap[i]];
+  const auto detour_to = [&](Vec q) { return detour_for(s, map, world_for_doors(s, i), p, q); };
+  if (in_line_of_sight(s, p, goal, radius) && detour_to(goal) == 0) return {goal, 0, -1, false};
   const i32* costs = s.navigation.costs + s.commands.route[i];
   const real unit = map.side / COST_PER_BLOCK;
   const bool by_edge = near_map_edge(s, map, p, goal);
@@ -225,9 +255,11 @@ NOINLINE_FN Aim aim_from(const Sim& s, i64 i, Vec p) {
       },
       [&](i64 k, real) {
         return in_line_of_sight(s, p, node_at(s, map, k), radius) ? radius : 0.0;
-      });
+      },
+      [&](i64 k) { return detour_to(node_at(s, map, k)); });
   if (best < 0 || costs[best] >= PART) return {goal, 0, -1, best >= 0};
-  return {node_at(s, map, best), costs[best] * unit, best, false};
+  const Vec node = node_at(s, map, best);
+  return {node, costs[best] * unit + detour_to(node), best, false};
 }
 
 // What comes after a node of the route.
@@ -237,9 +269,20 @@ FN Aim aim_after(const Sim& s, i64 i, i64 k) {
   const Node& node = s.navigation.nodes[map.first_node + k];
   const Link* links = s.navigation.links + map.first_link;
   i64 best = -1, least = 2LL * PART;
-  for (i64 at = node.first_link; at < node.end_link; ++at)
-    if (const i64 j = links[at].source; costs[j] < costs[k] && costs[j] + links[at].cost < least)
-      best = j, least = costs[j] + links[at].cost;
+  const auto consider = [&](i64 j, i32 cost) {
+    if (costs[j] < costs[k] && costs[j] + cost < least) best = j, least = costs[j] + cost;
+  };
+  if (!s.any_zones) {
+    for (i64 at = node.first_link; at < node.end_link; ++at)
+      consider(links[at].source, links[at].cost);
+  } else {
+    // A node lists the links that lead to it, and those that lead from it may be others.
+    visit_nodes(s, map, {node.x, node.y}, [&](i64 j) {
+      const Node& next = s.navigation.nodes[map.first_node + j];
+      for (i64 at = next.first_link; at < next.end_link && costs[j] < costs[k]; ++at)
+        if (links[at].source == k) consider(j, links[at].cost);
+    });
+  }
   if (best < 0) return {goal_of(s, i), 0, -1, false};
   return {node_at(s, map, best), costs[best] * (map.side / COST_PER_BLOCK), best, false};
 }

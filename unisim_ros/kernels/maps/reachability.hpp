@@ -38,20 +38,22 @@ struct check_goals : PerElement<check_goals> {
     });
 
     // The points at which it would have arrived may lie on both sides of a thin wall.
-    bool on_the_floor = false;
+    bool on_the_floor = false, fenced = false;
     for (int n = 0; n <= RINGS * SPOKES; ++n) {
       const real share = real((n + SPOKES - 1) / SPOKES) / RINGS;
       const Vec end = goal + direction(n * (2.0 * PI / SPOKES)) * (share * tolerance);
-      bool fits = true, connected = false;
-      visit_walls(s, end, radius, [&](i64, Vec) { fits = false; });
-      if (!fits) continue;
+      bool fits = true, allowed = !s.any_zones || !in_keep_out(s, end), connected = false;
+      visit_walls(s, end, radius,
+                  [&](i64 k, Vec) { (k < s.walls.first_door ? fits : allowed) = false; });
+      fenced |= fits && !allowed;
+      if (!fits || !allowed) continue;
       visit_nodes(s, map, end, [&](i64 k) {
         if (connected || !in_line_of_sight(s, node_at(s, map, k), end, radius)) return;
         on_the_floor = true, connected = costs[k] / PART == own;
       });
       if (connected || in_line_of_sight(s, p, end, radius)) return NO_CAUSE;
     }
-    return on_the_floor ? SHUT_OFF : IN_WALL;
+    return on_the_floor ? SHUT_OFF : fenced ? KEPT_OUT : IN_WALL;
   }
 };
 

@@ -206,9 +206,10 @@ struct link_nodes : PerElement<link_nodes> {
           clearance_along(s, source, node, needed, AMPLE_CLEARANCE * map.size, true);
       // A link costs more than a body at its source would reckon, so that a body near there moves
       // on.
-      const real cost = length(node - source) + 3.0 * clearance_penalty(clearance, map.size);
-      *link++ = {i32(j),
-                 j == k || clearance < needed ? 0 : i32(cost * (COST_PER_BLOCK / map.side)) + 1};
+      const real detour = clearance < needed ? INF : zone_detour(s, source, node, 0);
+      const real cost =
+          length(node - source) + 3.0 * clearance_penalty(clearance, map.size) + detour;
+      *link++ = {i32(j), j == k || detour == INF ? 0 : i32(cost * (COST_PER_BLOCK / map.side)) + 1};
     });
   }
 };

@@ -4,6 +4,7 @@
 #include "maps/navigation.hpp"
 
 // Fills Route::goal_node: the node from which the goal is best seen, or else the nearest of all.
+// It is never one in a keep-out.
 struct find_goal_nodes : PerElement<find_goal_nodes> {
   static constexpr int COST = 1000;
   static FN i64 count(const Sim& s, i64) { return s.navigation.route_count; }
@@ -15,14 +16,19 @@ struct find_goal_nodes : PerElement<find_goal_nodes> {
     const auto distance = [&](i64 k) {
       return within_map && is_off_map(s, map, k) ? INF : length(node_at(s, map, k) - goal);
     };
-    route.goal_node = best_node(s, map, goal, map.size, distance, [&](i64 k, real cutoff) {
-      return clearance_along(s, node_at(s, map, k), goal, cutoff, AMPLE_CLEARANCE * map.size,
-                             false);
-    });
+    const auto kept_out = [&](i64 k) { return s.any_zones && in_keep_out(s, node_at(s, map, k)); };
+    route.goal_node = best_node(
+        s, map, goal, map.size, distance,
+        [&](i64 k, real cutoff) {
+          if (kept_out(k)) return 0.0;
+          return clearance_along(s, node_at(s, map, k), goal, cutoff, AMPLE_CLEARANCE * map.size,
+                                 false);
+        },
+        [&](i64 k) { return detour_for(s, map, NO_WORLD, node_at(s, map, k), goal); });
     if (route.goal_node >= 0) return;
     real nearest = INF;
     for (i64 k = 0; k < map.nodes; ++k)
-      if (distance(k) < nearest) nearest = distance(k), route.goal_node = k;
+      if (distance(k) < nearest && !kept_out(k)) nearest = distance(k), route.goal_node = k;
   }
 };
 

@@ -68,8 +68,9 @@ struct Obstacles {
       if (length2(way.b - way.a) == 0 || obstacle.distance_from(way) <= within)
         add(obstacle, way.a);
     };
-    visit_walls(s, (way.a + way.b) * 0.5, 0.5 * length(way.b - way.a) + within,
-                [&](i64 k, Vec) { add_wall(wall_at(s, k)); });
+    visit_segments(s, {(way.a + way.b) * 0.5, world_for_doors(s, i), true},
+                   0.5 * length(way.b - way.a) + within,
+                   [&](i64 k, Vec) { add_wall(wall_at(s, k)); });
     visit_map_edges(s, i, (way.a + way.b) * 0.5, 0.5 * length(way.b - way.a) + within, add_wall);
     if (!outlook.bodies) return;
     // In the order of their ids, so that ties fall the same way on every backend.

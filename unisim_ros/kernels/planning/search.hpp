@@ -115,11 +115,19 @@ struct Search {
     return mix(mix(mix(angle, family), i64(nearest_whole(cell.x))), i64(nearest_whole(cell.y)));
   }
 
+  // An agent that makes way for another may back up a one-way zone.
+  FN real zone_cost(Vec from, Vec to) const {
+    if (!s.any_zones) return 0;
+    return for_refuge ? keep_out_detour(s, from, to) : zone_detour(s, from, to, 0);
+  }
+
   // Fills in the leg to `to.at`, which is driven forward if the body has room to turn that way.
   NOINLINE_FN bool connect(const Pose& from, Pose& to) const {
     const real distance = length(to.at - from.at);
     const Vec along = (to.at - from.at) * (1.0 / distance);
     const real span = max_of(length(from.at - place), length(to.at - place));
+    const real detour = zone_cost(from.at, to.at);
+    if (detour == INF) return false;
     for (real sense = 1; sense > -2; sense -= 2) {
       to.heading = along * sense;
       const real turn = angle_of(in_frame(to.heading, from.heading));
@@ -137,10 +145,12 @@ struct Search {
       const real scrape = roomy ? 0.0 : 0.02 / max_of(passage.clearance - half_width, LEAST_GAP);
       to.kind = roomy ? ROOMY : sense > 0 ? TIGHT : TIGHT_BACKWARD;
       to.passage = passage.leeway, to.penalty = passage.penalty;
-      to.cost = from.cost + passage.penalty +
+      to.cost = from.cost + passage.penalty + detour +
                 distance * (1.0 + 0.3 * squeeze + scrape + 0.3 * (sense < 0));
       if (!roomy || from.kind != ROOMY) to.cost += cover * (fabs(turn) + (fabs(turn) > LINED_UP));
       to.gap = from.gap < LEAST_GAP ? gap_at(to) : LEAST_GAP;
+      // As it leaves a keep-out, it touches the fence.
+      if (detour > 0 && in_keep_out(s, from.at)) to.gap = 0;
       return true;
     }
     return false;
@@ -329,13 +339,15 @@ struct Search {
 
   // Whether one roomy leg can stand for those from chain[a] to chain[b].
   NOINLINE_FN bool has_shortcut(const i32* chain, int a, int b) {
-    real clearance = (outlook.wary ? 1.9 : 1.5) * cover + ROOM, penalty = 0;
+    real clearance = (outlook.wary ? 1.9 : 1.5) * cover + ROOM, penalty = 0, detour = 0;
     for (int k = a + 1; k <= b; ++k) {
       const Pose& pose = space.poses[chain[k]];
       if (pose.kind != ROOMY) return false;
       clearance = min_of(clearance, pose.passage), penalty += pose.penalty;
+      detour += zone_cost(space.poses[chain[k - 1]].at, pose.at);
     }
     const Vec from = space.poses[chain[a]].at, way = space.poses[chain[b]].at - from;
+    if (zone_cost(from, from + way) > detour + 1e-6) return false;
     const Sweep sweep = moved_by(body_at(s, row, from, unit_or(way, length(way), {1, 0})), way);
     near.gather(s, row, {from, from + way}, 2.0 * cover + ROOM, outlook);
     near.reach = INF;

@@ -167,10 +167,14 @@ struct ProgressCheck {
       return w.nearest[i] = 1e300, w.stalls[i] = 0, NO_NEED;
     }
     if (path.rank == 0) path.since = age + 1, path.rank = rank_for(s, i, age), changed = true;
-    if (has_corners(s, i) && s.walls.count && !has_room_to(s, p, goal, s.model.radius[i] + ROOM))
+    const auto door_before = [&](Vec q) {
+      return s.any_zones && door_between(s, s.model.world[i], p, q, s.model.radius[i]) >= 0;
+    };
+    if (has_corners(s, i) && s.walls.count &&
+        (!has_room_to(s, p, goal, s.model.radius[i] + ROOM) || door_before(goal)))
       return w.stalls[i] = 0, BLOCKED;
     const Aim aim = aim_from(s, i, p);
-    if (aim.shut_off && !has_corners(s, i)) return NO_NEED;
+    if ((aim.shut_off || door_before(aim.point)) && !has_corners(s, i)) return NO_NEED;
     if (!makes_headway(length(aim.point - p) + aim.beyond) && stalled_for(PATIENCE) &&
         (stalled_for(CROWD_PATIENCE) || is_hemmed_in()))
       return STALLED;

@@ -111,7 +111,8 @@ struct RayPacket {
 
   // It goes `ahead`, which is along y or else along x, through one slab of cells after another.
   template <bool ALONG_Y>
-  FN void cast(const Sim& s, Vec origin, real range) {
+  FN void cast(const Sim& s, WallView view, real range) {
+    const Vec origin = view.p;
     const Walls& walls = s.walls;
     const real *ahead = ALONG_Y ? y : x, *across = ALONG_Y ? x : y, scale = 1.0 / walls.cell;
     const Vec start = (origin - Vec{walls.x, walls.y}) * scale;
@@ -135,6 +136,7 @@ struct RayPacket {
         const i32* first =
             walls.first + (ALONG_Y ? slab * walls.columns + cell : cell * walls.columns + slab);
         for (i64 at = first[0], stop = first[ALONG_Y ? to - from + 1 : 1]; at < stop; ++at) {
+          if (!view.shows(s, walls.listed[at])) continue;
           const Segment wall = wall_at(s, walls.listed[at]);
           intersect(wall.a - origin, wall.b - origin), any = true;
         }
@@ -163,8 +165,9 @@ struct cast_beams_at_walls {
         const int count = min_of(together, to - from);
         RayPacket packet(pose, from, count);
         if (s.walls.count) {
-          if (fabs(packet.y[0]) > 0.7) packet.cast<true>(s, pose.origin, scan.range);
-          else packet.cast<false>(s, pose.origin, scan.range);
+          const WallView view = {pose.origin, world_for_doors(s, scan.row), false};
+          if (fabs(packet.y[0]) > 0.7) packet.cast<true>(s, view, scan.range);
+          else packet.cast<false>(s, view, scan.range);
         }
         for (int k = 0; k < count; ++k)
           lidars_of(s).ranges[scan.first_beam + from + k] = packet.nearest[k];

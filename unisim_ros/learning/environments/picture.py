@@ -49,7 +49,7 @@ def picture(arena: Arena, world: int = 0) -> NDArray[np.uint8]:
 
     for line in outlines(sim.scenario):
         draw.line(pixels(np.concatenate([line.points, line.points[: line.closed]])), _ROAD, 2)
-    ends = sim.agents.scene.walls.ends.reshape(-1, 2, 2)
+    ends = sim.agents.scene.walls.solid.reshape(-1, 2, 2)
     in_view = (ends.min(axis=1) <= middle + half) & (ends.max(axis=1) >= middle - half)
     for wall in ends[in_view.all(axis=1)]:
         draw.line(pixels(wall), _WALL, 2)

@@ -15,7 +15,7 @@ from unisim_ros.scenario.plain import Data
 Part = tuple[str, int]  # a top-level key, and an index if that has a list
 
 DECIMALS = 2
-_LISTS = ("agents", "crowds", "walls", "triggers")
+_LISTS = ("agents", "crowds", "walls", "zones", "doors", "triggers")
 
 
 def parts_of(data: Data, kept: Collection[str]) -> list[Part]:

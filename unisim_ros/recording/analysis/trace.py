@@ -28,6 +28,7 @@ class Frame:
     jumped: np.ndarray  # (agents,) it did not drive here from the frame before
     clearance: float  # m, the least at any step since the frame before
     collision_count: int  # so far
+    doors: dict[str, str]  # as from `Simulation.doors`
 
 
 class Trace:
@@ -91,7 +92,8 @@ class Trace:
         )
         jumped = np.isin(ids, list(self._moved)) if self._moved else np.zeros(len(ids), bool)
         time, count = selection.replay.time, self.collision_count
-        self.frames.append(Frame(time, ids, poses, goals, jumped, self._least, count))
+        doors = selection.sim.doors(selection.world.place)
+        self.frames.append(Frame(time, ids, poses, goals, jumped, self._least, count, doors))
         self.most_agents = max(self.most_agents, len(selection.rows))
         self._moved, self._least = set(), math.inf
 

@@ -11,6 +11,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from unisim_ros.engine import Simulation, StepRefused, StepResult
+from unisim_ros.engine.doors.inputs import SetDoor
 from unisim_ros.engine.inputs import Input, Reset, Restore, Teleport
 from unisim_ros.ros.parameters import Settings
 from unisim_ros.ros.runtime.component import Component, PublishContext, RosAgent
@@ -122,7 +123,7 @@ class NodeContext:
             for component in self.components:
                 component.was_reset()
             self.publish()
-        elif self.paused and (agents_differ or isinstance(change, Teleport)):
+        elif self.paused and (agents_differ or isinstance(change, Teleport | SetDoor)):
             self.publish()
         return answer
 

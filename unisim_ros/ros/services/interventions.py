@@ -1,4 +1,4 @@
-"""The services that intervene in traffic and races. Each applies an input, so it is recorded."""
+"""The services that work doors, traffic and races. Each applies an input, so it is recorded."""
 
 from __future__ import annotations
 
@@ -6,7 +6,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from std_srvs.srv import SetBool
+
 from unisim_ros import srv
+from unisim_ros.engine.doors.inputs import SetDoor
 from unisim_ros.engine.inputs import Input
 from unisim_ros.engine.racing.inputs import Obstacle, PitStop, Rain
 from unisim_ros.engine.roads.inputs import Brake, ChangeLane, SetSpeed
@@ -24,11 +27,18 @@ SERVICES: dict[str, tuple[type, Callable[..., Input]]] = {
 }
 
 
+def _set_door(door: str, data: bool) -> Input:
+    return SetDoor(door, data)
+
+
 class InterventionServices(Component):
     def __init__(self, ctx: NodeContext) -> None:
         self._ctx = ctx
         for name, (kind, change) in SERVICES.items():
             ctx.services.advertise(kind, name, partial(self._serve, change))
+        for door in ctx.sim.scenario.doors:
+            serve = partial(self._serve, partial(_set_door, door.name))
+            ctx.services.advertise(SetBool, f"doors/{door.name}/set_open", serve)
 
     def _serve(self, change: Callable[..., Input], request: Any, response: Any) -> Any:
         fields = {name: getattr(request, name) for name in request.get_fields_and_field_types()}

@@ -51,6 +51,8 @@ _KEYS_OF_ACTION = {
     "rain": (("intensity",), ()),
     "obstacle": ((), ("at", "lap_share", "offset", "radius")),
     "pit_stop": (("seconds",), ("agent",)),
+    "open_door": (("door",), ()),
+    "close_door": (("door",), ()),
     **_KEYS_OF_FAULT,
 }
 
@@ -91,6 +93,7 @@ class Action:
     )
     intensity: float | None = key(Number(0, 1), None, "Intensity of the rain; 0 ends it.")
     seconds: float | None = key(POSITIVE, None, "Duration of the pit stop or the fault, s.")
+    door: str | None = key(AgentName(), None, "The name of a door.")
     sensor: str | None = key(TopicName(), None, "The topic of a lidar, an IMU or the odometry.")
     delay: float | None = key(Number(0, MAX_DELAY), None, "How late each message comes, s.")
     slip: float | None = key(Number(0, 1), None, "The share of the wheels' motion that is lost.")

@@ -23,6 +23,7 @@ from unisim_ros.scenario.schema.racing import Race, Terrain
 from unisim_ros.scenario.schema.roads import Road, Track
 from unisim_ros.scenario.schema.tasks.key import Tasks
 from unisim_ros.scenario.schema.triggers import Trigger, spawned_by
+from unisim_ros.scenario.schema.zones import Door, Zone
 
 FORMAT_VERSION = 1
 MIN_DT = 1e-6  # s
@@ -50,6 +51,8 @@ class ScenarioSpec:
     )
     map: OccupancyMap | None = key(Deferred("path, mapping"), None, "An occupancy map.")
     walls: tuple[Wall, ...] = key(_LIST, (), "Walls, as polylines and solid polygons.")
+    zones: tuple[Zone, ...] = key(_LIST, (), "Keep-out, one-way and slow areas.")
+    doors: tuple[Door, ...] = key(_LIST, (), "Walls that can be opened and closed.")
     roads: tuple[Road, ...] = key(_LIST, (), "Roads of one or more lanes.")
     track: Track | None = key(Deferred("path, mapping"), None, "A race track.")
     race: Race | None = key(Deferred("mapping"), None, "The rules of a race on the track.")

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,16 +13,18 @@ from numpy.typing import ArrayLike, NDArray
 from unisim_ros.scenario.formats.occupancy import OccupancyMap
 from unisim_ros.scenario.schema.agents import AgentSpec
 from unisim_ros.scenario.schema.map_and_walls import Wall
+from unisim_ros.scenario.schema.zones import Zone
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 
 class Obstacles:
-    """The map and the walls of a scenario.
+    """The map and the walls of a scenario, and the keep-outs among `zones`.
 
     Disc tests use exact IEEE operations alone. Given `yaw_sincos`, the sine and cosine of the
-    map's yaw, they therefore answer alike on every machine.
+    map's yaw, and `mask_sincos`, which computes those of a mask's, they therefore answer alike on
+    every machine.
     """
 
     def __init__(
@@ -29,14 +32,22 @@ class Obstacles:
         occupancy: OccupancyMap | None,
         walls: Sequence[Wall],
         yaw_sincos: tuple[float, float] | None = None,
+        zones: Sequence[Zone] = (),
+        mask_sincos: Callable[[float], Any] | None = None,
     ) -> None:
         self.map = occupancy
-        self.walls = walls
+        self.keep_outs = [zone for zone in zones if zone.kind == "keep_out"]
+        self.walls = [*walls, *(Wall(z.points, closed=True) for z in self.keep_outs if z.points)]
+        self._masks = [
+            Obstacles(zone.mask, (), mask_sincos and mask_sincos(zone.mask.origin[2]))
+            for zone in self.keep_outs
+            if zone.mask is not None
+        ]
         self._x, self._y, yaw = occupancy.origin if occupancy else (0.0, 0.0, 0.0)
         self._sin, self._cos = yaw_sincos or (math.sin(yaw), math.cos(yaw))
 
     def __bool__(self) -> bool:
-        return self.map is not None or bool(self.walls)
+        return self.map is not None or bool(self.walls or self._masks)
 
     def to_grid(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         """World positions as metres along the map's columns and rows."""
@@ -54,6 +65,8 @@ class Obstacles:
             touching |= self._touch_cells(self.map, x, y, radii)
         if self.walls and len(x):
             touching |= self._touch_walls(x, y, radii)
+        for mask in self._masks:
+            touching |= mask.touch_discs(x, y, radii)
         return touching
 
     def touch_body(self, agent: AgentSpec, x: float, y: float, theta: float) -> bool:
@@ -61,6 +74,8 @@ class Obstacles:
         if not self.touch_discs(np.array([x], float), np.array([y], float), agent.radius)[0]:
             return False
         if agent.footprint is None:
+            return True
+        if any(mask.touch_body(agent, x, y, theta) for mask in self._masks):
             return True
         ahead, left = np.array(agent.footprint).T
         sin, cos = math.sin(theta), math.cos(theta)
@@ -135,6 +150,15 @@ class Obstacles:
             within[near] = False
         touching[order] = touching.copy()
         return touching
+
+
+def corners_of(zone: Zone) -> Floats:
+    """`[n, 2]`: those of its polygon, or of its whole mask."""
+    if zone.mask is None:
+        return np.array(zone.points, np.float64)
+    height, width = np.multiply(zone.mask.grid.shape, zone.mask.resolution)
+    u, v = np.array([(0, 0), (width, 0), (width, height), (0, height)]).T
+    return np.column_stack(Obstacles(zone.mask, ()).to_world(u, v))
 
 
 def _between(ascending: Floats, low: float, high: float) -> slice:

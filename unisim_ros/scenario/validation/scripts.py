@@ -79,6 +79,9 @@ def check_trigger(
         action = next(actions)
         if action.lap_share is not None and scenario.track is None:
             raise Fault('needs a "track" in the scenario').under(value, "lap_share")
+        if action.door and action.door not in (doors := [door.name for door in scenario.doors]):
+            cause = f"names {quoted(action.door)}, but there is no such door"
+            raise Fault(cause + suggestion(action.door, doors)).under(value, "door")
         if action.agent is not None and not isinstance(action.agent, str):
             with inside(value, "agent"):
                 check_lane(scenario, action.agent, value["agent"])

@@ -1,4 +1,4 @@
-"""The static scene: the floor, the map, the walls, and the lanes or the track."""
+"""The static scene: the floor, the map, the walls, the zones, and the lanes or the track."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ import math
 import numpy as np
 
 from unisim_ros.engine import Simulation
-from unisim_ros.scenario.formats.occupancy import OCCUPIED, OccupancyMap
+from unisim_ros.scenario.formats.occupancy import OCCUPIED
 from unisim_ros.scenario.schema.map_and_walls import Wall
+from unisim_ros.web.drawing.boxes import MAX_BOXES, map_boxes, slabs
 from unisim_ros.web.drawing.roads import road_shapes
 from unisim_ros.web.drawing.shapes import (
     FLOOR,
@@ -18,7 +19,6 @@ from unisim_ros.web.drawing.shapes import (
     Colour,
     Lines,
     Solid,
-    direction,
     lifted,
     patches,
     prisms,
@@ -26,9 +26,8 @@ from unisim_ros.web.drawing.shapes import (
     trapezoids,
 )
 from unisim_ros.web.drawing.warehouse import stations
+from unisim_ros.web.drawing.zones import zone_shapes
 
-MAX_BOXES = 30_000  # of a map, which is drawn coarser if it needs more; and of the walls
-MAX_CELLS = 4_000_000
 MAX_FILLED = 200  # corners of a solid wall, beyond which it is drawn hollow
 
 
@@ -39,6 +38,7 @@ class Scenery:
         scenario, fleet = sim.scenario, sim.agents.scene.fleet
         self.unit = float(np.median(sim.agents.radius)) if len(sim.agents) else 0.25
         self.shapes = road_shapes(scenario, self.unit) | stations(scenario, self.unit)
+        self.shapes |= zone_shapes(scenario, self.unit)
         if (occupancy := scenario.map) is not None:
             solid = occupancy.grid == OCCUPIED
             self._stand("map", map_boxes(occupancy, solid), 2.4, WALL)
@@ -67,15 +67,11 @@ class Scenery:
         if len(ends) > MAX_BOXES:
             self.shapes["walls"] = Lines(lifted(ends), WALL)
             return
-        along = ends[:, 1] - ends[:, 0]
-        along *= 0.12 * self.unit / np.hypot(*along.T)[:, None]
-        left = along[:, ::-1] * (-1, 1)
-        start, end = ends[:, 0] - along, ends[:, 1] + along
-        slabs = [np.stack((start - left, end - left, end + left, start + left), axis=1)]
+        outlines = [slabs(ends, self.unit)]
         for wall in walls:
             if wall.closed and len(wall.points) <= MAX_FILLED:
-                slabs.append(trapezoids(np.array(wall.points)))
-        self._stand("walls", np.concatenate(slabs), 2.4, WALL)
+                outlines.append(trapezoids(np.array(wall.points)))
+        self._stand("walls", np.concatenate(outlines), 2.4, WALL)
 
     def _add_floor(self) -> None:
         cell = 10.0 ** math.ceil(math.log10((self.high - self.low).max() / 60))
@@ -86,27 +82,3 @@ class Scenery:
         self.shapes["floor"] = Solid(floor, FLOOR)
         grid = lifted(np.reshape(lines, (-1, 2, 2)), -0.07 * self.unit)
         self.shapes["grid"] = Lines(grid, GRID, 1.0)
-
-
-def map_boxes(occupancy: OccupancyMap, cells: np.ndarray) -> np.ndarray:
-    """(n, 4, 2) rectangles in the frame `map` that cover the cells which are true."""
-    side = occupancy.resolution
-    while cells.size > MAX_CELLS or len(boxes := _boxes(cells)) > MAX_BOXES:
-        cells = np.pad(cells, [(0, length % 2) for length in cells.shape])
-        cells = cells[::2] | cells[1::2]
-        cells, side = cells[:, ::2] | cells[:, 1::2], 2 * side
-    cos, sin = direction(occupancy.origin[2])
-    return occupancy.origin[:2] + side * boxes @ np.array([(cos, sin), (-sin, cos)])
-
-
-def _boxes(cells: np.ndarray) -> np.ndarray:
-    """Each row's runs, with equal ones in neighbouring rows joined."""
-    rows, columns = np.nonzero(np.diff(cells, axis=1, prepend=False, append=False))
-    row, first, end = rows[::2], columns[::2], columns[1::2]
-    order = np.lexsort((row, end, first))
-    row, first, end = row[order], first[order], end[order]
-    new = np.ones(len(row), bool)
-    new[1:] = (np.diff(row) != 1) | (np.diff(first) != 0) | (np.diff(end) != 0)
-    last = np.roll(new, -1)
-    low, high = (first[new], row[new]), (end[last], row[last] + 1)
-    return rectangles(np.column_stack(low), np.column_stack(high))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from visualization_msgs.msg import Marker, MarkerArray
 
-from unisim_ros.engine import StepResult
+from unisim_ros.engine import DOOR_COLOURS, StepResult, door_lines
 from unisim_ros.ros.publishers.markers.bodies import MAX_DETAILED, Bodies
 from unisim_ros.ros.publishers.markers.shapes import (
     CLEAR,
@@ -21,6 +21,7 @@ from unisim_ros.ros.publishers.markers.shapes import (
     Shape,
     lines,
     marker_array,
+    on_the_floor,
     polyline,
 )
 from unisim_ros.ros.runtime.component import Component, PublishContext
@@ -77,7 +78,7 @@ class Markers(Component):
         if not (self._readers and self._stale and now >= self._next):
             return
         self._stale = False  # also if the engine refuses to suggest
-        shapes = [*self._fleet(), *self._troubles()]
+        shapes = [*self._fleet(), *self._troubles(), *self._doors()]
         # RViz forgets its markers when the clock jumps back, so the walls too must come again.
         if self._redraw_all or now >= self._next_walls:
             shapes.append(walls := self._walls())
@@ -94,6 +95,13 @@ class Markers(Component):
     def _walls(self) -> Shape:
         walls = [polyline(wall.points, wall.closed) for wall in self._ctx.sim.scenario.walls]
         return Shape("walls", Marker.LINE_LIST, 0.05, GREY, np.vstack([np.empty((0, 3)), *walls]))
+
+    def _doors(self) -> Iterator[Shape]:
+        sim = self._ctx.sim
+        for kind, ends in door_lines(sim.scenario, sim.doors()).items():
+            if sim.scenario.doors:
+                width = 0.12 if kind == "closed_doors" else 0.03
+                yield on_the_floor(kind, ends, width, DOOR_COLOURS[kind])
 
     def _troubles(self) -> Iterator[Shape]:
         """A ball above each agent that is stuck or cannot reach its goal, and the reason."""

@@ -1,4 +1,4 @@
-"""Lanes, track edges, routes and terrain as RViz markers, latched."""
+"""Lanes, track edges, routes, terrain and zones as RViz markers, latched."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from visualization_msgs.msg import Marker, MarkerArray
 
-from unisim_ros.engine import terrain_outlines
+from unisim_ros.engine import ZONE_COLOURS, terrain_outlines, zone_lines
 from unisim_ros.engine.roads.drawing import outlines
 from unisim_ros.ros.publishers.markers import shapes
 from unisim_ros.ros.publishers.markers.shapes import Colour, Shape
@@ -37,6 +37,8 @@ def scenery(scenario: Scenario) -> Iterator[Shape]:
         points = np.vstack(parts)
         width = float(np.clip(np.ptp(points, axis=0).max() / 1000, 0.04, 0.5))
         yield Shape(kind, Marker.LINE_LIST, width, COLOURS[kind], points)
+    for kind, ends in zone_lines(scenario).items():
+        yield shapes.on_the_floor(kind, ends, 0.05, ZONE_COLOURS[kind])
 
 
 class Scenery(LatchedTopic):

@@ -53,6 +53,13 @@ class Shape:
 CLEAR = Shape("", Marker.ARROW, 1.0, WHITE, action=Marker.DELETEALL)
 
 
+def on_the_floor(kind: str, ends: Floats, width: float, rgb: tuple[int, int, int]) -> Shape:
+    """(n, 2, 2) segments, in a colour whose parts go up to 255."""
+    red, green, blue = (part / 255 for part in rgb)
+    points = np.pad(ends.reshape(-1, 2), ((0, 0), (0, 1)), constant_values=0.01)
+    return Shape(kind, Marker.LINE_LIST, width, (red, green, blue, 1.0), points)
+
+
 def marker_array(shapes: list[Shape]) -> bytes:
     writer = cdr.Writer().values("I", len(shapes))
     for shape in shapes:

@@ -1,0 +1,1 @@
+"""Opens and closes the doors of a scenario."""
