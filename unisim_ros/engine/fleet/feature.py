@@ -40,7 +40,8 @@ class Fleet(Feature):
 
     def on_install(self, world: World) -> None:
         scene = world.scene
-        world.stepper.attach_fleet(world.batch, lambda host: _load_floor(scene, host))
+        planner = world.stepper.attach_fleet(world.batch, lambda host: _load_floor(scene, host))
+        planner.host.load("corners", world.agents.specs.corners)
 
     def on_restore(self, world: World) -> None:
         assert world.stepper.fleet

@@ -29,7 +29,8 @@ def plan_of(world: World, id: int, index: int) -> FleetPlan | None:
     if not len(robots):
         return None
     robot, moves = robots[0], steps["order"] >= 0
-    ahead = np.concatenate((steps[moves], steps[~moves][::-1][: 0 if robot["off_route"] else None]))
+    route = steps[:0] if robot["off_route"] else steps[~moves][::-1]
+    ahead = np.concatenate((steps[moves], route))
     path = np.column_stack([np.append(robot[f"at_{axis}"], ahead[axis]) for axis in "xy"])
     other = int(robot["waits_for"])
     waits = other == WALL or (other != NOBODY and world.agents.contains([other])[0])

@@ -22,7 +22,7 @@ ROBOT, STEP = layout.dtype("FleetRobot"), layout.dtype("FleetStep")
 _LARGEST = 10**16
 _PERIOD = layout.REALS["PLANNING_PERIOD"]
 _READ = (
-    *("id", "driver", "traits", "radius", "goal_tolerance", "half_width", "corner_count"),
+    *("id", "driver", "traits", "radius", "goal_tolerance", "first_corner", "corner_count"),
     *("max_speed", "max_ang_vel", "max_accel", "max_ang_accel"),
     *("goal_x", "goal_y", "arrived_at", "x", "y", "theta", "v", "omega", "lateral"),
     *("fleet.preferred_vx", "fleet.preferred_vy"),

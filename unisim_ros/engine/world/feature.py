@@ -82,7 +82,7 @@ class Feature:
         """Called once the agents have been replaced, for whatever reason."""
 
     def on_restore(self, world: World) -> None:
-        """Called after that if the whole state is new, with any snapshot's rows in `world.lists`."""
+        """Called after that if the whole state is new, with a snapshot's rows in `world.lists`."""
 
     def lists(self, world: World) -> dict[str, Rows]:
         """The rows that a snapshot needs of state which is neither in columns nor in the lists."""

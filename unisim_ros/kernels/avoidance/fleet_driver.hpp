@@ -92,7 +92,8 @@ struct PathFollower {
                            max_of(at.arc_radius(leg, radius), 0.1 * radius));
     const real cosine = max_of(1.0 - off / arc, 0.0), sine = sqrt(1.0 - cosine * cosine);
     const real lag = delay + 0.2 / sqrt(s.model.max_ang_accel[i]);
-    const real gentle = max_of(0.25 * radius, 3.0 * speed * lag), steep = angle_of({cosine, sine});
+    const bool tight = has_corners(s, i) && path.slack[leg] < 0;  // too tight to turn in
+    const real gentle = max_of((tight ? 2.0 : 0.25) * radius, 3.0 * speed * lag), steep = angle_of({cosine, sine});
     const bool on_arc = sine > 0 && steep < off / gentle;
     const real approach = (aside > 0 ? -1.0 : 1.0) * (on_arc ? steep : off / gentle);
     course = rotate(along, direction(approach)) * sense;
@@ -100,7 +101,7 @@ struct PathFollower {
 
     // The nearer the walls, the straighter it heads before it drives.
     const real drift = 0.6 * max_of(path.slack[leg], 0.01 * radius);
-    const real widest = min_of(sqrt(6.0 * turn_rate(0.5) * drift / top), 1.0);
+    const real widest = tight ? 0.05 : min_of(sqrt(6.0 * turn_rate(0.5) * drift / top), 1.0);
     real v = min_of(top, 0.7 * radius / delay) * clamp(1.15 - fabs(error) / widest, 0.0, 1.0);
     if (on_arc) v = min_of(v, turn_rate(steep) * arc);
     v = min_of(min_of(v, at.left / delay), speed_before(0, at.left));
@@ -128,10 +129,22 @@ struct PathFollower {
     return most;
   }
 
+  // A footprint that has no room for its turn creeps away from what is nearest.
+  NOINLINE_FN Twist room_to_turn(const SafetyFilter& filter, Twist wanted, Vec heading, Vec course) const {
+    int nearest = 0;
+    for (int k = 1; k < filter.count; ++k) nearest = filter.allowed[k] < filter.allowed[nearest] ? k : nearest;
+    if (filter.count == 0 || length2(course) == 0) return {0, 0};
+    const real sense = dot(heading, filter.normal[nearest]) > 0 ? -1.0 : 1.0;
+    Cause cause = NO_CAUSE;
+    return filter.limit({sense * 0.3 * s.model.max_speed[i], wanted.omega}, false, cause);
+  }
+
   // The twist that passes the filter. A robot that grazes a body or a wall turns along it.
   FN Twist filtered(const SafetyFilter& filter, Twist wanted, Vec heading, Vec course) const {
     Cause cause = NO_CAUSE;
     const Twist safe = filter.limit(wanted, false, cause);
+    if (has_corners(s, i) && safe.v == 0 && fabs(safe.omega) < 0.2 * fabs(wanted.omega))
+      return room_to_turn(filter, wanted, heading, course);
     if (fabs(safe.v) >= 0.5 * fabs(wanted.v) || fabs(s.now.v[i]) >= 0.5 * fabs(wanted.v))
       return safe;
     const real sense = wanted.v > 0 ? 1.0 : -1.0;

@@ -49,7 +49,9 @@ class Coordinator {
     turn.stage = EXTENDING;
     r.waits_for = NOBODY;
     if (!r.held) consider_returning(r);
-    for (int tries = 0; !r.held && tries < 64 && r.committed() < schedule_.horizon(r); ++tries) {
+    // One that is held up claims no more floor, or it would block a crossing that it cannot clear.
+    const bool queued = r.queues && r.committed() - r.granted > TUNE(QX, 100) * r.radius;
+    for (int tries = 0; !r.held && !queued && tries < 64 && r.committed() < schedule_.horizon(r); ++tries) {
       update_route(r);
       r.waits_for = NOBODY;
       if (r.route.empty() || !advance(r, follower, depth)) break;
@@ -121,7 +123,7 @@ class Coordinator {
       return stop_at(r, {o->body, o->radius}, o->id);
     Robot* other = schedule_.robot_in_way(r, leg);
     const bool touches = other;
-    if (!other && !r.urgent(now_)) other = oncoming(r);
+    if (!other && now_ - r.unblocked_at < TUNE(EW, 40) * r.beat()) other = oncoming(r);
     if (!other) return r.waits_for == NOBODY && (take_step(r), true);
     r.waits_for = other->id;
     if (r.unresponsive()) return false;

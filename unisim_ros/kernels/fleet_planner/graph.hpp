@@ -14,6 +14,7 @@ constexpr int LANDMARKS = 8;
 // The disc in which a robot turns, and half the width that it needs to drive straight on.
 struct Size {
   real radius, half_width;
+  bool covers(Size other) const { return radius >= other.radius && half_width >= other.half_width; }
   real ample() const { return radius * (1.0 + AMPLE_SLACK); }
   real pitch() const { return 2.0 * SPACING * radius + 10.0 * TINY; }
 };
@@ -37,6 +38,7 @@ struct Graph {
   List<List<Edge>> edges;
   List<char> narrow;  // in a node with no more than two neighbours, robots cannot pass
   List<std::array<float, LANDMARKS>> landmarks;  // each node's distance from a few far ones
+  List<Segment> straights;  // on which a footprint fits, but cannot turn
   BoxGrid grid;
 
   Graph(const Sim& sim, Size robots, Box box)
@@ -67,13 +69,28 @@ struct Graph {
   }
   bool may_hold_node(Vec p) const { return area.holds(p) && on_map(p, size.radius); }
 
-  bool fits(Vec p) const {
-    return on_map(p, 0) && wall_distance(s, p, size.ample()) >= size.radius + 0.5 * WALL_GAP;
+  bool can_turn(Vec p) const {
+    return wall_distance(s, p, size.ample()) >= size.radius + 0.5 * WALL_GAP;
+  }
+  bool fits(Vec p) const { return on_map(p, 0) && (can_turn(p) || straight_at(p)); }
+
+  // The straight that a robot is on, if it cannot turn there.
+  const Segment* straight_at(Vec p) const {
+    const Segment* found = nullptr;
+    real least = square(size.radius - size.half_width);
+    if (!straights.empty() && !can_turn(p))
+      for (const Segment& line : straights)
+        if (distance2(line, p) < least) least = distance2(line, p), found = &line;
+    return found;
   }
 
   // Whether a robot may drive a leg with this slack. One that is too near a wall may get no nearer.
   bool allows(Segment leg, real slack) const {
     if (slack >= WALL_GAP) return true;
+    for (const auto& [end, other] : {std::pair{leg.a, leg.b}, std::pair{leg.b, leg.a}})
+      if (const Segment* line = straight_at(end))
+        return distance2(*line, other) < square(0.1 * size.half_width) &&
+               (fabs(cross(toward(line->a, line->b), toward(end, other))) < 0.2 || same(end, other));
     const real ends =
         min_of(wall_distance(s, leg.a, size.ample()), wall_distance(s, leg.b, size.ample()));
     return slack + size.radius >= max_of(ends - TINY, TINY);

@@ -90,9 +90,10 @@ inline List<real> fitted_lines(const Graph& graph, Vec across, Vec along, const 
   return lines;
 }
 
-inline void add_lattice(Graph& graph) {
+// `u` is the direction of its rows.
+inline void add_lattice(Graph& graph, Vec u) {
   const Size size = graph.size;
-  const Vec u = main_axis(graph.s, size.radius), v = left_of(u);
+  const Vec v = left_of(u);
   const Box& area = graph.area;
   Box turned;
   for (const Vec p : {area.low, area.high, {area.low.x, area.high.y}, {area.high.x, area.low.y}})

@@ -66,7 +66,6 @@ class Planner {
   }
 
  private:
-  static constexpr int MOST_SIZES = 6;
   static constexpr real FARTHEST = 2000;  // radii that the area reaches beyond what it began with
 
   i64 rows() const { return s_.agents / s_.worlds.count; }
@@ -105,12 +104,20 @@ class Planner {
     const Model& model = s_.model;
     r.position = position(s_.now, i), r.heading = direction(s_.now.theta[i]);
     r.speed = fabs(s_.now.v[i]);
-    r.half_width = r.radius = model.radius[i];
+    r.radius = model.radius[i];
+    r.half_width = model.corner_count[i] ? half_width_about_centre(i) : r.radius;
     r.max_speed = min_of(model.max_speed[i], 1e6), r.max_ang_vel = model.max_ang_vel[i];
     r.max_accel = model.max_accel[i], r.max_ang_accel = model.max_ang_accel[i];
     r.tolerance = model.goal_tolerance[i];
     r.arrived = s_.commands.arrived_at[i] <= s_.status->age;
     r.held = is_held(s_, i);
+  }
+
+  real half_width_about_centre(i64 i) const {
+    real most = 0.05 * s_.model.radius[i];
+    for (i64 k = 0; k < s_.model.corner_count[i]; ++k)
+      most = max_of(most, fabs(s_.corners[2 * (s_.model.first_corner[i] + k) + 1]));
+    return min_of(most, s_.model.radius[i]);
   }
 
   void read_obstacles() {
@@ -163,27 +170,21 @@ class Planner {
     return area;
   }
 
-  // Gives each robot a graph that it fits. Robots of nearly one size share that of the largest.
+  // Gives each robot a graph that it fits.
   bool choose_graphs() {
     const Box area = needed_area();
     const auto suits = [&](const Robot& r) {
-      return r.graph && r.radius <= r.roadmap_radius && same(r.graph->area.low, area.low) &&
-             same(r.graph->area.high, area.high);
+      return r.graph && r.graph->size.covers({r.radius, r.half_width}) &&
+             same(r.graph->area.low, area.low) && same(r.graph->area.high, area.high);
     };
     if (std::all_of(robots().begin(), robots().end(), suits)) return false;
-    List<real> radii, sizes;
-    for (const Robot& r : robots()) radii.push_back(r.radius);
-    std::sort(radii.rbegin(), radii.rend());
-    for (real ratio = 1; sizes.empty() || size_of(sizes) > MOST_SIZES; ratio *= 1.05) {
-      sizes = {radii[0]};
-      for (const real radius : radii)
-        if (radius * ratio < sizes.back()) sizes.push_back(radius);
-    }
+    List<Size> own;
+    for (const Robot& r : robots()) own.push_back({r.radius, r.half_width});
+    const List<Size> shared = shared_sizes(own);
     for (Robot& r : schedule_.robots) {
-      const real size =
-          *std::find_if(sizes.rbegin(), sizes.rend(), [&](real each) { return each >= r.radius; });
-      if (suits(r) && size == r.roadmap_radius) continue;
-      r.roadmap_radius = r.roadmap_half_width = size;
+      const Size size = shared[r.number];
+      if (suits(r) && size.covers(r.graph->size)) continue;
+      r.roadmap_radius = size.radius, r.roadmap_half_width = size.half_width;
       r.left = area.low.x, r.bottom = area.low.y, r.right = area.high.x, r.top = area.high.y;
       r.route.clear(), r.has_goal = r.off_route = false, r.at_node = -1;
       for (Step& move : r.moves) move.node = -1;
@@ -321,6 +322,8 @@ class Planner {
     }
     if (length2(next) == 0 && !r.route.empty() && !r.off_route)
       next = toward(r.tail(), r.ahead(0).p);
+    // In a straight it must not turn toward what comes next.
+    if (r.graph->straight_at(point_of(path, last))) next = {0, 0};
     path.points = last + 1, path.next_x = next.x, path.next_y = next.y;
   }
 

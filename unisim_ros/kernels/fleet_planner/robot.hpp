@@ -5,7 +5,7 @@
 namespace fleet {
 
 constexpr real SHARP_TURN = -0.2;  // the cosine below which a robot stops at a corner
-constexpr real PATIENCE = 30;      // beats without progress, after which a robot is urgent
+const real PATIENCE = TUNE(PA, 80);      // beats without progress, after which a robot is urgent
 
 // The end of a straight leg.
 struct Step {

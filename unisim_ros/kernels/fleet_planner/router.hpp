@@ -38,18 +38,17 @@ class Router {
         min_of(needed + 0.1 * r.radius,
                max_of(needed, wall_distance(s, r.goal(), 2.0 * needed) + 0.5 * r.tolerance));
     Spot spot = {r.goal(), 0};
-    for (int round = 0; round < 8 && spot.room < wanted - TINY; ++round) {
-      // In a corner it is pushed from each wall in turn.
+    // In a corner, it is pushed from each wall in turn.
+    for (int round = 0; round < 8; ++round) {
+      spot = pushed_from_walls(s, spot.p, wanted);
+      if (spot.room >= needed - WALL_GAP || r.graph->straight_at(spot.p)) break;
       Vec nearest = {wanted, 0};
       visit_walls(s, spot.p, wanted, [&](i64, Vec way) {
         if (length2(way) < length2(nearest)) nearest = way;
       });
-      if (round % 2 && length(nearest) > TINY)
-        spot.p = spot.p - nearest * (wanted / length(nearest) - 1.0);
-      const Spot pushed = pushed_from_walls(s, spot.p, wanted);
-      spot = pushed;
-      if (spot.room >= needed - WALL_GAP) break;
+      spot.p = spot.p - toward({0, 0}, nearest) * (wanted - length(nearest));
     }
+    if (const Segment* line = r.graph->straight_at(spot.p)) spot.p = spot.p + vector_to(*line, spot.p);
     r.target_x = spot.p.x, r.target_y = spot.p.y;
     r.barrier = distance(spot.p, r.goal()) > r.tolerance + TINY ? IN_WALL : NO_CAUSE;
   }

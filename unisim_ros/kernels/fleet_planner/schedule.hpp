@@ -121,10 +121,12 @@ class Schedule {
     file_moves();
     for (Robot& r : robots) {
       r.granted = 0, r.queues = false;
+      r.backward = must_reverse(r);
       const real wanted = horizon(r) + r.radius;
       for (i32 k = 0; k < size_of(r.moves) && r.granted < wanted && !r.queues; ++k) {
         const Segment leg = r.leg(k);
         if (k && dot(toward(leg.a, leg.b), toward(r.leg(k - 1).a, leg.a)) < SHARP_TURN) break;
+        if (k && r.backward && r.moves[k].slack >= 0) break;  // it turns round there
         const auto [free, behind] = free_part(r, k);
         r.granted += free, r.queues = behind != NOBODY;
         if (r.queues) r.waits_for = behind;
@@ -134,6 +136,12 @@ class Schedule {
   }
 
  private:
+  // Whether its next move leads backward, where it has no room to turn.
+  static bool must_reverse(const Robot& r) {
+    if (r.moves.empty() || r.moves[0].slack >= 0 || r.half_width == r.radius) return false;
+    return dot(r.heading, r.moves[0].p - r.at()) < 0 && (r.backward || !r.graph->can_turn(r.position));
+  }
+
   static Segment way_of(const Obstacle& o) { return {o.body.a, o.body.b + o.velocity * FORESIGHT}; }
 
   void file_tail(const Robot& r) {

@@ -32,7 +32,7 @@ def complete_agent(given: dict[str, Any], written: Any) -> None:
             given.setdefault(slot.limit, _LIMITS[slot.limit])
     if (given.get("driver") == "fleet" or given.get("coordinated")) and model not in _IN_FLEETS:
         cause = (
-            f"must be {' or '.join(_IN_FLEETS)} in the fleet, which turns on the spot, got {model}"
+            f"must be {' or '.join(_IN_FLEETS)} to take part in the fleet, got {model}"
         )
         raise Fault(cause).under(written, "model")
     if model == "bicycle":
