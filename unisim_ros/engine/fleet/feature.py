@@ -66,5 +66,6 @@ class Fleet(Feature):
 
 def _load_floor(scene: Scene, memory: Memory) -> None:
     scene.walls.load(memory)
+    scene.zones.load(memory)
     if scene.scenario.map is not None:
         load_map_area(scene.scenario.map, memory)

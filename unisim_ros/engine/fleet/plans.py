@@ -32,8 +32,8 @@ def plan_of(world: World, id: int, index: int) -> FleetPlan | None:
     route = steps[:0] if robot["off_route"] else steps[~moves][::-1]
     ahead = np.concatenate((steps[moves], route))
     path = np.column_stack([np.append(robot[f"at_{axis}"], ahead[axis]) for axis in "xy"])
-    other = int(robot["waits_for"])
-    waits = other == WALL or (other != NOBODY and world.agents.contains([other])[0])
+    other = WALL if robot["waits_for"] < NOBODY else int(robot["waits_for"])
+    waits = other == WALL or world.agents.contains([other])[0]
     return FleetPlan(
         path, float(robot["granted"]), other if waits else None, bool(robot["barrier"])
     )

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from unisim_ros.backends import CpuBackend, layout
 from unisim_ros.backends.cpu import library
-from unisim_ros.engine.common.enums import ID_BITS, NOBODY, Cause
+from unisim_ros.engine.common.enums import ID_BITS, Cause
 from unisim_ros.engine.device.batch import Batch
 from unisim_ros.engine.device.columns import PATHS, Columns
 from unisim_ros.engine.device.memory import Memory
@@ -44,7 +44,7 @@ def check_plans(robots: NDArray[Any], steps: NDArray[Any]) -> None:
     )
     if not (sized & (robots["left"] < robots["right"]) & (robots["bottom"] < robots["top"])).all():
         raise ValueError("a robot of the fleet has a roadmap without a size")
-    if not np.isin(robots["barrier"], list(Cause)).all() or (robots["waits_for"] < NOBODY).any():
+    if not np.isin(robots["barrier"], list(Cause)).all():
         raise ValueError("a robot of the fleet has an unknown barrier")
 
 
@@ -118,6 +118,10 @@ class FleetPlanner:
         tasks = self._device.get("any_task")
         host.set(dt=self._device.get("dt"), any_task=tasks)
         self._batch.send(host)
+        if period and (doors := host.get("walls.first_fence") - host.get("walls.first_door")):
+            host.borrow(
+                "zones.closed", self._device.read("zones.closed", doors * self._batch.count)
+            )
         for name in (*_READ, "task.held") if tasks else _READ:
             if (column := self._columns.read_shared(name)) is not self._lent.get(name):
                 host.borrow(PATHS[name][0], column)

@@ -93,7 +93,8 @@ struct PathFollower {
     const real cosine = max_of(1.0 - off / arc, 0.0), sine = sqrt(1.0 - cosine * cosine);
     const real lag = delay + 0.2 / sqrt(s.model.max_ang_accel[i]);
     const bool tight = has_corners(s, i) && path.slack[leg] < 0;  // too tight to turn in
-    const real gentle = max_of((tight ? 2.0 : 0.25) * radius, 3.0 * speed * lag), steep = angle_of({cosine, sine});
+    const real gentle = max_of((tight ? 2.0 : 0.25) * radius, 3.0 * speed * lag),
+               steep = angle_of({cosine, sine});
     const bool on_arc = sine > 0 && steep < off / gentle;
     const real approach = (aside > 0 ? -1.0 : 1.0) * (on_arc ? steep : off / gentle);
     course = rotate(along, direction(approach)) * sense;
@@ -103,6 +104,7 @@ struct PathFollower {
     const real drift = 0.6 * max_of(path.slack[leg], 0.01 * radius);
     const real widest = tight ? 0.05 : min_of(sqrt(6.0 * turn_rate(0.5) * drift / top), 1.0);
     real v = min_of(top, 0.7 * radius / delay) * clamp(1.15 - fabs(error) / widest, 0.0, 1.0);
+    if (s.any_zones) v = min_of(v, speed_limit_ahead(s, p, nose, top, s.model.max_accel[i]));
     if (on_arc) v = min_of(v, turn_rate(steep) * arc);
     v = min_of(min_of(v, at.left / delay), speed_before(0, at.left));
     if (path.queues) v = min_of(v, max_of(at.left / QUEUE_TIME, 0.2 * top));
@@ -129,71 +131,88 @@ struct PathFollower {
     return most;
   }
 
-  // A footprint that has no room for its turn creeps away from what is nearest.
-  NOINLINE_FN Twist room_to_turn(const SafetyFilter& filter, Twist wanted, Vec heading, Vec course) const {
-    int nearest = 0;
-    for (int k = 1; k < filter.count; ++k) nearest = filter.allowed[k] < filter.allowed[nearest] ? k : nearest;
-    if (filter.count == 0 || length2(course) == 0) return {0, 0};
-    const real sense = dot(heading, filter.normal[nearest]) > 0 ? -1.0 : 1.0;
-    Cause cause = NO_CAUSE;
-    return filter.limit({sense * 0.3 * s.model.max_speed[i], wanted.omega}, false, cause);
+  // The normal of the line with the least `rank(k)`, whatever order they are in; zero for none.
+  template <class Rank>
+  static FN Vec first_line(const SafetyFilter& filter, Rank rank) {
+    Vec best = {0, 0};
+    real least = INF;
+    for (int k = 0; k < filter.count; ++k) {
+      const Vec n = filter.normal[k];
+      const bool before = n.x < best.x || (n.x == best.x && n.y < best.y);
+      if (rank(k) < least || (rank(k) == least && least < INF && before)) least = rank(k), best = n;
+    }
+    return best;
   }
 
-  // The twist that passes the filter. A robot that grazes a body or a wall turns along it.
+  // The twist that passes the filter, or else the way out of what the filter has stopped it at.
   FN Twist filtered(const SafetyFilter& filter, Twist wanted, Vec heading, Vec course) const {
     Cause cause = NO_CAUSE;
     const Twist safe = filter.limit(wanted, false, cause);
-    if (has_corners(s, i) && safe.v == 0 && fabs(safe.omega) < 0.2 * fabs(wanted.omega))
-      return room_to_turn(filter, wanted, heading, course);
-    if (fabs(safe.v) >= 0.5 * fabs(wanted.v) || fabs(s.now.v[i]) >= 0.5 * fabs(wanted.v))
-      return safe;
+    if (cause == NO_CAUSE || length2(course) == 0) return safe;
+    return filter.limit(way_out(SafetyFilter(filter), wanted, safe, heading, course), false, cause);
+  }
+
+  NOINLINE_FN Twist way_out(const SafetyFilter& filter, Twist wanted, Twist safe, Vec heading,
+                            Vec course) const {
+    // A footprint that has no room for its turn creeps away from what is nearest.
+    if (has_corners(s, i) && safe.v == 0 && fabs(safe.omega) < 0.2 * fabs(wanted.omega)) {
+      const Vec nearest = first_line(filter, [&](int k) { return filter.allowed[k]; });
+      return {(dot(heading, nearest) > 0 ? -0.3 : 0.3) * s.model.max_speed[i], wanted.omega};
+    }
+    // One that grazes a body or a wall turns along it.
+    if (max_of(fabs(safe.v), fabs(s.now.v[i])) >= 0.5 * fabs(wanted.v)) return wanted;
     const real sense = wanted.v > 0 ? 1.0 : -1.0;
-    Vec normal = {0, 0};
-    real soonest = INF;
-    for (int k = 0; k < filter.count; ++k)
-      if (const real closing = sense * dot(heading, filter.normal[k]);
-          closing > 0 && filter.allowed[k] < soonest * closing)
-        soonest = filter.allowed[k] / closing, normal = filter.normal[k];
+    const Vec normal = first_line(filter, [&](int k) {
+      const real closing = sense * dot(heading, filter.normal[k]);
+      return closing > 0 ? filter.allowed[k] / closing : INF;
+    });
     const real side = sense * cross(normal, course);
-    if (fabs(side) < 0.5) return safe;
+    if (fabs(side) < 0.5) return wanted;
     const Vec tangent = left_of(normal) * (side > 0 ? 1.0 : -1.0) - normal * 0.1;
-    return filter.limit({wanted.v, face(heading * sense, tangent).omega}, false, cause);
+    return {wanted.v, face(heading * sense, tangent).omega};
   }
 };
 
+// Gives the safety filter its lines. Nothing steers here, so the search goes no farther than that.
+FN void find_filter_lines(Neighborhood& nearby) {
+  const Sim& s = nearby.s;
+  const Vec p = nearby.p;
+  const auto take = [&](i64 begin, i64 end, u64 tag, u64 mask) {
+    for (i64 j = begin; j < end; ++j)
+      if (((s.spatial_hash.slot_tag[j] & mask) == tag) & (j != nearby.slot) &
+          (length2(nearby.vector_to_slot(j)) <= square(nearby.reach + s.neighbors.extent[j])))
+        nearby.take(j, nearby.tally);
+  };
+  visit_ranges(s, s.model.world[nearby.row], p, nearby.reach, take);
+  nearby.add_close_to_filter();
+  visit_barriers(s, nearby.row, p, nearby.reach, [&](i64 k, Vec way) {
+    const Segment wall = wall_at(s, k);
+    nearby.safety_filter.add_wall({wall.a - p, wall.b - p}, way);
+  });
+}
+
 // Follows `choose_velocities`. The argument is a Use.
-struct drive_fleet {
+struct drive_fleet : PerElement<drive_fleet> {
   static constexpr int COST = 300;
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
 
-  static FN void run(const Sim& s, i64 use, i64 slot, i64 end) {
-    while (slot < end) {
-      NeighborSearch<LANES> search;
-      Twist wanted[LANES];
-      Vec courses[LANES] = {};
-      for (; slot < end && search.count < LANES; ++slot) {
-        const i64 i = s.spatial_hash.slot_row[slot];
-        const Body& own = s.neighbors.body[slot];
-        if (use == TO_DRIVE) {
-          s.next.fleet.preferred_vx[i] = own.preferred_vx;
-          s.next.fleet.preferred_vy[i] = own.preferred_vy;
-        }
-        if (use == TO_DRIVE ? s.model.driver[i] != FLEET : !in_fleet(s, i)) continue;
-        const Twist twist = wanted[search.count] =
-            PathFollower{s, i}.follow(fleet_path(s, i), position(s.now, i),
-                                      {own.heading_x, own.heading_y}, courses[search.count]);
-        s.scratch.chosen_v[i] = s.scratch.chosen_omega[i] = 0;
-        if (twist.v != 0 || twist.omega != 0) search.add(s, slot);
-      }
-      search.look();
-      for (int k = 0; k < search.count; ++k) {
-        const Neighborhood& nearby = search.nearby[k];
-        const i64 i = nearby.row;
-        const Twist twist =
-            PathFollower{s, i}.filtered(nearby.safety_filter, wanted[k],
-                                        {nearby.own.heading_x, nearby.own.heading_y}, courses[k]);
-        s.scratch.chosen_v[i] = twist.v, s.scratch.chosen_omega[i] = twist.omega;
-      }
+  static FN void one(const Sim& s, i64 use, i64 slot) {
+    const i64 i = s.spatial_hash.slot_row[slot];
+    const Body& own = s.neighbors.body[slot];
+    if (use == TO_DRIVE) {
+      s.next.fleet.preferred_vx[i] = own.preferred_vx;
+      s.next.fleet.preferred_vy[i] = own.preferred_vy;
     }
+    if (use == TO_DRIVE ? s.model.driver[i] != FLEET : !in_fleet(s, i)) return;
+    const PathFollower follower = {s, i};
+    const Vec heading = {own.heading_x, own.heading_y};
+    Vec course = {0, 0};
+    Twist twist = follower.follow(fleet_path(s, i), position(s.now, i), heading, course);
+    if (twist.v != 0 || twist.omega != 0) {
+      Neighborhood nearby(s, slot);
+      find_filter_lines(nearby);
+      twist = follower.filtered(nearby.safety_filter, twist, heading, course);
+    }
+    s.scratch.chosen_v[i] = twist.v, s.scratch.chosen_omega[i] = twist.omega;
   }
 };

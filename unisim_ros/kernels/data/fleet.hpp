@@ -10,7 +10,7 @@ constexpr real PLANNING_PERIOD = 0.2;  // s, rounded to whole steps
 struct FleetPath {
   i64 id;         // as in Model::id
   i64 points;     // 0: the agent is not in the fleet
-  i64 waits_for;  // an agent's own id, WALL for a door, or NOBODY
+  i64 waits_for;  // an agent's own id, FIRST_DOOR less a door's number, or NOBODY
   i64 barrier;    // the Cause for which its goal is unreachable
   i64 queues;     // it ends behind another body, and will grow as that moves on
   i64 backward;   // it is driven in reverse

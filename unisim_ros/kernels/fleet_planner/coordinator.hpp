@@ -51,7 +51,8 @@ class Coordinator {
     if (!r.held) consider_returning(r);
     // One that is held up claims no more floor, or it would block a crossing that it cannot clear.
     const bool queued = r.queues && r.committed() - r.granted > TUNE(QX, 100) * r.radius;
-    for (int tries = 0; !r.held && !queued && tries < 64 && r.committed() < schedule_.horizon(r); ++tries) {
+    for (int tries = 0; !r.held && !queued && tries < 64 && r.committed() < schedule_.horizon(r);
+         ++tries) {
       update_route(r);
       r.waits_for = NOBODY;
       if (r.route.empty() || !advance(r, follower, depth)) break;

@@ -23,8 +23,8 @@ struct Edge {
   i32 to;
   float length, slack;
   float way_x, way_y;
-  float speed_limit;
-  float detour;  // metres that it is worth beyond its length
+  float speed_limit, speed_share;  // in slow zones: m/s, and the share of the top speed
+  float detour;                    // metres that it is worth beyond its length
   float against;
   Vec way() const { return {way_x, way_y}; }
 };
@@ -38,7 +38,7 @@ struct Graph {
   List<List<Edge>> edges;
   List<char> narrow;  // in a node with no more than two neighbours, robots cannot pass
   List<std::array<float, LANDMARKS>> landmarks;  // each node's distance from a few far ones
-  List<Segment> straights;  // on which a footprint fits, but cannot turn
+  List<Segment> straights;                       // on which a footprint fits, but cannot turn
   BoxGrid grid;
 
   Graph(const Sim& sim, Size robots, Box box)
@@ -72,7 +72,9 @@ struct Graph {
   bool can_turn(Vec p) const {
     return wall_distance(s, p, size.ample()) >= size.radius + 0.5 * WALL_GAP;
   }
-  bool fits(Vec p) const { return on_map(p, 0) && (can_turn(p) || straight_at(p)); }
+  bool fits(Vec p) const {
+    return on_map(p, 0) && !in_keep_out(s, p) && (can_turn(p) || straight_at(p));
+  }
 
   // The straight that a robot is on, if it cannot turn there.
   const Segment* straight_at(Vec p) const {
@@ -86,11 +88,13 @@ struct Graph {
 
   // Whether a robot may drive a leg with this slack. One that is too near a wall may get no nearer.
   bool allows(Segment leg, real slack) const {
+    if (zone_detour(s, leg.a, leg.b, 0) == INF) return false;
     if (slack >= WALL_GAP) return true;
     for (const auto& [end, other] : {std::pair{leg.a, leg.b}, std::pair{leg.b, leg.a}})
       if (const Segment* line = straight_at(end))
         return distance2(*line, other) < square(0.1 * size.half_width) &&
-               (fabs(cross(toward(line->a, line->b), toward(end, other))) < 0.2 || same(end, other));
+               (fabs(cross(toward(line->a, line->b), toward(end, other))) < 0.2 ||
+                same(end, other));
     const real ends =
         min_of(wall_distance(s, leg.a, size.ample()), wall_distance(s, leg.b, size.ample()));
     return slack + size.radius >= max_of(ends - TINY, TINY);
@@ -98,8 +102,15 @@ struct Graph {
 
   Edge edge_along(Segment leg, i32 to, real slack) const {
     const Vec way = toward(leg.a, leg.b);
-    return {to, float(distance(leg.a, leg.b)), float(slack), float(way.x), float(way.y), 1e30f, 0,
-            0};
+    Edge e = {
+        to, float(distance(leg.a, leg.b)), float(slack), float(way.x), float(way.y), 1e30f, 1, 0,
+        0};
+    if (!s.any_zones) return e;
+    const Vec middle = (leg.a + leg.b) * 0.5;
+    e.speed_limit = float(speed_limit_at(s, middle, 1e30));
+    e.speed_share = float(speed_limit_at(s, middle, 1e-9) / 1e-9);
+    e.detour = float(zone_detour(s, leg.a, leg.b, 0));
+    return e;
   }
 
   // Adds each direction that has this much slack. A keep-out area bars only the way in.
@@ -157,6 +168,9 @@ struct Graph {
       }
     for (const auto& neighbors : both) narrow.push_back(neighbors.size() <= 2);
     place_landmarks(both);
+    const auto wrong_way = [](const Edge& e) { return e.detour == INF; };
+    for (List<Edge>& out : edges)
+      out.erase(std::remove_if(out.begin(), out.end(), wrong_way), out.end());
   }
 
  private:

@@ -139,6 +139,9 @@ class Planner {
                            stands,
                            blind});
     }
+    for (i64 k = s_.walls.first_door; s_.any_zones && k < s_.walls.first_fence; ++k)
+      if (const i64 door = k - s_.walls.first_door; door_closed(s_, world_, door))
+        obstacles.push_back({wall_at(s_, k), 0, FIRST_DOOR - door, {0, 0}, {0, 0}, true, false});
     for (const Robot& r : schedule_.robots)
       if (r.unresponsive())
         obstacles.push_back(
@@ -265,7 +268,9 @@ class Planner {
 
   // The seconds after which a robot has stalled, if it has not got on with its path.
   real stall_time(const Robot& r) const {
-    const real at_rest = 2.0 * schedule_.period + r.beat() + 0.5;
+    const real creeping =
+        0.4 * r.radius / max_of(speed_limit_at(s_, r.position, r.max_speed), 1e-9);
+    const real at_rest = creeping + 2.0 * schedule_.period + r.beat() + 0.5;
     const bool stirs = r.speed > 0.01 * r.max_speed || fabs(s_.now.omega[rows_[r.number]]) > 0.02;
     return at_rest +
            (stirs ? 4.0 / r.max_ang_vel + 6.0 / sqrt(r.max_ang_accel) + 2.0 * r.beat() : 0.0);

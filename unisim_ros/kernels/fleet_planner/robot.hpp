@@ -4,8 +4,8 @@
 
 namespace fleet {
 
-constexpr real SHARP_TURN = -0.2;  // the cosine below which a robot stops at a corner
-const real PATIENCE = TUNE(PA, 80);      // beats without progress, after which a robot is urgent
+constexpr real SHARP_TURN = -0.2;    // the cosine below which a robot stops at a corner
+const real PATIENCE = TUNE(PA, 80);  // beats without progress, after which a robot is urgent
 
 // The end of a straight leg.
 struct Step {

@@ -14,7 +14,7 @@ class Router {
     const real now = schedule.now;
     for (const Obstacle& o : schedule.obstacles)
       if (o.stands)
-        standing_.push_back({o.body, o.radius, o.id, o.id == WALL ? DOOR : BODY, false});
+        standing_.push_back({o.body, o.radius, o.id, o.id <= FIRST_DOOR ? DOOR : BODY, false});
     for (const Robot& r : schedule.robots) {
       const bool waits = now - r.unblocked_at > 3.0 * r.beat();
       const bool parked = !r.travels() && r.moves.empty();
@@ -48,7 +48,8 @@ class Router {
       });
       spot.p = spot.p - toward({0, 0}, nearest) * (wanted - length(nearest));
     }
-    if (const Segment* line = r.graph->straight_at(spot.p)) spot.p = spot.p + vector_to(*line, spot.p);
+    if (const Segment* line = r.graph->straight_at(spot.p))
+      spot.p = spot.p + vector_to(*line, spot.p);
     r.target_x = spot.p.x, r.target_y = spot.p.y;
     r.barrier = distance(spot.p, r.goal()) > r.tolerance + TINY ? IN_WALL : NO_CAUSE;
   }
@@ -75,7 +76,7 @@ class Router {
       }
     const Vec nearest = search_.point(nearest_);
     if (distance(nearest, r.goal()) > r.tolerance && !r.barrier)
-      r.barrier = fits ? SHUT_OFF : IN_WALL;
+      r.barrier = fits ? SHUT_OFF : in_keep_out(graph.s, r.goal()) ? KEPT_OUT : IN_WALL;
     r.target_x = nearest.x, r.target_y = nearest.y;
     splice(r, timed_steps(r, nearest_), 0);
   }
@@ -146,7 +147,7 @@ class Router {
       const real gap = gap_between(r.radius, each.radius);
       if (!obstructs(each.body, leg, gap)) continue;
       // There is no way round a body on its target.
-      if (each.id != WALL && distance2(each.body, r.target()) < gap * gap) continue;
+      if (each.id >= 0 && distance2(each.body, r.target()) < gap * gap) continue;
       const bool beside = distance2(each.body, r.tail()) < square(4.0 * gap);
       const real evicts = each.parked && r.arrived ? 4.0 * real(r.yields) : 0.0;
       cost += each.beats * (1.0 + evicts) * r.beat() +

@@ -139,7 +139,8 @@ class Schedule {
   // Whether its next move leads backward, where it has no room to turn.
   static bool must_reverse(const Robot& r) {
     if (r.moves.empty() || r.moves[0].slack >= 0 || r.half_width == r.radius) return false;
-    return dot(r.heading, r.moves[0].p - r.at()) < 0 && (r.backward || !r.graph->can_turn(r.position));
+    return dot(r.heading, r.moves[0].p - r.at()) < 0 &&
+           (r.backward || !r.graph->can_turn(r.position));
   }
 
   static Segment way_of(const Obstacle& o) { return {o.body.a, o.body.b + o.velocity * FORESIGHT}; }

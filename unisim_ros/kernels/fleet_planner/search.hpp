@@ -12,7 +12,7 @@ inline real turn_time(const Robot& r, Vec from, Vec to) {
 }
 
 inline real drive_time(const Robot& r, const Edge& e) {
-  return e.length / min_of(r.max_speed, real(e.speed_limit));
+  return e.length / max_of(min_of(r.max_speed * e.speed_share, real(e.speed_limit)), 1e-9);
 }
 
 class Search {

@@ -31,9 +31,7 @@ def complete_agent(given: dict[str, Any], written: Any) -> None:
         if slot.limit in _LIMITS:
             given.setdefault(slot.limit, _LIMITS[slot.limit])
     if (given.get("driver") == "fleet" or given.get("coordinated")) and model not in _IN_FLEETS:
-        cause = (
-            f"must be {' or '.join(_IN_FLEETS)} to take part in the fleet, got {model}"
-        )
+        cause = f"must be {' or '.join(_IN_FLEETS)} to take part in the fleet, got {model}"
         raise Fault(cause).under(written, "model")
     if model == "bicycle":
         _complete_bicycle(given, written)
