@@ -10,6 +10,7 @@ from unisim_ros.engine.common.enums import NEVER, NOBODY, WALL
 from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.device.batch import MAX_WORLD_ID
 from unisim_ros.engine.features import INPUT_TYPES, PARAMETER_KEYS
+from unisim_ros.engine.fleet.plans import FleetPlan
 from unisim_ros.engine.maps.drawing import DOOR_COLOURS, ZONE_COLOURS, door_lines, zone_lines
 from unisim_ros.engine.models.feature import DivergenceWarning, divergence_message
 from unisim_ros.engine.placement import place
@@ -66,6 +67,7 @@ __all__ = [
     "Bounds",
     "Controller",
     "DivergenceWarning",
+    "FleetPlan",
     "GoalWarning",
     "InputError",
     "NewerSnapshot",

@@ -13,6 +13,7 @@ from unisim_ros.recording.analysis.selection import Selection
 from unisim_ros.recording.analysis.trace import MAX_COLLISIONS
 from unisim_ros.recording.errors import RecordingError
 from unisim_ros.recording.plot import INK, PICTURES, check_output, draw_walls, picture_file
+from unisim_ros.recording.plot_zones import Doors, draw_zones
 
 _COLOURS = ("#4c9be8", "#d62728", "#f59f3b", "#59a14f", "#c4c8ce")  # of `ACTIVITIES`
 _LABELS = ("driving", "waiting in traffic", "waiting in a queue", "loading", "idle")
@@ -55,6 +56,7 @@ class Losses:
         self.collisions = np.concatenate(hits)
         self.positions = np.column_stack([selection.column(name) for name in "xy"])
         self.report = sim.task_report(place) if sim.scenario.tasks else None
+        self.doors = sim.doors(place)
         self.hot_spots = self.lost.hot_spots()
 
 
@@ -98,6 +100,8 @@ def _draw_map(floor: Any, losses: Losses) -> None:
     from matplotlib.patheffects import withStroke
 
     draw_walls(floor, losses.scenario)
+    draw_zones(floor, losses.scenario)
+    Doors(floor, losses.scenario).show(losses.doors)
     (centres, seconds), side = losses.lost.cells(), losses.lost.side
     # It is clear where little is lost, so that a square does not hide the wall beside it.
     shades = LinearSegmentedColormap.from_list(

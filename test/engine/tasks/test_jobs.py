@@ -98,14 +98,45 @@ def test_beside_a_fleet_only_the_fleet_and_volunteers_take_tasks():
     ("wall", "cause"),
     [
         ({"closed": True, "points": [[5, -1], [7, -1], [7, 1], [5, 1]]}, "is inside a wall"),
-        ([[4, -8], [4, 8]], "is cut off by walls"),
-        ([[4, -8], [4, -0.2], [3, -0.2], [4, -0.2], [4, 8]], "is cut off by walls"),
-        ([[5.9, -3], [5.9, 3], [6.1, 3], [6.1, -3]], "is cut off by walls|too near a wall"),
+        ([[4, -8], [4, 8]], "is cut off from agent_0: walls leave"),
+        ([[5.9, -3], [5.9, 3], [6.1, 3], [6.1, -3]], "too near a wall"),
     ],
 )
 def test_a_station_that_no_robot_can_use_is_refused_by_name(wall, cause):
     with pytest.raises(ScenarioError, match=rf"tasks.stations\[0\] \(a\) at \(6, 0\) .*({cause})"):
         warehouse({"stations": ENDS}, robot(0), walls=[room(8), wall])
+
+
+STRIP = {"name": "strip", "points": [[2, -9], [4, -9], [4, 9], [2, 9]]}
+
+
+@pytest.mark.parametrize(
+    ("zone", "cause"),
+    [
+        ({"points": room(7), "kind": "keep_out"}, "is inside the keep-out zone .*strip"),
+        ({"kind": "keep_out"}, "is cut off from agent_0: walls or the zones .*strip"),
+        ({"kind": "one_way", "direction": 3.14}, "is cut off from agent_0: .*strip"),
+        ({"kind": "one_way", "direction": 0}, "has no way on to the station b: .*strip"),
+    ],
+)
+def test_a_station_that_a_zone_bars_is_refused_with_both_names(zone, cause):
+    with pytest.raises(ScenarioError, match=rf"\(a\) at \(6, 0\) {cause}"):
+        warehouse({"stations": ENDS}, robot(0, 7.5), zones=[STRIP | zone])
+
+
+def test_a_station_behind_a_closed_door_is_served_once_that_opens():
+    walls = [room(8), [[3, -8], [3, -1]], [[3, 1], [3, 8]]]
+    opening = {"when": {"time": 15}, "do": {"action": "open_door", "door": "gate"}}
+    doors = [{"name": "gate", "points": [[3, -1], [3, 1]]}]
+    sim = warehouse({"stations": ENDS}, robot(0), walls=walls, doors=doors, triggers=[opening])
+    assert 15 < run(sim, 25, "task_loaded").time[0] < 21
+
+
+def test_no_random_goal_is_in_a_keep_out_zone():
+    zones = [{"kind": "keep_out", "points": room(5)}]
+    done = run(warehouse(True, robot(7), robot(-7), zones=zones), 120, "task_done")
+    assert len(done) > 8
+    assert np.maximum(abs(done.x), abs(done.y)).min() > 5
 
 
 def test_a_station_on_the_face_of_a_rack_is_served_from_its_own_side():

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from test.engine.scenes import room
 from test.engine.tasks.scenes import ENDS, robot, warehouse
 from unisim_ros.web.drawing import selected_agent
 from unisim_ros.web.drawing import warehouse as drawing
@@ -26,3 +27,15 @@ def test_a_queueing_robot_shows_whom_it_waits_for_and_where_time_is_lost():
     assert "tasks done" in tables.status("", sim, None, [])
     sim.reset()
     assert not len(history.lost.cells().seconds)
+
+
+def test_a_robot_of_the_fleet_shows_its_plan_round_a_wall():
+    walls = [room(8), [[0, -8], [0, 5]]]
+    sim = warehouse(None, robot(-3, driver="fleet", goal=[3, 0]), walls=walls)
+    sim.step(4)
+    shapes = selected_agent.shapes_of(Frame(sim), 0, ())
+    plan, granted = (shapes[name].points.reshape(-1, 3)[:, :2] for name in ("plan", "granted"))
+    assert plan[0].tolist() == granted[0].tolist() == Frame(sim).positions[0, :2].tolist()
+    assert np.hypot(*(plan[-1] - (3, 0))) < 0.5
+    assert plan[:, 1].max() > 5 > granted[:, 1].max()
+    assert dict(selected_agent.facts(Frame(sim), 0))["waits for"] == "nobody"

@@ -4,25 +4,65 @@ from __future__ import annotations
 
 import numpy as np
 
-from unisim_ros.engine.tasks.site import Site
+from unisim_ros.engine.common.arithmetic import Ints
+from unisim_ros.engine.tasks.floor import Floor
+from unisim_ros.engine.tasks.site import Point, Site, largest_radius
 from unisim_ros.engine.world.world import World
 from unisim_ros.scenario import ScenarioError
 
 
 def check_site(world: World) -> None:
-    site, agents = world.scene.shared(Site), world.agents
-    if not site.stations or not site.berths or world.stepper.navigation is None:
+    if not world.agents.has("task"):
         return
-    indices = agents.index_of(site.takers_among(agents))
-    x, y = world.read("x")[0, indices], world.read("y")[0, indices]
-    # One robot stands for all in its room.
-    _, firsts = np.unique(site.floor.regions_at(x, y), return_index=True)
-    for first in firsts.tolist():
-        start = float(x[first]), float(y[first])
-        for station, dock in zip(site.stations, site.docks):
-            if not world.stepper.navigation.connects(site.radius, start, dock[None]):
-                name = agents.name_of(agents.ids[indices[first]])
-                raise ScenarioError(
-                    f"{station.where} at ({station.x:g}, {station.y:g}) is cut off by walls from "
-                    f"{name}, for robots of radius {site.radius:g} m"
-                )
+    site, agents, source = world.scene.shared(Site), world.agents, world.scene.scenario.source
+    if site.stations:
+        docks = [
+            (f"{station.where} at ({station.x:g}, {station.y:g})", (x, y))
+            for station, (x, y) in zip(site.stations, site.docks.tolist())
+        ]
+        places = _named(f"{source}: tasks.parking", site.tasks.parking or ())
+        ways = _Ways(world, site.floor)
+        ways.require_from(site.takers_among(agents), docks + places)
+        # With one-way zones, a robot may get there and not away.
+        for k, (subject, point) in enumerate(docks + places):
+            other = (k + 1) % len(docks)
+            name = f"the station {site.stations[other].name}"
+            ways.require(point, docks[other][1], f"{subject} has no way on to {name}")
+    for row, spec in enumerate(agents.specs.specs):
+        if spec.wander and spec.wander.places and len(ids := agents.ids[agents.spec_rows == row]):
+            places = _named(f"{source}: wander.places", spec.wander.places)
+            _Ways(world, site.floor_for(largest_radius(spec))).require_from(ids, places)
+
+
+def _named(key: str, points: tuple[Point, ...]) -> list[tuple[str, Point]]:
+    return [(f"{key}[{k}] at ({x:g}, {y:g})", (x, y)) for k, (x, y) in enumerate(points)]
+
+
+class _Ways:
+    """The floor's lattice is quick to ask, but closes tight passages and knows no one-way zones."""
+
+    def __init__(self, world: World, floor: Floor) -> None:
+        self._world, self._floor = world, floor
+        self._directed = any(zone.kind == "one_way" for zone in world.scene.scenario.zones)
+
+    def require_from(self, ids: Ints, ends: list[tuple[str, Point]]) -> None:
+        """One of these agents stands for all in its room."""
+        world, indices = self._world, self._world.agents.index_of(ids)
+        x, y = (world.read(name)[0, indices] for name in "xy")
+        for first in np.unique(self._floor.regions_at(x, y), return_index=True)[1].tolist():
+            name, start = world.agents.name_of(ids[first]), (x.item(first), y.item(first))
+            for subject, end in ends:
+                self.require(start, end, f"{subject} is cut off from {name}")
+
+    def require(self, start: Point, end: Point, complaint: str) -> None:
+        floor, navigation = self._floor, self._world.stepper.navigation
+        first, second = floor.labels[floor.squares_at(*np.transpose([start, end]))].tolist()
+        if navigation is None or (first == second != 0 and not self._directed):
+            return
+        if not navigation.connects(floor.radius, start, np.array([end])):
+            zones = self._world.scene.zones.names
+            more = f" and {len(zones) - 5:,} more" * (len(zones) > 5)
+            cause = f"walls or the zones {', '.join(zones[:5])}{more}" if zones else "walls"
+            raise ScenarioError(
+                f"{complaint}: {cause} leave no way for a radius of {floor.radius:g} m"
+            )

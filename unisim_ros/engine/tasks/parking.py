@@ -17,10 +17,11 @@ from numpy.typing import NDArray
 
 from unisim_ros.engine.common.arithmetic import Floats, Ints, sincos
 from unisim_ros.engine.tasks.floor import NO_SQUARE, Floor
+from unisim_ros.scenario.validation.clearance import Obstacles
 
-# The detours, in lanes, that are worth making to avoid a place that may be near a door, one in the
-# open, one that leaves only one lane free, and one on the straight way between two stations.
-NEAR_A_GAP, IN_THE_OPEN, NARROWING, ON_A_ROUTE = 10.0, 25.0, 40.0, 40.0
+# The detours, in lanes, that are worth making to avoid a place by a thin wall, in which there may
+# be a door; one in the open; one that narrows a way or its mouth; and one between two stations.
+BY_A_THIN_WALL, IN_THE_OPEN, NARROWING, ON_A_ROUTE = 10.0, 25.0, 40.0, 40.0
 _MOST_ROUTES = 1024
 
 Mask = NDArray[np.bool_]
@@ -33,20 +34,24 @@ class Places(NamedTuple):
     nuisance: Floats  # how much a robot there is in the way, as a detour in m
 
 
-def find_places(floor: Floor, lane: float, berths: Floats, routes: Floats) -> Places:
-    """`berths` are (n, 2), and `routes` (n, 2 ends, 2)."""
+def find_places(
+    floor: Floor, lane: float, berths: Floats, routes: Floats, barred: Obstacles
+) -> Places:
+    """`berths` are (n, 2), and `routes` (n, 2 ends, 2). No place is within a lane of `barred`."""
     taken = floor.squares_at(*berths.T)
     free = np.isin(floor.grid, floor.labels[taken]) & (floor.grid > 0)
     near, far = (_Circle(free, lanes * lane / floor.side) for lanes in (1, 2))
     seen = _Circle(free, 2 * lane / floor.side, in_sight=True)
     off_the_wall = sum(_Circle(free, squares).whole.astype(int) for squares in (1, 2))
-    flat = np.where(far.one_arc, far.at_most_half, seen.at_most_half)  # not round a corner
+    flat = np.where(far.one_arc, far.share, seen.share) <= 0.6  # not round a corner
+    by_a_mouth = ~far.one_arc & (far.share < seen.share + 0.2)
     nuisance = np.select(
-        [~seen.one_arc, (off_the_wall == 2) | ~flat, ~far.one_arc],
-        [NARROWING, IN_THE_OPEN, NEAR_A_GAP],
+        [~seen.one_arc | by_a_mouth, (off_the_wall == 2) | ~flat, ~far.one_arc],
+        [NARROWING, IN_THE_OPEN, BY_A_THIN_WALL],
     )
     nuisance = nuisance.reshape(-1) + ON_A_ROUTE * _on_routes(floor, lane, routes)
     squares = np.flatnonzero(free & near.one_arc)
+    squares = squares[~barred.touch_discs(*floor.centres(squares), lane)]
     squares = squares[np.lexsort((np.ravel(off_the_wall)[squares], nuisance[squares]))]
     squares = spread(floor, squares, 2 * lane, taken)
     return Places(*floor.centres(squares), squares, lane * nuisance[squares])
@@ -94,7 +99,7 @@ class _Circle:
         self.some: Mask = length > 0
         self.whole: Mask = length == count
         self.one_arc: Mask = self.whole | (arcs == 1)
-        self.at_most_half: Mask = length <= 0.6 * count
+        self.share = length / np.float32(count)
 
 
 def _on_routes(floor: Floor, lane: float, routes: Floats) -> Mask:

@@ -25,6 +25,7 @@ from unisim_ros.engine.tasks.records import (
 
 DOCKING_PATIENCE = 30.0  # s without progress, after which a robot's berth goes to the next
 _WORTH_MOVING_UP = 3.0  # lanes
+_THROUGH_A_DOOR = 1e6  # m added to a parking place, since the door may close
 
 
 def head_for(crew: Crew, member: int, station: int) -> None:
@@ -52,12 +53,10 @@ def park(crew: Crew, members: Ints) -> None:
     """Sends these idle robots to the nearest free places that are out of the way."""
     site = crew.site
     places, costs = site.places, np.where(_taken(crew)[:-1], math.inf, site.idle_costs)
-    found, rooms = len(places.x) - len(site.tasks.parking or ()), site.floor.labels[places.squares]
-    for member, room in zip(
-        members.tolist(), site.floor.regions_at(crew.x[members], crew.y[members])
-    ):
+    given = np.arange(len(costs)) >= len(costs) - len(site.tasks.parking or ())
+    for member, room in zip(members.tolist(), site.rooms_at(crew.x[members], crew.y[members])):
         own = costs + distance(places.x, places.y, crew.x[member], crew.y[member])
-        own[:found][rooms[:found] != room] = math.inf
+        own += _THROUGH_A_DOOR * ((site.place_rooms != room) & ~given)
         place = int(own.argmin()) if own.min(initial=math.inf) < math.inf else NONE
         _stand_at(crew, member, place)
         if place != NONE:

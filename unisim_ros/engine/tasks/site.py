@@ -16,6 +16,7 @@ from unisim_ros.engine.world.scene import Scene
 from unisim_ros.scenario import AgentSpec, ScenarioError, Station, Tasks
 from unisim_ros.scenario.schema.crowds import Box
 from unisim_ros.scenario.schema.top_level import own_specs, task_takers
+from unisim_ros.scenario.validation.clearance import Obstacles
 
 PERIOD = 0.25  # s between the dispatcher's looks at the fleet
 # In lanes, beyond a station's berths: where robots ask for one, at least and at most.
@@ -57,7 +58,7 @@ class Site:
 
     def floor_for(self, radius: float) -> Floor:
         if radius not in self._floors:
-            obstacles = obstacles_of(self.scenario)
+            obstacles = obstacles_of(self.scenario, doors=False, zones=True)
             self._floors[radius] = Floor(obstacles, radius, self._box, self._margin)
         return self._floors[radius]
 
@@ -94,6 +95,7 @@ class Site:
             more = np.empty(0, np.int64)
             if wanted := station.capacity - 1:
                 near = self._squares_for_berths(first, 2.5 * self.lane * station.capacity, firsts)
+                near = near[~self._doors.touch_discs(*floor.centres(near), self.lane)]
                 more = parking.spread(floor, near, 2 * self.lane, taken, wanted)
                 taken = np.append(taken, more)
             if len(more) < wanted:
@@ -122,8 +124,8 @@ class Site:
             square = self.floor.squares_at(x, y)
             if square[0] == NO_SQUARE or not self.floor.sees(x, y, square):
                 raise ScenarioError(
-                    f"{station.where} at ({station.x:g}, {station.y:g}) is too near a wall for "
-                    f"robots of radius {self.radius:g} m"
+                    f"{station.where} at ({station.x:g}, {station.y:g}) is too near a wall or a "
+                    f"keep-out zone for robots of radius {self.radius:g} m"
                 )
             x, y = self.floor.centres(square)
         return float(x[0]), float(y[0])
@@ -156,9 +158,29 @@ class Site:
         picks, drops = (self.docks[some] for some in (self.tasks.picks, self.tasks.drops))
         picks, drops = (some[:: len(some) // 64 + 1] for some in (picks, drops))
         routes = np.stack(np.broadcast_arrays(picks[:, None], drops), axis=2).reshape(-1, 2, 2)
-        found = parking.find_places(self.floor, self.lane, np.vstack((*self.berths, own)), routes)
+        found = parking.find_places(
+            self.floor, self.lane, np.vstack((*self.berths, own)), routes, self._doors
+        )
         given = *own.T, self.floor.squares_at(*own.T), np.zeros(len(own))
         return parking.Places._make(map(np.concatenate, zip(found, given)))
+
+    @cached_property
+    def _doors(self) -> Obstacles:
+        return Obstacles(None, [door.wall for door in self.scenario.doors])
+
+    def rooms_at(self, x: Floats, y: Floats) -> Ints:
+        """The room of each point, with all doors closed."""
+        return self._closed_floor.regions_at(x, y)
+
+    @cached_property
+    def _closed_floor(self) -> Floor:
+        if not self.scenario.doors:
+            return self.floor
+        return Floor(obstacles_of(self.scenario, zones=True), self.radius, self._box, self._margin)
+
+    @cached_property
+    def place_rooms(self) -> Ints:
+        return self.rooms_at(self.places.x, self.places.y)
 
     @cached_property
     def idle_costs(self) -> Floats:

@@ -11,6 +11,7 @@ import numpy as np
 from unisim_ros.engine import Simulation
 from unisim_ros.scenario import Scenario
 from unisim_ros.scenario.plain import Data
+from unisim_ros.scenario.schema.top_level import task_takers
 
 Part = tuple[str, int]  # a top-level key, and an index if that has a list
 
@@ -37,13 +38,14 @@ def with_listed_agents(data: Data) -> Data:
     All of these depend on an agent's id or on the other agents, and so would change with a removal.
     """
     sim = Simulation(Scenario.from_dict(data, stored=True), "cpu", threads=1)
-    state, agents = sim.state, []
+    state, agents, takes_tasks = sim.state, [], task_takers(sim.scenario)
     for row, name in enumerate(sim.agents.names):
         spec = sim.agents.spec(row)
         keys: Data = {**spec.to_dict(), "name": name, "randomize": {}}
         if row >= len(data["agents"]):
             keys |= {each: getattr(state, each).item(row) for each in ("x", "y", "theta")}
-            if np.isfinite(state.goal_x[row]):
+            # A stated goal would come before its first task or walk.
+            if np.isfinite(state.goal_x[row]) and not (spec.wander or takes_tasks(spec)):
                 keys["goal"] = [state.goal_x.item(row), state.goal_y.item(row)]
         for key, _, _ in spec.randomize:
             section, _, inner = key.rpartition(".")

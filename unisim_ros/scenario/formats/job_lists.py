@@ -36,11 +36,14 @@ def read_job_list(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         raise Fault(f"has no jobs; {_FORM}")
     if len(body) > MAX_JOBS:
         raise Fault(f"has more rows than the limit of {MAX_JOBS:,}")
+    commas = delimiter != "," and any(re.search(r"\d,\d", line) for _, line in body)
     for number, line in body:
         cells = _cells(line, delimiter)
         if not max(columns.values()) < len(cells) <= width:
             raise Fault(f"has {len(cells)} values, where {width} are expected", line=number)
         job = {name: cells[place] for name, place in columns.items()}
+        if commas and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", job.get("time", "")):
+            raise Fault(f"time {job['time']} is unclear beside decimal commas", line=number)
         # With three digits after it, a comma could as well separate thousands.
         if re.fullmatch(r"\d+,(\d{1,2}|\d{4,})|0,\d+", job.get("time", "")):
             job["time"] = job["time"].replace(",", ".")

@@ -1,4 +1,4 @@
-"""Checks that stations, parking places and the places of people are not inside walls."""
+"""Checks that stations, parking places and the places of people are in no wall or keep-out zone."""
 
 from __future__ import annotations
 
@@ -11,24 +11,31 @@ from unisim_ros.scenario.parsing.errors import Fault, ScenarioError, inside
 from unisim_ros.scenario.schema.top_level import ScenarioSpec
 from unisim_ros.scenario.validation.clearance import Obstacles
 
-_IN_A_WALL = "is inside a wall; move it to free space"
+Points = Sequence[tuple[float, float]]
 
 
 def check_tasks(scenario: ScenarioSpec, obstacles: Obstacles, written: Any) -> None:
-    def first_in_a_wall(points: Sequence[tuple[float, float]] | None) -> int | None:
-        x, y = np.reshape(points or (), (-1, 2)).T
-        return next(iter(np.flatnonzero(obstacles.touch_discs(x, y, 0.0)).tolist()), None)
+    barred = [("a wall", obstacles)] + [
+        (f"the keep-out zone {zone.title(number)}", Obstacles(None, (), zones=[zone]))
+        for number, zone in enumerate(scenario.zones)
+        if zone.kind == "keep_out"
+    ]
 
-    def check(points: Sequence[tuple[float, float]] | None, holder: Any, name: str) -> None:
-        if points and (index := first_in_a_wall(points)) is not None:
-            x, y = points[index]
-            fault = Fault(f"at ({x:g}, {y:g}) {_IN_A_WALL}")
-            raise fault.under(holder.get(name), index).under(holder, name)
+    def first_misplaced(points: Points) -> tuple[int, str] | None:
+        """Its index, and the cause."""
+        x, y = np.reshape(points, (-1, 2)).T
+        for name, each in barred if points else ():
+            for k in np.flatnonzero(each.touch_discs(x, y, 0.0)).tolist():
+                return k, f"at ({x[k]:g}, {y[k]:g}) is inside {name}; move it to free space"
+        return None
+
+    def check(points: Points | None, holder: Any, name: str) -> None:
+        if found := first_misplaced(points or ()):
+            raise Fault(found[1]).under(holder.get(name), found[0]).under(holder, name)
 
     if tasks := scenario.tasks:
-        if (index := first_in_a_wall([(s.x, s.y) for s in tasks.stations])) is not None:
-            station = tasks.stations[index]
-            raise ScenarioError(f"{station.where} at ({station.x:g}, {station.y:g}) {_IN_A_WALL}")
+        if found := first_misplaced([(station.x, station.y) for station in tasks.stations]):
+            raise ScenarioError(f"{tasks.stations[found[0]].where} {found[1]}")
         with inside(written, "tasks"):
             check(tasks.parking, written["tasks"], "parking")
     crowds = [crowd.agent for crowd in scenario.crowds]

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from unisim_ros.engine import WALL
+from unisim_ros.engine import WALL, FleetPlan
 from unisim_ros.recording.analysis.lost_time import LostTime, full_scale
-from unisim_ros.scenario import Scenario
+from unisim_ros.scenario import Scenario, Station
 from unisim_ros.web.drawing.frame import Frame
 from unisim_ros.web.drawing.shapes import (
     MINT,
@@ -66,16 +64,15 @@ def lost_time(lost: LostTime, unit: float) -> Shapes:
     return shapes
 
 
-def _plan(frame: Frame, row: int) -> Any:
-    return getattr(frame.sim, "fleet_plan", lambda _: None)(int(frame.agents.ids[row]))
+def _plan(frame: Frame, row: int) -> FleetPlan | None:
+    return frame.sim.fleet_plan(int(frame.agents.ids[row]))
 
 
 def waits_for(frame: Frame, row: int) -> int | None:
     """The id of the agent that holds it up, or that has the berth for which it queues."""
     own, all_ = frame.activities[row], frame.activities
-    if own["activity"] == "queueing":
+    if own["activity"] == "queueing" and (station := _station(frame, row)):
         there = (all_["station"] == own["station"]) & (all_["activity"] != "queueing")
-        station = _station(frame, row)
         away = np.hypot(*(frame.positions[:, :2] - (station.x, station.y)).T)
         if there.any():
             return int(all_["id"][np.where(there, away, np.inf).argmin()])
@@ -84,7 +81,7 @@ def waits_for(frame: Frame, row: int) -> int | None:
     return other if other is None or other == WALL or frame.agents.contains([other])[0] else None
 
 
-def _station(frame: Frame, row: int) -> Any:
+def _station(frame: Frame, row: int) -> Station | None:
     tasks, index = frame.sim.scenario.tasks, frame.activities["station"][row]
     return tasks.stations[index] if tasks and index >= 0 else None
 
@@ -110,9 +107,9 @@ def plan_shapes(frame: Frame, row: int) -> Shapes:
 def reason_to_stand(frame: Frame, row: int) -> str | None:
     """Of a robot or person that stands by its task or its plan."""
     activity, station = frame.activities["activity"][row], _station(frame, row)
-    if activity == "loading":
+    if station and activity == "loading":
         return f"it {'unloads' if frame.activities['loaded'][row] else 'loads'} at {station.name}"
-    if activity == "queueing":
+    if station and activity == "queueing":
         return f"it queues for {station.name}"
     if (other := waits_for(frame, row)) is not None:
         return f"it waits for {_name(frame, other)}"

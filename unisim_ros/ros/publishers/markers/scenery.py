@@ -17,12 +17,14 @@ from unisim_ros.scenario import Scenario
 from unisim_ros.wire.messages import Floats
 
 BROWN: Colour = (0.7, 0.5, 0.25, 1.0)
+_SQUARE = 0.5 * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])  # m, round a station
 COLOURS: dict[str, Colour] = {
     "edge": shapes.WHITE,
     "divider": shapes.GREY,
     "start": shapes.RED,
     "route": shapes.GREEN,
     "terrain": BROWN,
+    "stations": shapes.GREEN,
 }
 
 
@@ -33,6 +35,9 @@ def scenery(scenario: Scenario) -> Iterator[Shape]:
         found.setdefault(kind, []).append(shapes.polyline(points, closed))
     for corners in terrain_outlines(scenario):
         found.setdefault("terrain", []).append(shapes.polyline(corners, closed=True))
+    for station in scenario.tasks.stations if scenario.tasks else ():
+        square = _SQUARE + np.array((station.x, station.y))
+        found.setdefault("stations", []).append(shapes.polyline(square, closed=True))
     for kind, parts in found.items():
         points = np.vstack(parts)
         width = float(np.clip(np.ptp(points, axis=0).max() / 1000, 0.04, 0.5))

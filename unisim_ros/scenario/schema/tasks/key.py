@@ -50,7 +50,8 @@ class _StationName(Kind):
         text = str(value) if type(value) is int else value
         if not isinstance(text, str) or not 0 < len(text.strip()) <= MAX_NAME_LENGTH:
             raise Fault(f"must be text of 1 to {MAX_NAME_LENGTH} characters, got {shown(value)}")
-        if not (name := " ".join(unicodedata.normalize("NFC", text).split())).isprintable():
+        name = " ".join(unicodedata.normalize("NFC", text).split())
+        if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
             raise Fault(f"must be printable text, got {shown(value)}")
         return name
 
