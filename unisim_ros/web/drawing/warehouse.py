@@ -94,7 +94,9 @@ def plan_shapes(frame: Frame, row: int) -> Shapes:
         along = np.append(0, np.cumsum(np.hypot(*np.diff(plan.path, axis=0).T)))
         end = [np.interp(plan.granted, along, values) for values in plan.path.T]
         granted = np.vstack((plan.path[along < plan.granted], end))
-        shapes["plan"] = Lines(segments(lifted(plan.path, 0.2 * radius)), WHITE, 2.0)
+        path = plan.path.copy()
+        path[0] = granted[0] = frame.positions[row, :2]  # it has moved since the plan was made
+        shapes["plan"] = Lines(segments(lifted(path, 0.2 * radius)), WHITE, 2.0)
         shapes["granted"] = Lines(segments(lifted(granted, 0.25 * radius)), MINT, 5.0)
     if (other := waits_for(frame, row)) not in (None, WALL):
         both = np.append(row, frame.agents.index_of([other]))
