@@ -37,7 +37,7 @@ FN i64 body_in_the_way(const Sim& s, i64 i, Vec ahead) {
   const auto consider = [&](const SweptShape& other, i64 id, real weight) {
     const Gap gap = gap_at(own, other, 0);
     const real squarely = dot(gap.normal, ahead);
-    if (squarely < 0.2 || gap.size > widest_gap * squarely) return;
+    if (squarely < 0.2 || gap.size > widest_gap * square(squarely)) return;
     const real score = weight * (max_of(gap.size, 0.0) + 0.2 * own.radius) / square(squarely);
     if (score < lowest || (score == lowest && id < found)) lowest = score, found = id;
   };
