@@ -65,6 +65,26 @@ def room(random):
     return {"agents": agents, "crowds": crowds, **pick(random, [{}, walls])}
 
 
+def zoned(random):
+    def box(left, bottom, right, top):
+        return [[left, bottom], [right, bottom], [right, top], [left, top]]
+
+    zones = [
+        {"kind": "keep_out", "points": box(-0.3, -2.3, 0.5, -1.6)},
+        {"kind": "one_way", "points": box(-3, -1, -1, 1), "direction": 1.6},
+        {
+            "kind": "slow",
+            "mask": {"grid": [[0, 40], [70, 0]], "resolution": 2, "origin": [-2, -2, 0]},
+        },
+    ]
+    doors = [{"name": "gate", "points": [[0.8, -1.3], [3, -1.3]]}]
+    triggers = [
+        {"when": {"time": time}, "every": 1.6, "do": {"action": action, "door": "gate"}}
+        for time, action in ((0.3, "open_door"), (1.2, "close_door"))
+    ]
+    return {**room(random), "zones": zones, "doors": doors, "triggers": triggers}
+
+
 def warehouse(random):
     crowds = [{**walker(random), "count": 3} for _ in range(3)]
     return {"map": "maps/warehouse.yaml", "crowds": crowds}
@@ -90,7 +110,7 @@ def race(random):
     }
 
 
-PLACES = (room, highway, room, race, warehouse)
+PLACES = (room, highway, zoned, race, warehouse)
 
 
 def scenario(seed):

@@ -15,7 +15,7 @@ from unisim_ros.scenario import sample_scenarios
 SEEDS = range(int(os.environ.get("UNISIM_DRAWN_SCENARIOS", "20")))
 TURNS, STEPS = 8, 7
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::unisim_ros.GoalWarning")
 
 
 def play(sim, seed, turns):

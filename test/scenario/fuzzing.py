@@ -25,6 +25,11 @@ contacts: {response: slide}
 walls:
   - [[-9, -9], [9, -9], [9, 9]]
   - {points: [[5, 5], [6, 5], [6, 6]], closed: true}
+zones:
+  - {name: pit, kind: keep_out, points: [[-8, 6], [-7, 6], [-7, 7]]}
+  - {kind: one_way, points: [[0, 6], [3, 6], [3, 8]], direction: 1}
+  - {kind: slow, mask: {grid: [[0, 50]], resolution: 2}, base: 0, multiplier: 1, percentage: no}
+doors: [{name: gate, points: [[7, 1], [9, 1]], open: true}]
 defaults: &shared {radius: 0.5, odometry: {linear_drift: 0.1}}
 agents:
   - name: robot1

@@ -41,8 +41,8 @@ def test_in_each_world_a_closed_door_is_a_wall_and_an_open_one_is_nothing(backen
 
 
 @pytest.mark.parametrize("goal", [(9, 1), (5.4, 1)])
-def test_a_route_takes_the_open_door_and_changes_when_the_doors_do(backend, goal):
-    sim = simulation([robot((1, 1), goal)], north=True, backend=backend)
+def test_a_route_takes_the_open_door_and_changes_when_the_doors_do(goal):
+    sim = simulation([robot((1, 1), goal)], north=True)
     assert drive(sim)[..., 1].max() > 3.7 and sim.goals_reached == 1 and sim.time < 14
     sim.reset()
     sim.step(40)

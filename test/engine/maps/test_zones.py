@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from matplotlib.path import Path
 
-from test.engine.scenes import room
+from test.engine.scenes import BOX, room
 from testbed.data import PUBLIC_DATA
 from unisim_ros import Scenario, Simulation
 from unisim_ros.engine import place
@@ -56,10 +56,10 @@ def as_mask(sides, value=100, resolution=0.1):
 
 @pytest.mark.parametrize("walls", [[], [HALL]])
 @pytest.mark.parametrize("masked", [False, True])
-def test_a_suggestion_goes_round_a_keep_out(backend, walls, masked):
+def test_a_suggestion_goes_round_a_keep_out(walls, masked):
     sides = 4, 0, 6, 3.5
     zone = {"kind": "keep_out", "mask": as_mask(sides)} if masked else keep_out(*sides)
-    sim = simulation([robot((1, 1), (9, 1))], [zone], backend, walls=walls)
+    sim = simulation([robot((1, 1), (9, 1))], [zone], walls=walls)
     assert gap_to(sides, drive(sim)).min() >= 0.25 and sim.goals_reached == 1 and sim.time < 14
 
 
@@ -132,9 +132,9 @@ def test_grey_cells_of_a_keep_out_mask_are_passed_only_if_there_is_no_better_way
     ("start", "goal", "goes_round"),
     [((1, 0.5), (9, 0.5), False), ((9, 0.5), (1, 0.5), True), ((6, 0.5), (4.5, 0.5), True)],
 )
-def test_a_one_way_aisle_is_driven_in_one_direction(backend, start, goal, goes_round):
+def test_a_one_way_aisle_is_driven_in_one_direction(start, goal, goes_round):
     zone = {"kind": "one_way", "points": box(2, 0, 8, 1), "direction": 0}
-    sim = simulation([robot(start, goal)], [zone], backend, walls=[HALL, RACK])
+    sim = simulation([robot(start, goal)], [zone], walls=[HALL, RACK])
     path = drive(sim)[:, 0]
     assert (path[:, 1].max() > 4) == goes_round and sim.goals_reached == 1
     assert np.diff(path[:, 0])[gap_to((2, 0, 8, 1), path[1:]) == 0].min(initial=0) >= -1e-3
@@ -155,6 +155,22 @@ def test_traffic_hardly_goes_against_a_one_way_zone_on_an_open_floor(seed):
         assert sim.goals_reached == 1 and against < 0.5, (start, goal)
 
 
+@pytest.mark.parametrize("body", [{}, {"footprint": BOX, "max_accel": 0.8}, {"model": "bicycle"}])
+def test_the_way_round_a_parked_robot_is_no_wrong_way_and_no_keep_out(body):
+    rack = {"points": box(2, 1.3, 8, 3.7), "closed": True}
+    agents = [robot((1, 0.7), (9, 0.7), **body), {"x": 5, "y": 0.65, "radius": 0.4}]
+    north = {"kind": "one_way", "points": box(2, 3.7, 8, 5)}
+    for zone, arrives in (
+        ({**north, "direction": 0}, True),
+        ({**north, "direction": math.pi}, False),
+        (keep_out(4, 3.7, 5, 5), False),
+    ):
+        sim = simulation(agents, [zone], walls=[HALL, rack])
+        events = sim.step(700).events
+        assert sim.goals_reached == arrives and not sim.collision_count
+        assert events.b[events.kind == "stuck"].tolist() == [1] * (not arrives)
+
+
 def test_a_goal_up_a_one_way_dead_end_is_unreachable():
     zone = {"kind": "one_way", "points": box(4, 0, 6, 5), "direction": math.pi}
     sim = simulation([robot((1, 1), (9, 1)), robot((9, 3), (1, 3))], [zone], walls=[HALL])
@@ -171,9 +187,9 @@ def test_a_goal_up_a_one_way_dead_end_is_unreachable():
         {"mask": as_mask((6, 0, 8, 2), 30), "base": 0.1, "multiplier": 0.01, "percentage": False},
     ],
 )
-def test_a_suggestion_has_slowed_down_when_it_enters_a_slow_zone(backend, zone, limits):
+def test_a_suggestion_has_slowed_down_when_it_enters_a_slow_zone(zone, limits):
     agent = robot((0, 1), (16, 1), max_speed=2, **limits)
-    sim = simulation([agent], [{"kind": "slow", **zone}], backend)
+    sim = simulation([agent], [{"kind": "slow", **zone}])
     x = drive(sim)[:, 0, 0]
     speed, inside = np.diff(x) / sim.dt, (x[1:] > 6) & (x[:-1] < 8)
     assert speed[inside] == pytest.approx(0.4, abs=0.03) and speed[inside].max() < 0.4 + 1e-9

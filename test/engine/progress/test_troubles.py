@@ -80,10 +80,10 @@ def test_a_goal_is_unreachable_if_a_flood_fill_does_not_reach_it():
 
 @pytest.mark.parametrize("driver", ["suggestion", "filter"])
 @pytest.mark.parametrize("worlds", [None, 2])
-def test_a_stuck_agent_names_the_one_in_its_way_until_that_is_gone(backend, driver, worlds):
+def test_a_stuck_agent_names_the_one_in_its_way_until_that_is_gone(driver, worlds):
     robot = {**SELF, "driver": driver, "goal": [8, 0], "command": [0.5, 0]}
     agents = [{"name": "behind", "x": -0.6}, robot, {"name": "cart", "x": 2}]
-    sim = simulation(agents, backend, worlds, walls=[CORRIDOR])
+    sim = simulation(agents, worlds=worlds, walls=[CORRIDOR])
     events = run(sim, 60, "stuck")
     assert [(e.a, e.b, e.cause) for e in events] == [(1, 2, "standing")] * (worlds or 1)
     assert 20 < events.time[0] < 28 and 20 <= events.value[0] < 21

@@ -13,6 +13,7 @@ from unisim_ros.web.drawing import boxes, overlays, scenery, selected_agent
 from unisim_ros.web.drawing.bodies import Bodies
 from unisim_ros.web.drawing.frame import Frame
 from unisim_ros.web.drawing.shapes import trapezoids
+from unisim_ros.web.drawing.zones import door_shapes
 from unisim_ros.web.history import MAX_COLLISIONS, History
 from unisim_ros.web.panels import tables
 
@@ -200,3 +201,18 @@ def test_a_stuck_agent_is_ringed_and_its_panel_says_why():
     points = overlays.troubles(Frame(sim))["troubles"].points.reshape(-1, 3)
     assert points.mean(axis=0)[:2] == pytest.approx((3, 0), abs=1e-6)
     assert dict(selected_agent.facts(Frame(sim), 0))["state"] == "stuck: cart is in its way"
+
+
+def test_zones_are_painted_and_a_door_stands_only_while_it_is_closed():
+    zones = [
+        {"kind": "keep_out", "mask": {"grid": [[0, 100, 50]], "origin": [10, 0, 0]}},
+        {"kind": "slow", "points": [[0, 0], [4, 0], [0, 3]], "max_speed": 1},
+    ]
+    sim = simulation(agents=[], zones=zones, doors=[{"name": "gate", "points": [[5, 0], [5, 1]]}])
+    shapes = scenery.Scenery(sim).shapes
+    for kind, bounds in (("keep_out", [11, 0, 12, 1]), ("slow", [0, 0, 4, 3])):
+        points = shapes[kind].mesh.vertices[:, :2]
+        assert [*points.min(axis=0), *points.max(axis=0)] == pytest.approx(bounds)
+    assert door_shapes(sim, 1.0)["closed_doors"].mesh.vertices[:, 2].max() > 2
+    sim.open_door("gate")
+    assert [s.mesh.vertices[:, 2].max() < 0.1 for s in door_shapes(sim, 1.0).values()] == [True]

@@ -95,7 +95,7 @@ class Feature:
         """Called once these agents have new goals, or have none any more."""
 
     def on_doors(self, world: World, indices: Ints) -> None:
-        """Called once a door has opened or closed in the world of each of these agents."""
+        """Called once a door has opened or closed in these agents' worlds."""
 
     def on_teleport(self, world: World, indices: Ints, change: Teleport) -> None:
         """Called once the core's columns hold the new pose."""
