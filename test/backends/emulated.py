@@ -56,6 +56,10 @@ class DeviceArray:
     def __init__(self, device, cells, base=None):
         self._device, self._cells, self._base = device, cells, base
         self.data = SimpleNamespace(ptr=cells.ctypes.data)
+        self.dtype, self.shape, self.strides = cells.dtype, cells.shape, cells.strides
+
+    def __dlpack_device__(self):
+        return 2, 0
 
     def __array__(self, *args, **kwargs):
         raise TypeError("a device array was used as a host array")
@@ -98,6 +102,16 @@ class EmulatedCupy:
         array = DeviceArray(self, np.zeros(count, dtype))
         self._live[array.data.ptr] = array
         return array
+
+    def from_dlpack(self, array):
+        assert array._device is self
+        own = DeviceArray(self, array._cells, array)
+        own.registered = self._live.setdefault(own.data.ptr, own)
+        return own
+
+    def holding(self, values):
+        """An array of another library on this device, with the strides of `values`."""
+        return DeviceArray(self, values)
 
     def RawModule(self, *, code, options):
         assert "--fmad=false" in options

@@ -17,7 +17,13 @@ FOLDERS = (  # from the lowest layer up
     *("data", "core", "broadphase", "maps", "models", "collision", "avoidance", "planning"),
     *("sensors", "roads", "racing", "gradients", "fleet_planner"),
 )
-TYPES = {"f8": "double", "i8": "long long", "u8": "unsigned long long", "i4": "int"}
+TYPES = {
+    "f8": "double",
+    "i8": "long long",
+    "u8": "unsigned long long",
+    "i4": "int",
+    "u1": "unsigned char",
+}
 ALTIMETER = """
 #pragma once
 #include "core/kernel.hpp"

@@ -47,7 +47,7 @@ def test_any_number_of_quiet_steps_takes_one_download_and_no_upload(steps):
     assert (device.uploads, device.downloads) == (0, 1)
 
 
-def test_avoidance_and_goals_add_three_launches():
+def test_avoidance_and_goals_add_four_launches():
     sim, device = warmed_up(driver="suggestion", goal=[50, 1000])
     sim.step(20)
     step = [
@@ -55,6 +55,7 @@ def test_avoidance_and_goals_add_three_launches():
         "choose_velocities",
         *PLAIN_STEP[:-1],
         "reach_goals",
+        "watch_progress",
         "commit_step",
     ]
     assert device.launches == step * 20
@@ -110,14 +111,17 @@ def test_a_large_fleet_waits_once_a_call_and_copies_more_only_to_sort_its_rows(m
     device.launches, device.downloads = [], 0
     sim.step(2)
     moves = device.launches.count("gather_rows")
-    assert device.launches == ["gather_rows"] * moves + PLAIN_STEP * 2
+    assert device.launches == ["gather_rows"] * moves + ["amend_status", *PLAIN_STEP * 2]
     assert 0 < moves <= 30  # one for each buffer whose rows differ
-    assert (device.uploads, device.downloads) == (3, 2)  # two orders and the status; one order
+    assert (device.uploads, device.downloads) == (1, 2)  # the order; that and the status
 
     device.launches, device.uploads, device.downloads = [], 0, 0
     sim.command(np.ones((stepper.SORTED_FROM, 2)))
-    assert device.launches == ["scatter_rows"] * 3
-    assert (device.uploads, device.downloads) == (6, 0)
+    assert device.launches == ["scatter_rows"]
+    assert (device.uploads, device.downloads) == (
+        2,
+        0,
+    )  # the rows of the agents, once; the commands
 
 
 @pytest.mark.parametrize("randomize", [{}, {"randomize": {"max_speed": [0.5, 1]}}])

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from unisim_ros.backends.device_array import DeviceArray
+
 Buffer = Any
 """A one-dimensional array on the device, which only its backend may look into."""
 
@@ -28,6 +30,7 @@ class Backend(ABC):
 
     name: str
     description: str
+    on_host = False  # its buffers are NumPy arrays, and a launch has ended when it returns
     note = ""  # why `auto` chose it, where that needs saying
     note_is_warning = False
 
@@ -54,16 +57,17 @@ class Backend(ABC):
         """A copy of the first elements, once all launches have finished."""
 
     @abstractmethod
-    def view(self, buffer: Buffer, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
-        """The start of the buffer itself, as an array of the device's own library."""
+    def view(
+        self, buffer: Buffer, shape: tuple[int, ...], dtype: np.dtype[Any], offset: int = 0
+    ) -> Any:
+        """The buffer itself from that byte on, as an array of the device's own library."""
 
-    @abstractmethod
-    def gather(self, buffer: Buffer, rows: Buffer, count: int, dtype: np.dtype[Any]) -> Buffer:
-        """A new buffer with these rows of an 8-byte column."""
-
-    @abstractmethod
-    def scatter(self, buffer: Buffer, rows: NDArray[np.int64], values: NDArray[Any]) -> None:
-        """Writes these rows, which all differ, of an 8-byte column."""
+    def adopt(self, array: Any) -> DeviceArray:
+        """Takes in a GPU's array by DLPack. Raises `ValueError` if it is on another device."""
+        raise ValueError(
+            f'it is on a GPU and the simulation is on the {self.name}; use backend="cuda", or copy '
+            "the array to the host"
+        )
 
     @abstractmethod
     def prepare(self, launches: list[Launch]) -> Any:

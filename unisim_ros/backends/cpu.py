@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import math
 import os
 import sys
 from contextlib import suppress
@@ -22,6 +21,8 @@ MAX_THREADS = 1024
 DEFAULT_THREADS = 8  # at most, which leaves cores to the planners
 VECTORS = {128: "", 256: ", AVX2", 512: ", AVX-512"}
 CACHE_LINE, PAGE = 64, 4096
+
+_BYTE = np.dtype(np.uint8)
 
 
 def library_path(name: str = LIBRARY) -> Path:
@@ -54,6 +55,10 @@ def library() -> ctypes.CDLL:
     library.unisim_kernel_name.restype = ctypes.c_char_p
     library.unisim_run.argtypes = [pointer] * 4 + [integer] * 3
     library.unisim_run.restype = None
+    events: list[Any] = [ctypes.c_char_p, integer, ctypes.c_double, pointer]
+    library.unisim_collisions.argtypes = [*events, integer]
+    library.unisim_other_events.argtypes = events
+    library.unisim_collisions.restype = library.unisim_other_events.restype = integer
 
     table = library.unisim_table(128)
     built = [library.unisim_kernel_name(table, k) for k in range(len(layout.KERNELS) + 1)]
@@ -86,6 +91,7 @@ class CpuBackend(Backend):
     """It uses the widest vectors that the processor has, up to `vector_bits`."""
 
     name = "cpu"
+    on_host = True
 
     def __init__(self, threads: int | None = None, vector_bits: int = 512) -> None:
         loaded = library()
@@ -122,16 +128,12 @@ class CpuBackend(Backend):
     def download(self, buffer: Buffer, count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
         if buffer.dtype is dtype and not dtype.names:
             return buffer[:count].copy()
-        return np.frombuffer(bytearray(buffer[:count].view(np.uint8).data), dtype)
+        return np.frombuffer(bytearray(buffer[:count].view(_BYTE)), dtype)
 
-    def view(self, buffer: Buffer, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
-        return buffer[: math.prod(shape)].reshape(shape)
-
-    def gather(self, buffer: Buffer, rows: Buffer, count: int, dtype: np.dtype[Any]) -> Buffer:
-        return buffer.take(rows, out=self.allocate(count, dtype), mode="clip")
-
-    def scatter(self, buffer: Buffer, rows: NDArray[np.int64], values: NDArray[Any]) -> None:
-        buffer[rows] = values
+    def view(
+        self, buffer: Buffer, shape: tuple[int, ...], dtype: np.dtype[Any], offset: int = 0
+    ) -> Any:
+        return np.ndarray(shape, dtype, buffer, offset)
 
     def prepare(self, launches: list[Launch]) -> Any:
         words = [word for k, argument in launches for word in (layout.KERNELS.index(k), argument)]

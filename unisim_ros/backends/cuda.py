@@ -12,9 +12,12 @@ from numpy.typing import NDArray
 from unisim_ros.backends import layout, variants
 from unisim_ros.backends.base import Backend, BackendError, Buffer, Launch
 from unisim_ros.backends.cuda_compiler import TOOLKIT, Compiler
+from unisim_ros.backends.device_array import DeviceArray
 
 THREADS_PER_BLOCK = 128
 BLOCKS_PER_PROCESSOR = 16  # fill the GPU once; more would only slow a launch with nothing to do
+
+_ON_CUDA = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged
 
 # A launch asks NumPy to describe its argument, which for a struct means every field.
 _SIM_AS_BYTES = np.dtype((np.void, layout.SIM.itemsize))
@@ -85,27 +88,19 @@ class CudaBackend(Backend):
             return np.empty(0, dtype)
         return np.asarray(buffer[: count * dtype.itemsize].get().view(dtype))
 
-    def view(self, buffer: Buffer, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
-        return buffer[: math.prod(shape) * dtype.itemsize].view(dtype).reshape(shape)
+    def view(
+        self, buffer: Buffer, shape: tuple[int, ...], dtype: np.dtype[Any], offset: int = 0
+    ) -> Any:
+        end = offset + math.prod(shape) * dtype.itemsize
+        return buffer[offset:end].view(dtype).reshape(shape)
 
-    def gather(self, buffer: Buffer, rows: Buffer, count: int, dtype: np.dtype[Any]) -> Buffer:
-        packed = self.allocate(count, dtype)
-        self._transfer("gather_rows", count, rows=rows, packed=packed, column=buffer)
-        return packed
-
-    def scatter(self, buffer: Buffer, rows: NDArray[np.int64], values: NDArray[Any]) -> None:
-        sent = {}
-        for name, host in (("rows", rows), ("packed", values)):
-            sent[name] = self.allocate(len(host), host.dtype)
-            self.upload(sent[name], host)
-        self._transfer("scatter_rows", len(rows), column=buffer, **sent)
-
-    def _transfer(self, kernel: str, count: int, **buffers: Buffer) -> None:
-        sims = np.zeros(2, layout.SIM)
-        sims["transfer.count"] = count
-        for name, buffer in buffers.items():
-            sims[f"transfer.{name}"] = self.address(buffer)
-        self.run(self.prepare([Launch(kernel)]), sims, 0, 1, count)
+    def adopt(self, array: Any) -> DeviceArray:
+        kind, device = array.__dlpack_device__()
+        if kind not in _ON_CUDA or device != self._device:
+            raise ValueError(f"it is on another device than the simulation's GPU {self._device}")
+        with self._cupy.cuda.Device(self._device):  # its producer orders its work before ours
+            own = self._cupy.from_dlpack(array)
+        return DeviceArray(own, own.dtype, own.shape, own.strides, own.get)
 
     def prepare(self, launches: list[Launch]) -> Any:
         return _Program(launches, {})

@@ -15,7 +15,7 @@ from unisim_ros.backends.headers import Headers, includes
 
 KERNEL_FOLDER = Path(__file__).parent.parent / "kernels"
 
-_SCALARS = {"real": "f8", "i64": "i8", "u64": "u8", "i32": "i4"}
+_SCALARS = {"real": "f8", "i64": "i8", "u64": "u8", "i32": "i4", "byte": "u1"}
 
 
 @cache

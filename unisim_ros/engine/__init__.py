@@ -9,9 +9,11 @@ from unisim_ros.engine.common.arithmetic import ARITHMETIC_VERSION
 from unisim_ros.engine.common.enums import NEVER, NOBODY, WALL
 from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.device.batch import MAX_WORLD_ID
+from unisim_ros.engine.device.transfers import received
 from unisim_ros.engine.features import INPUT_TYPES, PARAMETER_KEYS
 from unisim_ros.engine.fleet.plans import FleetPlan
 from unisim_ros.engine.maps.drawing import DOOR_COLOURS, ZONE_COLOURS, door_lines, zone_lines
+from unisim_ros.engine.goal_task import GoalRules, GoalTask
 from unisim_ros.engine.models.feature import DivergenceWarning, divergence_message
 from unisim_ros.engine.placement import place
 from unisim_ros.engine.progress.feature import GoalWarning
@@ -68,6 +70,8 @@ __all__ = [
     "Controller",
     "DivergenceWarning",
     "FleetPlan",
+    "GoalRules",
+    "GoalTask",
     "GoalWarning",
     "InputError",
     "NewerSnapshot",
@@ -93,6 +97,7 @@ __all__ = [
     "fault_for",
     "joined",
     "place",
+    "received",
     "select_backend",
     "source_file",
     "terrain_outlines",

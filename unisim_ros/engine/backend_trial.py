@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,10 @@ from unisim_ros.backends import Backend, BackendError, CpuBackend
 from unisim_ros.engine.device.batch import Batch
 from unisim_ros.engine.faults.inputs import SlipWheels
 from unisim_ros.engine.features import FEATURES, SENSORS, apply_input
-from unisim_ros.engine.inputs import Delete, Spawn, Teleport
+from unisim_ros.engine.goal_task import GoalRules, GoalTask
+from unisim_ros.engine.inputs import Act, Delete, ResetWorlds, Spawn, Teleport
 from unisim_ros.engine.progress.troubles import barriers
+from unisim_ros.engine.results import StepResult, fetched
 from unisim_ros.engine.step.stepper import TooManyContacts
 from unisim_ros.engine.step.swarm import Swarm
 from unisim_ros.engine.step.velocity_samples import velocity_samples
@@ -87,6 +90,13 @@ _FLEET = {
     "defaults": {"driver": "fleet", "max_accel": 2},
     "agents": [{"goal": [3, 1]}, {"x": 1.5, "theta": 3, "goal": [-2, 0]}],
 }
+_LEARNING = {
+    "dt": 0.5,
+    "agents": [
+        {"goal": [4, 0], "lidar": {"beams": 4}},
+        {"x": 1, "randomize": {"radius": [0.2, 0.3]}},
+    ],
+}
 _MODELS = {
     "dt": 0.1,
     "agents": [{}, {"x": 1, "model": "bicycle"}, {"y": 1, "model": "holonomic"}],
@@ -146,7 +156,7 @@ def _stepped(world: World, steps: int) -> Results:
     yield np.array([world.steps, history.min_separation, history.min_clearance])
     yield from world.table().values()
     yield history.encounters
-    yield np.sort(world.take_events(start), order=["age", "kind", "a", "b"])
+    yield np.sort(fetched(world.take_events(start)), order=["age", "kind", "a", "b"])
 
 
 def _sensed(world: World) -> Results:
@@ -207,6 +217,26 @@ def _crowd(backend: Backend) -> Results:
     yield from _stepped(world, 3)
 
 
+def _episodes(backend: Backend) -> Results:
+    """A batch whose learner drives into another agent, and starts anew."""
+    world = World(Scene(Scenario.from_dict(_LEARNING)), backend, FEATURES)
+    world.begin(Batch(np.arange(3), single=False))
+    task = GoalTask(SimpleNamespace(_world=world), 0, np.zeros(3, bool))
+    task.follow(GoalRules(100, False, 1, 10.0, 1.0, 10.0, -10.0, -0.01))
+    for _ in range(4):
+        apply_input(Act([0], task.read_actions([[1, 0], [0.1, 1], [0.6, 0]], 2, 2)), world)
+        world.stepper.advance(1, wait=False)
+        scores = task.score(StepResult(world.take_events(world.age - 1), world.dt, True))
+        apply_input(ResetWorlds(scores.starts_anew), world)
+        arrays = scores.reward, task.observe(after_resets=True)[0]
+        yield from (each if backend.on_host else each.get() for each in arrays)
+    yield world.batch.columns["episode"]
+    apply_input(Teleport(0, 0.9, 0.0, 1.0), world)
+    yield from _stepped(world, 1)
+    apply_input(Teleport(1, 5.0, 0.0, 1.0, world=1), world)
+    yield from _stepped(world, 1)
+
+
 def _vehicles(backend: Backend) -> Results:
     world = _world(_VEHICLES, backend)
     apply_input(SlipWheels(2, 0.3), world)
@@ -247,6 +277,7 @@ def _swarm(backend: Backend) -> Results:
 TRIALS: dict[str, Callable[[Backend], Results]] = {
     PLAIN: _plain_fleet,
     "a crowd": _crowd,
+    "episodes": _episodes,
     "vehicles": _vehicles,
     "agents that do not arrive": _troubles,
     "a coordinated fleet": _fleet,

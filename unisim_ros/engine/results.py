@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import ctypes
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, Union
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unisim_ros.backends import layout
+from unisim_ros.backends import cpu, layout
 from unisim_ros.engine.common.arithmetic import Floats, Ints
 from unisim_ros.engine.common.enums import Cause, EventKind
 from unisim_ros.scenario import Scenario
@@ -30,7 +31,6 @@ _AS_RECORDS = {
 _NO_COLLISIONS, _NO_OTHER_EVENTS = (
     [np.recarray(0, d) for d in pair] for pair in _AS_RECORDS.values()
 )
-_COLLISION = int(EventKind.COLLISION)  # NumPy is slow to compare with an enum
 _KINDS = np.array([kind.name.lower() for kind in EventKind])
 _CAUSES = np.array([cause.name.lower() if cause else "" for cause in Cause])
 
@@ -41,47 +41,88 @@ def joined(batches: list[NDArray[Any]], empty: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([batch.view(np.uint8) for batch in batches]).view(empty.dtype)
 
 
+class Fetched(Protocol):
+    def fetch(self) -> NDArray[Any]: ...
+
+
+EventPart = Union[NDArray[Any], Fetched]  # noqa: UP007, since NumPy 1.21's alias has no `|`
+"""Some unsorted events, on the host or still on a GPU."""
+
+
+def fetched(parts: Sequence[EventPart]) -> NDArray[Any]:
+    return joined([p if isinstance(p, np.ndarray) else p.fetch() for p in parts], NO_EVENTS)
+
+
 class StepResult:
-    """Events by step, then time, world and ids. Times are simulated seconds since the start."""
+    """Events by step, then time, world and ids. Times are simulated seconds since the start.
 
-    def __init__(self, raw: NDArray[Any], dt: float, batch: bool = False) -> None:
-        self._raw, self._dt, self._batch = raw, dt, batch
+    They are fetched from a GPU, and sorted, only when they are first read.
+    """
 
-    @cached_property
+    _collisions: np.recarray | None = None
+    _events: np.recarray | None = None
+
+    def __init__(
+        self, raw: NDArray[Any] | Sequence[EventPart], dt: float, batch: bool = False
+    ) -> None:
+        self._parts: Sequence[EventPart] = [raw] if isinstance(raw, np.ndarray) else raw
+        self._dt, self._batch = dt, batch
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_parts": [self._raw]}
+
+    @property
+    def _raw(self) -> NDArray[Any]:
+        parts = self._parts
+        if len(parts) == 1 and type(parts[0]) is np.ndarray:
+            return parts[0]
+        self._parts = [raw := fetched(parts)]
+        return raw
+
+    @property
     def collisions(self) -> np.recarray:
         """Contacts that began: a, b, time, step, the point x, y, the normal nx, ny, and speed."""
-        if not len(self._raw):
-            return _NO_COLLISIONS[self._batch]
-        raw, records = self._records(self._raw["kind"] == _COLLISION, COLLISION)
-        records["nx"], records["ny"], records["speed"] = raw["nx"], raw["ny"], raw["value"]
-        return records.view(np.recarray)
+        if self._collisions is None:
+            self._collisions = _NO_COLLISIONS[self._batch]
+            if self._parts and len(raw := self._raw):
+                dtype = _AS_RECORDS[COLLISION][self._batch]
+                records = bytearray(len(raw) * dtype.itemsize)
+                count = cpu.library().unisim_collisions(
+                    raw.tobytes(), len(raw), self._dt, _pointer_to(records), dtype.itemsize
+                )
+                if count:
+                    self._collisions = np.ndarray.__new__(np.recarray, count, dtype, records)
+        return self._collisions
 
-    @cached_property
+    @property
     def events(self) -> np.recarray:
         """All else: kind, a, b, time, step, the point x, y, value and cause."""
-        if not len(self._raw):
+        if self._events is None:
+            self._events = self._other_events() if self._parts else _NO_OTHER_EVENTS[self._batch]
+        return self._events
+
+    def _other_events(self) -> np.recarray:
+        places = bytearray(8 * len(raw := self._raw) + 8)
+        count = cpu.library().unisim_other_events(
+            raw.tobytes(), len(raw), self._dt, _pointer_to(places)
+        )
+        if not count:
             return _NO_OTHER_EVENTS[self._batch]
-        raw, records = self._records(self._raw["kind"] != _COLLISION, EVENT)
+        raw = raw.take(np.frombuffer(places, np.int64, count))
+        records = np.empty(count, _AS_RECORDS[EVENT][self._batch])
+        for name in ("a", "b", "x", "y", "value", *["world"] * self._batch):
+            records[name] = raw[name]
         records["kind"], records["cause"] = _KINDS[raw["kind"]], _CAUSES[raw["cause"]]
-        records["value"] = raw["value"]
+        records["time"], records["step"] = (raw["age"] + raw["fraction"]) * self._dt, raw["age"] + 1
         return records.view(np.recarray)
 
-    def _records(
-        self, chosen: NDArray[np.bool_], dtype: np.dtype[Any]
-    ) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The chosen events in order, and their records with the shared fields filled in."""
-        raw = self._raw.compress(chosen)
-        records = np.empty(len(raw), _AS_RECORDS[dtype][self._batch])
-        if len(raw):
-            step = raw["age"]
-            time = (step + raw["fraction"]) * self._dt
-            worlds = [raw["world"]] if self._batch else []
-            order = np.lexsort((raw["kind"], (raw["a"] << 31) + raw["b"], *worlds, time, step))
-            raw = raw.take(order)
-            for name in ("a", "b", "x", "y", "world") if self._batch else ("a", "b", "x", "y"):
-                records[name] = raw[name]
-            records["time"], records["step"] = time[order], raw["age"] + 1
-        return raw, records
+
+def parts_of(result: StepResult) -> Sequence[EventPart]:
+    return result._parts
+
+
+def _pointer_to(memory: bytearray) -> Any:
+    return ctypes.byref(ctypes.c_char.from_buffer(memory))
 
 
 class StepRefused(ValueError):

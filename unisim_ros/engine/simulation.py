@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+import dataclasses
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from unisim_ros.backends import Backend
+from unisim_ros.backends import Backend, DeviceArray
 from unisim_ros.engine import inputs
 from unisim_ros.engine.backend_choice import select_backend
 from unisim_ros.engine.common import checks
 from unisim_ros.engine.common.arithmetic import Floats, Ints
-from unisim_ros.engine.common.enums import EncounterFlag
+from unisim_ros.engine.common.enums import EncounterFlag, EventKind
 from unisim_ros.engine.common.errors import InputError
+from unisim_ros.engine.device import events
 from unisim_ros.engine.device.batch import Batch
 from unisim_ros.engine.doors.handlers import close_waiting_doors
 from unisim_ros.engine.doors.inputs import SetDoor
+from unisim_ros.engine.device.transfers import received
 from unisim_ros.engine.faults import active
 from unisim_ros.engine.faults import inputs as fault_inputs
 from unisim_ros.engine.features import FEATURES, SENSORS, apply_input
@@ -32,16 +36,16 @@ from unisim_ros.engine.preparation import Preparation
 from unisim_ros.engine.progress.troubles import Trouble, list_troubles
 from unisim_ros.engine.racing import forecast, standings, telemetry, view
 from unisim_ros.engine.results import (
-    NO_EVENTS,
     ActiveFault,
     AgentOrders,
     Bounds,
+    EventPart,
     OdometryReadings,
     Snapshot,
     State,
     StepRefused,
     StepResult,
-    joined,
+    parts_of,
 )
 from unisim_ros.engine.scripts.scheduler import Scheduler
 from unisim_ros.engine.scripts.trigger_state import check_capacity
@@ -62,6 +66,7 @@ from unisim_ros.scenario import AgentSpec, Scenario
 
 Self = TypeVar("Self", bound="Simulation")
 
+_EVENT_KINDS = {kind.name.lower(): int(kind) for kind in EventKind}
 _HASHED = ("x", "y", "theta", "v", "omega", "lateral")
 _SHOWN = (*_HASHED, "goal_x", "goal_y")
 
@@ -144,19 +149,24 @@ class Simulation:
         """
         return self._preparation.prepare(self.agents, agent)
 
-    def step(self, steps: int = 1) -> StepResult:
+    def step(self, steps: int = 1, *, wait: bool = True) -> StepResult:
         """Takes that many steps, and returns their events.
 
         Raises `StepRefused`, with the state intact, before a step that would pass `max_contacts`.
+        Without `wait`, a batch of small worlds on a GPU returns as soon as it has launched them.
         """
-        end = self._world.ticks + checks.whole(steps, "steps")
-        batches: list[NDArray[Any]] = []
-        while self._world.ticks < end:  # which a listener cannot turn back
-            result = self._advance(end, batches)
+        if type(steps) is not int or steps < 0:
+            steps = checks.whole(steps, "steps")
+        world, parts = self._world, list[EventPart]()
+        wait = wait or not all(feature.on_device for feature in world.agents.features)
+        end = world.ticks + steps
+        while world.ticks < end:  # which a listener cannot turn back
+            result = self._advance(end, parts, wait)
             self.finish_step(result)
             if steps == 1:
                 return result
-        return self._result(joined(batches, NO_EVENTS))
+            parts += parts_of(result)
+        return self._result(parts)
 
     def begin_step(self) -> StepResult:
         """The first half of `step()`: triggers and plugins act, and the world moves by one step.
@@ -172,8 +182,8 @@ class Simulation:
         if self.scripted:
             self._scheduler.after_steps(result)
 
-    def _advance(self, end: int, batches: list[NDArray[Any]]) -> StepResult:
-        """Steps towards the tick `end` until the host is needed. Adds the events to `batches`."""
+    def _advance(self, end: int, earlier: list[EventPart], wait: bool = True) -> StepResult:
+        """Steps towards the tick `end` until the host is needed. A refusal adds `earlier`."""
         world, stepper = self._world, self._world.stepper
         if self.scripted:
             self._scheduler.before_steps()
@@ -183,15 +193,15 @@ class Simulation:
         for feature in world.agents.features:
             feature.before_steps(world)
         while True:
-            wait = self._scheduler.steps_to_wait() if self.scripted else None
+            free = self._scheduler.steps_to_wait() if self.scripted else None
             left = end - world.ticks
-            count = 1 if self.step_listeners else min(left, wait or left)
+            count = 1 if self.step_listeners else min(left, free or left)
             self._state, age = None, stepper.age
             try:
-                stepper.advance(count)
+                stepper.advance(count, wait)
             except TooManyContacts as error:
                 world.step_refused()
-                so_far = self._result(joined([*batches, world.take_events(age)], NO_EVENTS))
+                so_far = self._result([*earlier, *world.take_events(age)])
                 refusal = StepRefused(f"step {self.steps + 1} is refused: {error}", so_far)
                 for told in list(self.refusal_listeners):
                     told(refusal)
@@ -201,13 +211,12 @@ class Simulation:
                 raise
             if stepper.age != age or left <= 0:  # otherwise a buffer has grown: try again
                 break
-        events = world.take_events(age)
-        if len(events):
-            batches.append(events)
-        return self._result(events)
+        return StepResult(world.take_events(age), self.dt, not world.batch.single)
 
     def apply(self, change: Input) -> Any:
         """Applies an input, the only way to change the world. A `Spawn` returns the new id."""
+        if self.input_listeners:
+            change = _on_host(change)
         answer = apply_input(change, self._world)
         if not isinstance(change, inputs.Command | inputs.Act | inputs.Desire):
             self._state = None
@@ -220,22 +229,27 @@ class Simulation:
         """Each model's own action: an (agents, width) array, or {name or id: action}.
 
         That of a plain unicycle is (v, omega). A batch also takes (worlds, agents, width).
+        An array may be of any library with DLPack, and stays on the GPU if it is there.
         """
-        ids, rows = commands.read_actions(self._world, actions)
-        if self.agents.has("motion"):
-            self.apply(inputs.Act(ids, _column_major(rows)))
-        else:
-            self.apply(inputs.Command(ids, *_components(rows)))
+        for ids, rows in self._read(commands.read_actions, actions):
+            if self.agents.has("motion"):
+                self.apply(inputs.Act(ids, _column_major(rows)))
+            else:
+                self.apply(inputs.Command(ids, *_components(rows)))
 
     def drive(self, twists: Actions) -> None:
         """Like `command`, with two to four of (v, omega, lateral, vertical) for any model."""
-        ids, rows = commands.read_twists(self._world, twists)
-        self.apply(inputs.Command(ids, *_components(rows)))
+        for ids, rows in self._read(commands.read_twists, twists):
+            self.apply(inputs.Command(ids, *_components(rows)))
 
     def desire(self, actions: Actions) -> None:
         """Like `drive` with (v, omega), but these only shape suggestions."""
-        ids, rows = commands.read_twists(self._world, actions, widest=2)
-        self.apply(inputs.Desire(ids, *_components(rows)))
+        for ids, rows in self._read(partial(commands.read_twists, widest=2), actions):
+            self.apply(inputs.Desire(ids, *_components(rows)))
+
+    def _read(self, read: Callable[[World, Any], Any], actions: Actions) -> list[Any]:
+        """The ids and rows of each input to make. All are checked before any is applied."""
+        return [read(self._world, part) for part in commands.in_parts(self._world, actions)]
 
     def set_goal(self, agent: str | int, goal: ArrayLike | None, world: int | None = None) -> None:
         """Sets the goal to (x, y) in the frame `map`, or clears it with None."""
@@ -319,6 +333,7 @@ class Simulation:
 
     def reset(self, worlds: ArrayLike | None = None) -> None:
         """Resets everything. With `worlds`, a list or a mask, begins their next episode."""
+        worlds = received(self.backend, worlds, "worlds")
         self.apply(inputs.Reset() if worlds is None else inputs.ResetWorlds(worlds))
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -368,11 +383,11 @@ class Simulation:
 
     @property
     def collision_count(self) -> int:
-        return self._world.counts.collision_count
+        return self._world.catch_up().collision_count
 
     @property
     def goals_reached(self) -> int:
-        return self._world.counts.goals_reached
+        return self._world.catch_up().goals_reached
 
     @property
     def min_separation(self) -> float:
@@ -391,7 +406,7 @@ class Simulation:
         try:
             return measure(*arguments)
         except TooManyContacts as error:
-            raise StepRefused(str(error), self._result(NO_EVENTS)) from None
+            raise StepRefused(str(error), self._result([])) from None
 
     @property
     def agents(self) -> Agents:
@@ -419,6 +434,19 @@ class Simulation:
         """
         spatial = [n for n in self._feature_state() if n.startswith("motion.")]
         return {n.rpartition(".")[2]: self._world.device_view(n) for n in (*_SHOWN, *spatial)}
+
+    def device_events(self, result: StepResult, kind: str = "collision") -> Any:
+        """True for each agent that an event of this kind names, as an array like `device_state`'s.
+
+        The events are not fetched from the GPU for it.
+        """
+        if not isinstance(kind, str) or kind not in _EVENT_KINDS:
+            raise InputError(f"kind must be one of {', '.join(_EVENT_KINDS)}, got {kind!r}")
+        world = self._world
+        if not isinstance(result, StepResult):
+            raise InputError(f"result must come from step, got {type(result).__name__}")
+        marks = events.marked(world.memory, parts_of(result), [_EVENT_KINDS[kind]], self.agents.ids)
+        return self.backend.view(marks, world.shape[world.batch.single :], np.dtype(bool))
 
     @property
     def action_width(self) -> int:
@@ -626,8 +654,8 @@ class Simulation:
         batch = self._world.batch
         return batch.squeeze(rows.reshape(batch.count, len(self.agents), *rows.shape[1:]))
 
-    def _result(self, events: NDArray[Any]) -> StepResult:
-        return StepResult(events, self.dt, not self._world.batch.single)
+    def _result(self, parts: list[EventPart]) -> StepResult:
+        return StepResult(parts, self.dt, not self._world.batch.single)
 
     def _id_of(self, agent: str | int) -> int:
         return self.agents.id_of(agent) if isinstance(agent, str) else agent
@@ -640,12 +668,23 @@ class Simulation:
         return checks.id_array(agents).reshape(-1)
 
 
-def _column_major(rows: NDArray[Any]) -> NDArray[Any]:
+def _on_host(change: Any) -> Any:
+    """The input with copies of its arrays on the GPU, which listeners may keep."""
+    fields = vars(change) if dataclasses.is_dataclass(change) else {}
+    copies = {name: np.array(each) for name, each in fields.items() if type(each) is DeviceArray}
+    return dataclasses.replace(change, **copies) if copies else change
+
+
+def _column_major(rows: Any) -> Any:
     """A copy in which each component's values lie together, as they do in the columns."""
+    if type(rows) is DeviceArray:
+        return rows
     axes = range(rows.ndim)
     return rows.transpose(-1, *axes[:-1]).copy().transpose(*axes[1:], 0)
 
 
-def _components(rows: NDArray[Any]) -> list[Any]:
+def _components(rows: Any) -> list[Any]:
     """A copy of each component, which listeners may keep."""
+    if type(rows) is DeviceArray:
+        return [rows[..., k] for k in range(rows.shape[-1])]
     return [rows[..., k].copy() for k in range(rows.shape[-1])]

@@ -1,5 +1,5 @@
 # The CPU backend's library. The CUDA backend compiles the same headers at run time.
-add_library(unisim_kernels MODULE cpu_runner.cpp fleet_planner/planner.cpp)
+add_library(unisim_kernels MODULE cpu_runner.cpp event_order.cpp fleet_planner/planner.cpp)
 
 find_package(Threads REQUIRED)
 target_link_libraries(unisim_kernels PRIVATE Threads::Threads)

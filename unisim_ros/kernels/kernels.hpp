@@ -11,6 +11,7 @@
 #include "collision/progress.hpp"
 #include "collision/proximity.hpp"
 #include "core/bookkeeping.hpp"
+#include "core/resets.hpp"
 #include "gradients/clearance.hpp"
 #include "maps/goals.hpp"
 #include "maps/reachability.hpp"
@@ -29,6 +30,12 @@
   KERNEL(commit_step)             \
   KERNEL(scatter_rows)            \
   KERNEL(gather_rows)             \
+  KERNEL(amend_status)            \
+  KERNEL(mark_agents)             \
+  KERNEL(end_encounters)          \
+  KERNEL(keep_odometry)           \
+  KERNEL(begin_episodes)          \
+  KERNEL(place_agents)            \
   /* broadphase */                \
   KERNEL(set_reference_positions) \
   KERNEL(count_cells)             \

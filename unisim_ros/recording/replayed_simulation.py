@@ -34,7 +34,7 @@ class ReplayedSimulation(Simulation):
     min_separation = _total("min_separation")
     min_clearance = _total("min_clearance")
 
-    def step(self, steps: int = 1) -> StepResult:
+    def step(self, steps: int = 1, *, wait: bool = True) -> StepResult:
         if steps != 1:
             raise ValueError("a replay takes one step at a time; iterate over the Replay")
         result = self.begin_step()
@@ -72,8 +72,9 @@ class StoredResult(StepResult):
     """`computed` is a result of the same simulation, whose fields it has."""
 
     def __init__(self, entry: Entry, computed: StepResult) -> None:
-        self.collisions = _records(entry.contents.get("collisions"), computed.collisions)
-        self.events = _records(entry.contents.get("events"), computed.events)
+        super().__init__([], 0.0)
+        self._collisions = _records(entry.contents.get("collisions"), computed.collisions)
+        self._events = _records(entry.contents.get("events"), computed.events)
 
 
 def _records(item: Item | None, computed: np.recarray) -> np.recarray:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from unisim_ros.backends import layout
+from unisim_ros.backends import DeviceArray, layout
 from unisim_ros.engine.common import checks
 from unisim_ros.engine.common.arithmetic import Ints
 from unisim_ros.engine.common.enums import ID_BITS
@@ -20,6 +21,7 @@ MAX_WORLD_ID = 2**62
 
 _ON_DEVICE = {f.name: f.dtype for f in layout.fields("Worlds") if f.is_pointer}
 _LASTING = ("id", "episode", "start")
+ZEROED = tuple(name for name in _ON_DEVICE if name not in _LASTING)
 
 
 class Batch:
@@ -34,8 +36,25 @@ class Batch:
         self.single = single  # users see no axis for the worlds
         self.count = len(self.ids)
         self.id_bits = ID_BITS - (self.count - 1).bit_length()
-        self.columns: Table = {name: np.zeros(self.count, d) for name, d in _ON_DEVICE.items()}
-        self.columns["id"] = self.ids
+        self._columns: Table = {name: np.zeros(self.count, d) for name, d in _ON_DEVICE.items()}
+        self._columns["id"] = self.ids
+        self._download: Callable[[str, int], NDArray[Any]] | None = None  # while they are stale
+
+    @property
+    def columns(self) -> Table:
+        if self._download:
+            for name in ("episode", "start", *ZEROED):
+                self._columns[name] = self._download(f"worlds.{name}", self.count)
+            self._download = None
+        return self._columns
+
+    @property
+    def has_host_columns(self) -> bool:
+        return len(self._columns) > len(_ON_DEVICE)
+
+    def follow(self, memory: Memory) -> None:
+        """Call it when the device has begun episodes in worlds that the host does not know."""
+        self._download = memory.read
 
     @classmethod
     def of(cls, worlds: Any, first_world: Any) -> Batch:
@@ -51,6 +70,8 @@ class Batch:
         """Sorted world indices, from one index, a list, a mask, or None for all."""
         if worlds is None:
             return np.arange(self.count)
+        if isinstance(worlds, DeviceArray):
+            worlds = np.asarray(worlds)
         if isinstance(worlds, list | tuple) and {*map(type, worlds)} in ({bool}, {np.bool_}):
             worlds = np.array(worlds)
         if isinstance(worlds, np.ndarray) and worlds.dtype == bool:
@@ -58,9 +79,12 @@ class Batch:
                 raise InputError(f"a mask of worlds needs {self.count} entries, got {worlds.shape}")
             return np.flatnonzero(worlds)
         world_indices = checks.id_array(worlds, "worlds").reshape(-1)
-        if len(outside := world_indices[(world_indices < 0) | (world_indices >= self.count)]):
+        if len(world_indices) and world_indices.view(np.uint64).max() >= self.count:
+            outside = world_indices[(world_indices < 0) | (world_indices >= self.count)]
             raise InputError(f"there is no world {outside[0]}; they are 0 to {self.count - 1}")
-        return np.unique(world_indices)
+        mask = np.zeros(self.count, bool)
+        mask[world_indices] = True
+        return mask.nonzero()[0]
 
     def kernel_ids(self, ids: Ints, world_indices: Ints | None = None) -> Ints:
         """(worlds, agents): the ids that the kernels use, which include the world's index."""
@@ -76,9 +100,13 @@ class Batch:
         return values[0] if self.single else values
 
     def begin_episode(self, world_indices: Ints, age: int) -> None:
-        self.columns["episode"][world_indices] += 1
-        self.columns["start"][world_indices] = age
-        for name, column in self.columns.items():
+        """The kernel `begin_episodes` does the same on the device."""
+        if self._download and not self.has_host_columns:
+            return
+        columns = self.columns
+        columns["episode"][world_indices] += 1
+        columns["start"][world_indices] = age
+        for name, column in columns.items():
             if name not in _LASTING:
                 column[world_indices] = 0
 

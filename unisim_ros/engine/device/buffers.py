@@ -27,8 +27,7 @@ class StepBuffers:
     def __init__(self, memory: Memory, agents: int, max_contacts: int, encounters: Ints) -> None:
         self._memory = memory
         self._max_contacts = max_contacts
-        # The list also holds pairs that are merely close, so it gets more.
-        self._max_pairs = 64 * agents + 4 * max_contacts
+        self._parted_capacity = 0
         runs = _power_of_two(3 * agents // (2 * _RUN) + 1)
         memory.set(runs=runs)
         memory.allocate("buckets", runs * (_RUN + 1))
@@ -46,9 +45,11 @@ class StepBuffers:
 
     def grow_pairs(self) -> bool:
         capacity = self._memory.get("pair_capacity")
-        if capacity >= self._max_pairs:
+        # The list also holds pairs that are merely close, so it gets more.
+        most = 64 * self._memory.get("agents") + 4 * self._max_contacts
+        if capacity >= most:
             return False
-        self._make_pairs(min(GROWTH * capacity, self._max_pairs))
+        self._make_pairs(min(GROWTH * capacity, most))
         return True
 
     def grow_events(self, wanted: int) -> None:
@@ -60,6 +61,12 @@ class StepBuffers:
         if wanted > self._memory.get("max_encounters"):
             self._fill_table(self._entries(), 3 * wanted)
         return True
+
+    def prepare_parted(self) -> None:
+        """Makes room for every open encounter to be ended before the next step."""
+        if (capacity := self._memory.get("encounter_capacity") // 3) > self._parted_capacity:
+            self._memory.allocate("parted", capacity)
+            self._parted_capacity = capacity
 
     def encounters(self) -> Ints:
         """The open contacts and near misses, as sorted rows of a, b and flags."""
@@ -75,7 +82,7 @@ class StepBuffers:
 
     def _entries(self) -> NDArray[np.uint64]:
         table = self._memory.read("encounters", self._memory.get("encounter_capacity"))
-        return np.asarray(table[table != 0])
+        return np.asarray(table[table & np.uint64(15) != 0])
 
     def _fill_table(self, entries: NDArray[np.uint64], min_capacity: int) -> None:
         memory, capacity = self._memory, _power_of_two(max(min_capacity, 64))
@@ -85,6 +92,5 @@ class StepBuffers:
             encounter_capacity=capacity, max_encounters=min(capacity // 3, self._max_contacts)
         )
         if len(entries):
-            memory.load("transfer.packed", entries)
-            memory.set("transfer.", count=len(entries))
-            memory.run((Launch("load_encounters"),), len(entries))
+            packed = memory.backend.lend(entries)
+            memory.call((Launch("load_encounters"),), len(entries), packed=packed)

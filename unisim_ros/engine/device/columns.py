@@ -7,15 +7,16 @@ in that order.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from unisim_ros.backends import layout
+from unisim_ros.backends import DeviceArray, layout
 from unisim_ros.engine.common.arithmetic import Ints
 from unisim_ros.engine.common.enums import NEVER
+from unisim_ros.engine.device import transfers
 from unisim_ros.engine.device.memory import Memory
 
 Table = dict[str, NDArray[Any]]
@@ -46,6 +47,14 @@ _SELDOM_CHANGED = frozenset(("command_until", "motion.third", "motion.fourth", "
 _WORKING = [
     name for name in layout.BUFFERS if name.startswith(("scratch.", "spatial_hash.", "neighbors."))
 ]
+_SMALL_COLUMN = 4096  # rows, which are quicker to download than to choose from
+_UPLOADS = 6  # at most; more columns are written by one upload and a launch
+
+
+class SameAs(NamedTuple):
+    """As a value to write: what another column has for the same agents."""
+
+    column: str
 
 
 def group_of(name: str) -> str:
@@ -55,31 +64,39 @@ def group_of(name: str) -> str:
 
 class Columns:
     def __init__(
-        self, memory: Memory, table: Mapping[str, ArrayLike], groups: Iterable[str] = ()
+        self,
+        memory: Memory,
+        table: Mapping[str, ArrayLike],
+        groups: Iterable[str] = (),
+        spare: int = 0,
     ) -> None:
-        """`table` is in id order. Columns of the core or of `groups` that it lacks get defaults."""
+        """`table` is in id order. Columns of the core or of `groups` that it lacks get defaults.
+
+        There is room for `spare` more rows.
+        """
         self._memory = memory
         self.count = len(np.asarray(table["id"]))
+        self.capacity = self.count + spare
+        self.arrangement = object()  # is replaced when a column moves to another buffer
         self._rows: Ints | None = None  # of each agent in id order, once rows have been moved
         self._rows_on_device: Any = None
         self._uniform: dict[str, Any] = {}  # the value of every row, where that is known
         self._kept: Table = {}
         present = {"", *groups}
         self._paths = {name: paths for name, paths in PATHS.items() if group_of(name) in present}
-        self._varied = set(_STEPPED)  # the rest are uniform, and need never be moved
+        self._alike: dict[str, bytes] = {}  # these have one value, and need never be moved
         for name, paths in self._paths.items():
             values = np.asarray(table.get(name, DEFAULTS.get(name, 0)), DTYPES[name])
             bits = values.reshape(-1).view(np.uint64)
             low, high = (bits.min(), bits.max()) if len(bits) else (0, 0)
-            if low != high:
-                self._varied.add(name)
+            if low == high and name not in _STEPPED:
+                self._alike[name] = bits[:1].tobytes()
             for path in paths:
-                if high:
-                    memory.load(path, values if values.ndim else np.full(self.count, values))
-                else:  # zeros take up no memory until they are written
-                    memory.allocate(path, self.count)
+                memory.allocate(path, self.capacity)
+                if high:  # zeros take up no memory until they are written
+                    memory.write(path, values if values.ndim else np.full(self.count, values))
         for name in _WORKING:
-            memory.allocate(name, self.count + layout.CONSTANTS["SPARE_SLOTS"])
+            memory.allocate(name, self.capacity + layout.CONSTANTS["SPARE_SLOTS"])
 
     def read(self, name: str) -> NDArray[Any]:
         return self.read_buffer(PATHS[name][0])
@@ -99,9 +116,25 @@ class Columns:
         if self._rows is None:
             return memory.read(path, self.count)
         if dtype.names:
-            return memory.read(path, self.count)[self._rows]
-        packed = memory.backend.gather(memory.buffer(path), self._rows_on_device, self.count, dtype)
-        return memory.backend.download(packed, self.count, dtype)
+            return memory.read(path, self.count)[self._rows[: self.count]]
+        return transfers.fetch(memory, memory.buffer(path), self.order(), self.count, dtype)
+
+    def read_at(self, name: str, indices: Ints) -> NDArray[Any]:
+        """The values of the agents with these indices."""
+        memory, rows = self._memory, np.asarray(self.rows_of(indices), np.int64)
+        if not memory.backend.on_host and self._rows is None and self.count <= _SMALL_COLUMN:
+            return self.read(name)[indices]
+        buffer, lent = memory.buffer(PATHS[name][0]), memory.backend.lend(rows.reshape(-1))
+        return transfers.fetch(memory, buffer, lent, rows.size, DTYPES[name]).reshape(rows.shape)
+
+    def order(self) -> Any:
+        """Each agent's row, on the device; None while rows are in id order."""
+        if self._rows is not None and self._rows_on_device is None:
+            self._rows_on_device = self._memory.backend.lend(self._rows[: self.count])
+        return self._rows_on_device
+
+    def addresses(self, name: str) -> list[int]:
+        return [self._memory.backend.address(self._memory.buffer(path)) for path in PATHS[name]]
 
     def view(self, name: str, shape: tuple[int, ...]) -> Any:
         """The column's own buffer as a NumPy or CuPy array, in the order of the rows."""
@@ -111,32 +144,80 @@ class Columns:
         """The rows of the agents with these indices."""
         return indices if self._rows is None else self._rows[indices]
 
-    def write(self, indices: Ints | None, **values: ArrayLike) -> None:
-        """Writes to the agents with these indices, which must differ; None means all."""
-        memory = self._memory
-        rows = self._rows if indices is None else self.rows_of(indices)
-        for name, given in values.items():
-            column: Any = given
-            if type(given) in (bool, int, float) and name in _SELDOM_CHANGED:
-                if self._uniform.get(name) == given:
+    def write(self, indices: Ints | None, **values: Any) -> None:
+        """Writes to the agents with these indices, which must differ; None means all.
+
+        A value may also be a `SameAs`, or a `DeviceArray` with two axes.
+        """
+        memory, count = self._memory, self.count if indices is None else len(indices)
+        rows: Any = None if indices is None else self.rows_of(indices)
+        if indices is None and memory.backend.on_host:
+            rows = slice(count) if self._rows is None else self._rows[:count]
+        writes: list[transfers.Write] = []
+        plain = rows is None and self._rows is None
+        for name, value in values.items():
+            kind = type(value)
+            if kind in (bool, int, float) and name in _SELDOM_CHANGED:
+                if self._uniform.get(name) == value:
                     continue
-                self._uniform[name] = given if indices is None else None
+                self._uniform[name] = value if indices is None else None
             else:
                 self._uniform[name] = None
-            shape = (self.count if rows is None else len(rows),)
-            if type(column) is not np.ndarray or (column.shape, column.dtype) != (
-                shape,
-                DTYPES[name],
-            ):
-                column = np.empty(shape, DTYPES[name])
-                column[:] = given
-            self._varied.add(name)
+            if kind is SameAs:
+                own = self.rows_of(np.arange(count) if indices is None else indices)
+                value = transfers.RowsOf(memory.buffer(PATHS[value.column][0]), own)
+            elif kind not in (bool, int, float, DeviceArray) and np.shape(value) != (count,):
+                value = np.broadcast_to(value, count)
+            plain = plain and kind is not SameAs and kind is not DeviceArray
+            self._alike.pop(name, None)
             self._kept.pop(name, None)
             for path in PATHS[name]:
-                if rows is None:
-                    memory.write(path, column)
-                else:
-                    memory.backend.scatter(memory.buffer(path), rows, column)
+                writes.append((memory.buffer(path), DTYPES[name], value))
+        if plain and len(writes) <= _UPLOADS:
+            for buffer, dtype, value in writes:
+                memory.backend.upload(buffer, np.broadcast_to(value, count).astype(dtype))
+        elif writes and count:
+            if rows is None:
+                memory.attach("transfer.order", self.order())
+            transfers.scatter(memory, rows, count, writes)
+
+    def note_written(self, names: frozenset[str]) -> None:
+        """Call it when a kernel that is not part of a step has written these columns."""
+        for known in (self._uniform, self._alike, self._kept):
+            for name in known.keys() & names:
+                del known[name]
+
+    def append(self, table: Table) -> None:
+        """Adds one agent, whose id is the highest. There must be room for it."""
+        memory, row, writes = self._memory, self.count, []
+        for name, paths in self._paths.items():
+            value = np.asarray(table.get(name, DEFAULTS.get(name, 0)), DTYPES[name])
+            if name in self._alike and self._alike[name] != value.tobytes():
+                del self._alike[name]
+            writes += [(memory.buffer(path), DTYPES[name], value) for path in paths]
+        transfers.scatter(memory, np.array([row]), 1, writes)
+        if self._rows is not None:
+            self._rows[row] = row
+        self.count += 1
+        self._uniform, self._kept, self._rows_on_device = {}, {}, None
+
+    def remove(self, index: int, index_of: Callable[[Ints], Ints]) -> None:
+        """Removes one agent, and moves the last row to its place. `index_of` takes ids."""
+        memory, last = self._memory, self.count - 1
+        row, source = self.rows_of(np.array([index])), np.array([last])
+        if row[0] != last:
+            if self._rows is None:
+                self._rows = np.arange(self.capacity)
+            ids = memory.buffer(PATHS["id"][0])
+            moved = transfers.fetch(memory, ids, memory.backend.lend(source), 1, DTYPES["id"])
+            self._rows[index_of(moved)] = row
+            buffers = [memory.buffer(path) for path, _ in self._differing()]
+            writes = [(each, transfers.WORD, transfers.RowsOf(each, source)) for each in buffers]
+            transfers.scatter(memory, row, 1, writes)
+        if self._rows is not None:
+            self._rows[index:last] = self._rows[index + 1 : last + 1]
+        self.count = last
+        self._kept, self._rows_on_device = {}, None
 
     def sort_by_cell(self) -> None:
         """Puts the rows in the order of the spatial hash, which must then be rebuilt."""
@@ -146,20 +227,28 @@ class Columns:
         """Returns True if rows have moved, and the spatial hash must be rebuilt."""
         if self._rows is None:
             return False
-        self._move(self._rows)
-        self._rows = self._rows_on_device = None
+        self._move(self._rows[: self.count])
+        self._rows = None
         return True
+
+    def _differing(self) -> list[tuple[str, np.dtype[Any]]]:
+        """The buffers whose rows may differ."""
+        return [
+            (path, DTYPES[name])
+            for name, paths in self._paths.items()
+            if name not in self._alike
+            for path in paths
+        ]
 
     def _move(self, order: Ints) -> None:
         memory, backend, count = self._memory, self._memory.backend, self.count
-        moved_to = np.empty(count, np.int64)
+        moved_to = np.empty(self.capacity, np.int64)
         moved_to[order] = np.arange(count)
-        self._rows = moved_to if self._rows is None else moved_to[self._rows]
-        order_on_device, self._rows_on_device = backend.lend(order), backend.lend(self._rows)
-        for name, paths in self._paths.items():
-            if name in self._varied:
-                for path in paths:
-                    moved = backend.gather(
-                        memory.buffer(path), order_on_device, count, DTYPES[name]
-                    )
-                    memory.attach(path, moved)
+        if self._rows is not None:
+            moved_to[:count] = moved_to[self._rows[:count]]
+        self._rows, self._rows_on_device, self.arrangement = moved_to, None, object()
+        order_on_device = backend.lend(order)
+        for path, dtype in self._differing():
+            moved = backend.allocate(self.capacity, dtype)
+            transfers.gather(memory, memory.buffer(path), order_on_device, count, moved)
+            memory.attach(path, moved)

@@ -10,9 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from unisim_ros.backends import Backend, Launch, layout
 from unisim_ros.backends.base import Buffer
 
+_KEPT_PACKET = 1 << 24  # bytes
+
 _STATE = [field.name for field in layout.fields("State")]
 _PAIRS = [("encounters", "next_encounters"), *((f"now.{n}", f"next.{n}") for n in _STATE)]
 _TWIN = {**dict(_PAIRS), **{b: a for a, b in _PAIRS}}
+_WORDS = layout.SIM.itemsize // 8
+_WORD_OF = {name: offset // 8 for name, (_, offset, *_) in (layout.SIM.fields or {}).items()}
 
 
 class Memory:
@@ -24,6 +28,9 @@ class Memory:
         self._buffers: tuple[dict[str, Buffer], dict[str, Buffer]] = ({}, {})
         self._side = 0
         self._programs: dict[tuple[Launch, ...], Any] = {}
+        self._packets: dict[tuple[Launch, ...], tuple[bytes, Buffer]] = {}
+        # The same memory, in which an address or a count is far quicker to set.
+        self._words = self._sims.view(np.uint8).data.cast("q")
         self.allocate("status", 1)
 
     def set(self, prefix: str = "", /, **scalars: float) -> None:
@@ -36,10 +43,11 @@ class Memory:
     def buffer(self, name: str) -> Buffer:
         return self._buffers[self._side][name]
 
-    def attach(self, name: str, buffer: Buffer) -> None:
+    def attach(self, name: str, buffer: Buffer | None) -> None:
+        address = 0 if buffer is None else self.backend.address(buffer)
         for side, known_as in ((self._side, name), (1 - self._side, _TWIN.get(name, name))):
             self._buffers[side][known_as] = buffer
-            self._sims[known_as][side] = self.backend.address(buffer)
+            self._words[side * _WORDS + _WORD_OF[known_as]] = address
 
     def allocate(self, name: str, count: int) -> None:
         self.attach(name, self.backend.allocate(count, layout.BUFFERS[name]))
@@ -73,6 +81,27 @@ class Memory:
             program = self._programs[launches] = self.backend.prepare(list(launches))
         self.backend.run(program, self._sims, self._side, repeats, width)
 
+    def call(
+        self, launches: tuple[Launch, ...], count: int, packet: bytes = b"", **buffers: Buffer
+    ) -> None:
+        """Runs launches that take their arguments from `Transfer`, whose pointers `buffers` name.
+
+        The packet is uploaded only if these launches had another one the last time.
+        """
+        if packet:
+            if (sent := self._packets.get(launches)) is None or sent[0] != packet:
+                sent = packet, self.backend.lend(np.frombuffer(packet, np.uint64))
+                if len(packet) <= _KEPT_PACKET:
+                    self._packets[launches] = sent
+            buffers["packed"] = sent[1]
+        attached = self._buffers[0]
+        for name, buffer in buffers.items():
+            if attached.get(path := f"transfer.{name}") is not buffer:
+                self.attach(path, buffer)
+        at = _WORD_OF["transfer.count"]
+        self._words[at] = self._words[at + _WORDS] = count
+        self.run(launches, count)
+
     def run_once(self, launches: list[Launch], width: int) -> None:
         """Like `run`, without caching the program."""
         self.backend.run(self.backend.prepare(launches), self._sims, self._side, 1, width)
@@ -92,6 +121,9 @@ class MemoryGroup:
 
     def allocate(self, name: str, count: int) -> None:
         self._memory.allocate(self._prefix + name, count)
+
+    def attach(self, name: str, buffer: Buffer) -> None:
+        self._memory.attach(self._prefix + name, buffer)
 
     def load(self, name: str, values: ArrayLike) -> None:
         self._memory.load(self._prefix + name, values)

@@ -23,6 +23,7 @@ class Slip(Feature):
     group = "slip"
     requires = ("wheels",)
     hashed = False
+    on_device = True
 
     def needed(self, scenario: Scenario, specs: Sequence[AgentSpec]) -> bool:
         return any(each.action == "slip_wheels" for t in scenario.triggers for each in t.do)

@@ -62,6 +62,8 @@ def moved_by(spec: AgentSpec) -> int:
 
 class Motion(Feature):
     group = "motion"
+    on_device = True
+    listens_for = (int(EventKind.DIVERGED),)
     parameters = {name: f"motion.{name}" for name in _KEYS}  # noqa: RUF012
 
     def needed(self, scenario: Scenario, specs: Sequence[AgentSpec]) -> bool:
@@ -85,7 +87,7 @@ class Motion(Feature):
         return {"motion.z": table["z"]}
 
     def load(self, agents: Agents, memory: Memory) -> None:
-        plain = agents.column("motion.moved_by") == MovedBy.BY_INTEGRATE
+        plain = agents.in_use("motion.moved_by") == MovedBy.BY_INTEGRATE
         memory.set("motion.", any_plain=bool(plain.any()))
 
     def check(self, agents: Agents, table: Table) -> None:
@@ -101,7 +103,7 @@ class Motion(Feature):
             raise ValueError(f"{NO_WHEELBASE}, but that of {name} would be 0")
 
     def move(self, agents: Agents) -> Launches:
-        modelled = agents.column("motion.moved_by") == MovedBy.BY_MODEL
+        modelled = agents.in_use("motion.moved_by") == MovedBy.BY_MODEL
         return (Launch("move_models"),) if modelled.any() else ()
 
     def on_teleport(self, world: World, indices: Ints, change: Teleport) -> None:

@@ -29,6 +29,7 @@ class GoalWarning(RuntimeWarning):
 class Progress(Feature):
     group = "progress"
     hashed = False
+    on_device = True
     comes_with_goals = True
 
     def check(self, agents: Agents, table: Table) -> None:

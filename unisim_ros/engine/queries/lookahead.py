@@ -18,7 +18,7 @@ from unisim_ros.engine.device.columns import Table
 from unisim_ros.engine.device.memory import Memory
 from unisim_ros.engine.features import FEATURES
 from unisim_ros.engine.queries.arguments import repeated
-from unisim_ros.engine.results import NO_EVENTS, Snapshot, joined
+from unisim_ros.engine.results import NO_EVENTS, Snapshot, fetched, joined
 from unisim_ros.engine.step.stepper import History, Stepper, TooManyContacts
 from unisim_ros.engine.world.late_commands import COMMAND_COLUMNS
 from unisim_ros.engine.world.snapshot import regrouped, restore, scene_of
@@ -155,7 +155,7 @@ class Search:
             if self.cancelled and self.cancelled():
                 raise InputError("the query was cancelled")
             stepper.advance(left if copies == 1 else min(left, STEPS_AT_ONCE))
-            events, stepper.events = joined(stepper.events, NO_EVENTS), []
+            events, stepper.events = fetched(stepper.events), []
             diverged.append(events[events["kind"] == EventKind.DIVERGED])
             events = events[events["kind"] == EventKind.COLLISION]
             events = events[_concerns(watched, events["a"], events["b"])]

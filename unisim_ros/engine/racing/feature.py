@@ -126,7 +126,7 @@ class Race(Feature):
         return (Launch("drive_racers"),) if _has_entrants(agents) else ()
 
     def move(self, agents: Agents) -> Launches:
-        return (Launch("move_vehicles"),) if agents.column("race.tyres").any() else ()
+        return (Launch("move_vehicles"),) if agents.in_use("race.tyres").any() else ()
 
     def settle(self, agents: Agents) -> Launches:
         return Launch("meter_energy"), *([Launch("time_laps")] if _has_entrants(agents) else ())

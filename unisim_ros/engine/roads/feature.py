@@ -94,9 +94,9 @@ class Road(Feature):
                 raise ValueError(f"{name} is out of range")
 
     def drive(self, agents: Agents) -> Launches:
-        drivers = agents.column("driver")
+        drivers = agents.in_use("driver")
         lanes, on_routes = int((drivers == Driver.LANE).any()), drivers == Driver.ROUTE
-        avoids = (on_routes & (agents.column("model") != MotionModel.BICYCLE)).any()
+        avoids = (on_routes & (agents.in_use("model") != MotionModel.BICYCLE)).any()
         return (
             *[Launch("drive_lanes")] * lanes,
             *[Launch("gather_neighbor_data"), Launch("gather_patrol_data")] * int(avoids),
@@ -104,7 +104,7 @@ class Road(Feature):
         )
 
     def settle(self, agents: Agents) -> Launches:
-        driven = int((agents.column("driver") == Driver.LANE).any())
+        driven = int((agents.in_use("driver") == Driver.LANE).any())
         return (Launch("follow_lines", driven),) if driven or agents.scene.scenario.track else ()
 
     def on_teleport(self, world: World, indices: Ints, change: Teleport) -> None:

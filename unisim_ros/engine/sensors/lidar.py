@@ -55,6 +55,7 @@ class Lidars(Sensor):
     def __init__(self, agents: Agents, name: str | None = None) -> None:
         super().__init__(agents, name)
         self._by_spec: Any = np.zeros(len(self.settings), layout.BUFFERS["lidars.scans"])
+        self._sent: tuple[bytes, Any] = b"", None
         self._by_spec["first_draw"] = DRAWS_PER_LIDAR * self.places
         self._clockwise = np.array([bool(each and each.upside_down) for each in self.settings])
         for scan, lidar in zip(self._by_spec, self.settings):
@@ -71,9 +72,10 @@ class Lidars(Sensor):
     def cost(cls, settings: Lidar) -> float:
         return SECONDS_PER_BEAM * settings.beams
 
-    def measure(self, world: World, indices: Ints) -> list[NDArray[np.float32]]:
+    def cast(self, world: World, indices: Ints) -> Ints:
+        """Leaves the scans in the kernels' `Lidars`, world after world. Returns where each ends."""
         stepper, memory, worlds = world.stepper, world.memory_of("lidars"), world.batch.count
-        scans, count = self._by_spec.take(self.agents.spec_rows[indices]), len(indices)
+        scans = self._by_spec.take(self.agents.spec_rows[indices])
         if (beams := int(scans["beams"].sum()) * worlds) > MAX_BEAMS:
             raise InputError(f"one call scans at most {MAX_BEAMS:,} beams, got {beams:,}")
         stepper.check_overcrowding()
@@ -81,20 +83,23 @@ class Lidars(Sensor):
             scans, indices = np.tile(scans, worlds), world.flat_indices(indices)
         ends = np.cumsum(scans["beams"])
         scans["row"], scans["first_beam"] = stepper.rows_of(indices), ends - scans["beams"]
-        if len(scans) > memory.get("scan_capacity"):
-            memory.allocate("scans", len(scans))
-            memory.set(scan_capacity=len(scans))
         if beams > memory.get("beam_capacity"):
             memory.allocate("ranges", beams)
             memory.set(beam_capacity=beams)
-        memory.write("scans", scans)
+        if scans.tobytes() != self._sent[0]:  # a training loop asks for the same ones in each step
+            self._sent = scans.tobytes(), world.backend.lend(scans)
+        memory.attach("scans", self._sent[1])
         memory.set(count=len(scans), beams=beams)
         stepper.run(_PROGRAM, beams)
-        ranges = memory.read("ranges", beams).astype(np.float32)
-        ranges = world.batch.squeeze(ranges.reshape(worlds, -1))
-        firsts = scans["first_beam"][:count].tolist()
-        found = [ranges[..., a:b] for a, b in zip(firsts, ends.tolist())]
-        for k in np.flatnonzero(self._clockwise[self.agents.spec_rows[indices[:count]]]):
+        return ends
+
+    def measure(self, world: World, indices: Ints) -> list[NDArray[np.float32]]:
+        ends = self.cast(world, indices)
+        ranges = world.memory_of("lidars").read("ranges", int(ends[-1])).astype(np.float32)
+        ranges = world.batch.squeeze(ranges.reshape(world.batch.count, -1))
+        own = ends[: len(indices)].tolist()
+        found = [ranges[..., a:b] for a, b in zip([0, *own], own)]
+        for k in np.flatnonzero(self._clockwise[self.agents.spec_rows[indices]]):
             found[k] = found[k][..., ::-1].copy()
         return found
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from unisim_ros.backends import Launch, layout
+from unisim_ros.backends import DeviceArray, Launch, layout
 from unisim_ros.engine.common.arithmetic import Floats, Ints
 from unisim_ros.engine.common.enums import (
     Driver,
@@ -21,23 +21,39 @@ from unisim_ros.engine.common.enums import (
     Trait,
     Use,
 )
+from unisim_ros.engine.device import events, resets
 from unisim_ros.engine.device.batch import Batch
 from unisim_ros.engine.device.buffers import StepBuffers
-from unisim_ros.engine.device.columns import CONSTANT, Columns
+from unisim_ros.engine.device.columns import CONSTANT, Columns, Table
 from unisim_ros.engine.device.memory import Memory
+from unisim_ros.engine.device.status import (
+    EMPTY_EVENTS,
+    EMPTY_PARTED,
+    MAKE_STALE,
+    RESUME,
+    Status,
+    as_record,
+    read_counts,
+    read_summary,
+)
 from unisim_ros.engine.maps.navigation import Navigation
+from unisim_ros.engine.results import EventPart
 from unisim_ros.engine.step import stages
 from unisim_ros.engine.step.fleet_planner import FleetPlanner
 from unisim_ros.engine.step.velocity_samples import velocity_samples
 from unisim_ros.scenario import Scenario
 
 AGENT_STEPS_PER_CALL = 2_000_000  # Ctrl-C and cancellation are noticed between calls
+GPU_STEPS_PER_CALL = 32  # at least, since each call ends with a wait
 SORTED_FROM = layout.CONSTANTS["SORTED_FROM"]
 SMALL_WORLD = layout.CONSTANTS["SMALL_WORLD"]
 SMALL_EVENT_CAPACITY = 16_384  # growing it costs less than the steps that are retried
 SORT_EVERY = 200  # steps
 OVERCROWDING_THRESHOLD = 5000  # agents, below which testing all pairs is still quick
+MOST_UNSEEN_EVENTS = 2_000_000  # that a run can have at worst, if the host does not wait for it
+ROUNDS_AMONG_WALLS = layout.CONSTANTS["MAX_REVISIONS"] + 2  # which no step can use up
 
+_NO_COUNTS = (0,) * layout.CONSTANTS["EVENT_KINDS"]
 _AVOIDING = Driver.FILTER, Driver.SUGGESTION, Driver.FLEET
 _BUILD_BROAD_PHASE = stages.build_broad_phase(moving=False)
 
@@ -87,7 +103,14 @@ class Stepper:
             sample_count=len(samples),
             plan_width=2,
         )
-        self.events: list[NDArray[Any]] = []  # of whole steps, unsorted; the caller takes them
+        self.events: list[EventPart] = []  # of whole steps; the caller takes them
+        self.parted: list[EventPart] = []  # the contacts that inputs have ended; see `take_parted`
+        self.not_finite = 0  # numbers in commands from the device; the caller zeroes it
+        self._status = Status(memory)
+        self._ahead = False  # the device has taken steps whose status the host has not read
+        self._serial = 0
+        self._departures = 0  # since the status was read
+        self.counts = self.counts_taken = _NO_COUNTS  # of each kind of event, since `load`
         self._rounds = 4
         self._sorting = True
         self.navigation: Navigation | None = None  # among walls
@@ -100,32 +123,74 @@ class Stepper:
         batch: Batch | None = None,
         groups: frozenset[str] = frozenset(),
         features: stages.FeatureLaunches | None = None,
+        least: Mapping[str, float] | None = None,
     ) -> None:
-        """Replaces all agents with those of a table in id order. `groups` names their features."""
+        """Replaces all agents with those of a table in id order. `groups` names their features.
+
+        `least` has lower bounds for the constant columns that episodes draw anew.
+        """
         batch = batch or Batch()
         batch.send(self._memory)
         self.fleet = self.fleet if "fleet" in groups else None
         worlds = batch.count
-        self._columns = Columns(self._memory, table, groups)
-        count = self._columns.count
-        self._agents_per_world = count // worlds
-        self._shape = worlds, self._agents_per_world
-        self._memory.set(agents=count)
-        self._small_worlds = worlds > 1 and 0 < self._agents_per_world <= SMALL_WORLD
-        self._memory.set(small_world=self._agents_per_world * self._small_worlds)
-        self._features = features or stages.FeatureLaunches()
+        count = len(np.asarray(table["id"]))
+        self._columns = Columns(self._memory, table, groups, (count // 8 + 64) * (worlds == 1))
+        self._worlds, self._episodes = worlds, resets.Episodes(self._memory, worlds)
+        self._small_worlds = worlds > 1 and 0 < count // worlds <= SMALL_WORLD
+        self._memory.set(small_world=count // worlds * self._small_worlds)
+        self._features, self._least = features or stages.FeatureLaunches(), least or {}
         self._buffers = StepBuffers(
             self._memory, count, self._contacts.max_contacts, history.encounters
         )
-        self._status = np.zeros(1, layout.BUFFERS["status"])
-        self._status_on_device = b""  # its bytes, while they are known
-        self.age = self._status["age"] = history.age
-        self._min_distances = history.min_separation, history.min_clearance
-        self._steps_to_sort = 0
-        self._routed = self._has_proximity = False
-        self._may_be_overcrowded = count > OVERCROWDING_THRESHOLD
+        self.age, self._min_distances = history.age, (history.min_separation, history.min_clearance)
+        self._status.write(fresh=True, age=self.age, **_minima(self._min_distances))
+        self.counts = self.counts_taken = _NO_COUNTS
+        self._not_finite_seen = self._steps_to_sort = 0
+        self._has_proximity = self._has_paths = False
+        self._note_count()
         self._choose_stages()
-        self._memory.allocate("paths", count if self.needs.paths else 0)
+
+    def _note_count(self) -> None:
+        count = self._columns.count
+        self._agents_per_world = count // self._worlds
+        self._shape = self._worlds, self._agents_per_world
+        self._memory.set(agents=count)
+        self._routed, self._may_be_overcrowded = False, count > OVERCROWDING_THRESHOLD
+        self._steps_per_call = AGENT_STEPS_PER_CALL // (count + 200) + 1
+        if not self._memory.backend.on_host:
+            self._steps_per_call = max(self._steps_per_call, GPU_STEPS_PER_CALL)
+
+    @property
+    def has_room(self) -> bool:
+        return self._columns.count < self._columns.capacity
+
+    def append(self, row: Table) -> None:
+        """Adds an agent to a single world that `has_room`. `describe` must follow."""
+        self._columns.append(row)
+        self._has_goals |= not np.isnan(row["goal_x"]).all()
+
+    def remove(self, index: int, index_of: Callable[[Ints], Ints]) -> None:
+        """Removes an agent from a single world, after its `depart`. `describe` must follow."""
+        self._columns.remove(index, index_of)
+
+    def describe(
+        self, kinds: Table, least: Mapping[str, float], lowest: Mapping[str, float]
+    ) -> None:
+        """Chooses the stages from `kinds`, the constants of each kind of agent that there is now.
+
+        `least` is as for `load`. `lowest` has the minimum of each column that differs from them.
+        """
+        self._least = least
+        self._note_count()
+        known = {**kinds, "sample_count": np.array([self.needs.plans])}
+        known["goal_x"] = np.array([0.0 if self._has_goals else math.nan])
+        for name, value in lowest.items():
+            known[name] = np.minimum(known[name], value)
+        self._choose_stages(known)
+
+    def renumber(self, indices: Ints, name: str, values: Ints) -> None:
+        """Writes a constant column on which no stage depends, such as an offset."""
+        self._columns.write(indices, **{name: values})
 
     def attach_fleet(self, batch: Batch, load_floor: Callable[[Memory], None]) -> FleetPlanner:
         """Gives the agents that have just been loaded their planner, which may be the old one."""
@@ -134,11 +199,15 @@ class Stepper:
         return self.fleet
 
     def history(self) -> History:
+        self.catch_up()
         return History(self.age, self._buffers.encounters(), *self._min_distances)
 
     def read(self, name: str) -> NDArray[Any]:
         """A copy of a column, flat and in id order."""
         return self._columns.read(name)
+
+    def read_at(self, name: str, indices: Ints) -> NDArray[Any]:
+        return self._columns.read_at(name, indices)
 
     def read_shared(self, name: str) -> NDArray[Any]:
         """Like `read`, but the array may be shared and must not be written to."""
@@ -155,29 +224,68 @@ class Stepper:
             self._invalidate_broad_phase()
         return self._columns.view(name, shape)
 
+    def order(self) -> Any:
+        """Each agent's row, on the device, for `Transfer`."""
+        return self._columns.order()
+
     def rows_of(self, indices: Ints) -> Ints:
         """The rows in which the kernels find the agents with these indices."""
         return self._columns.rows_of(indices)
 
-    def write(self, indices: Ints | None, **values: ArrayLike) -> None:
+    def write(self, indices: Ints | None, **values: Any) -> None:
         """Writes columns, and updates the stages, broad phase and routes that depend on them."""
-        self._columns.write(indices, **values)
         if _DECIDE_ANYTHING.isdisjoint(values):
+            self._columns.write(indices, **values)
             return
-        if self.navigation and not _DECIDE_ROUTES.isdisjoint(values):
-            self._columns.write(indices, route=-1)
-            self._routed = False
-        if not _DECIDE_STAGES.isdisjoint(values) or ("goal_x" in values and not self.needs.goals):
+        self._columns.write(indices, **{**values, **self._derived(values)})
+        deciding = _DECIDE_STAGES.intersection(values)
+        within = all(
+            name in self._least and np.min(values[name], initial=math.inf) >= self._least[name]
+            for name in deciding
+        )
+        goals = "goal_x" in values and not (self.needs.goals or np.isnan(values["goal_x"]).all())
+        if goals or not within:
             self._choose_stages()
-        elif not _DECIDE_BROAD_PHASE.isdisjoint(values):
+        elif deciding or not _DECIDE_BROAD_PHASE.isdisjoint(values):
             self._invalidate_broad_phase()
+
+    def _derived(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The other columns to write along with these."""
+        if not self.navigation or _DECIDE_ROUTES.isdisjoint(values):
+            return {}
+        self._routed = False
+        return {"route": -1}
+
+    def keep_starts(self, table: Table, ranges: Mapping[str, resets.Range]) -> resets.Starts:
+        """Uploads (placements, agents) columns with which episodes start."""
+        derived = {n: np.full(table["x"].shape, value) for n, value in self._derived(table).items()}
+        return resets.Starts(self._memory, {**table, **derived}, ranges)
+
+    def begin_episodes(self, worlds: Ints | DeviceArray, starts: resets.Starts | None) -> None:
+        """Counts an episode in these worlds, forgets their encounters, and places their agents."""
+        self._episodes.begin(worlds, self._columns, starts)
+        self._routed = False
+        self._invalidate_broad_phase()
+        if starts is not None and starts.has_goals and not self.needs.goals:
+            self._choose_stages({"goal_x": np.zeros(1)})
+
+    def depart(self, id: int, indices: Ints, to: resets.Pose | None) -> None:
+        """Ends the encounters of an agent that is about to move, and keeps its odometry.
+
+        `indices` are its own in some worlds. Without a pose, it is about to be deleted.
+        """
+        rows = np.full(self._worlds, -1)
+        rows[indices // self._agents_per_world] = self.rows_of(indices)
+        if self._status.amendments & EMPTY_PARTED:
+            self._status.amend()
+        self._buffers.prepare_parted()
+        self._departures += 1
+        self._serial += 1
+        resets.depart(self._memory, id, rows, to, self._serial)
 
     def encounters(self) -> Ints:
         """The open contacts and near misses, as sorted rows of two kernel ids and their flags."""
         return self._buffers.encounters()
-
-    def set_encounters(self, rows: Ints) -> None:
-        self._buffers.load_encounters(rows)
 
     def load_plans(self, samples: Floats, delay: int = 0, width: int = 2) -> None:
         """Lends the kernels the samples that the columns `first_sample` and `sample_count` select.
@@ -201,12 +309,17 @@ class Stepper:
         self._steps_to_sort = SORT_EVERY
         self._invalidate_broad_phase()
 
-    def _choose_stages(self) -> None:
-        """Builds the step's program from what the agents need now."""
+    def _choose_stages(self, known: Table | None = None) -> None:
+        """Builds the step's program from what the agents need now.
+
+        `known` stands in for columns: it has their values, but need not repeat them.
+        """
         memory, count = self._memory, self._columns.count
 
         def column(path: str) -> NDArray[Any]:
-            return memory.read(path, count)
+            name = path.partition(".")[2]
+            values = known[name] if known and name in known else memory.read(path, count)
+            return np.minimum(values, self._least[name]) if name in self._least else values
 
         walls, drivers = memory.get("walls.count") > 0, column("model.driver")
         self.needs = needs = stages.Needs(
@@ -232,20 +345,22 @@ class Stepper:
             any_path=needs.paths,
             min_radius=column("model.radius").min() if count else 0.0,
         )
-        self._program = stages.step_program(needs)
+        if needs.paths and not self._has_paths:
+            memory.allocate("paths", self._columns.capacity)
+            self._has_paths = True
+        self._program, self._has_goals = stages.step_program(needs), needs.goals
         self._invalidate_broad_phase()
 
     def _invalidate_broad_phase(self) -> None:
         self._broad_phase_valid = False
-        self._status["stale"] = 1
+        self._status.amendments |= MAKE_STALE
 
     def run(self, launches: stages.Launches, width: int | None = None) -> None:
         """Runs launches that read the world between steps, with the broad phase up to date."""
         if not self._broad_phase_valid:
-            self._status["stale"] = 1
-            self._send_status()
+            self._status.amendments |= MAKE_STALE
+            self._status.amend()
             self._memory.run(_BUILD_BROAD_PHASE, self._columns.count)
-            self._fetch_status()
             self._broad_phase_valid = True
         if launches:
             self._memory.run(launches, width or self._columns.count)
@@ -322,76 +437,144 @@ class Stepper:
     def proximity(self, reach: float, clearance_only: bool = False) -> NDArray[Any]:
         self.check_overcrowding()
         if not self._has_proximity:
-            self._memory.allocate("proximity", self._columns.count)
+            self._memory.allocate("proximity", self._columns.capacity)
             self._has_proximity = True
         self._memory.set(proximity_reach=reach)
         self.run((Launch("measure_proximity", int(clearance_only)),))
         return self._columns.read_buffer("proximity")
 
-    def advance(self, steps: int) -> bool:
-        """Takes up to that many steps, perhaps none. True if it halted on a collision."""
-        count = self._columns.count
+    def advance(self, steps: int, wait: bool = True) -> bool:
+        """Takes up to that many steps, perhaps none. True if it halted on a collision.
+
+        Without `wait` it reads nothing from a GPU, if it can make sure that no step is given up.
+        """
+        memory, status, age = self._memory, self._status, self.age
         if self._min_distances[0] == math.inf and self._agents_per_world > 1:
             self._min_distances = self.min_distances()
-        # Avoidance reads many more columns, so they outgrow the cache sooner.
-        large = self._agents_per_world * (10 if self.needs.suggestions else 1) >= SORTED_FROM
-        if self._sorting and large and self._steps_to_sort <= 0:
-            self.sort_by_cell()
+            status.write(**_minima(self._min_distances))
+        if self._steps_to_sort <= 0:
+            self._sort()
         if self.fleet:
             self.fleet.plan(self.age)
             steps = min(steps, self.fleet.steps_left(self.age))
+        repeats = min(steps, self._steps_per_call)
+        most_events = 0 if wait else self._make_sure_of(repeats)
         if self.needs.drivers:
             self._find_routes()
             self.run(())
-        self._send_status()
-        age = self.age
-        try:
-            repeats = min(steps, AGENT_STEPS_PER_CALL // (count + 200) + 1)
-            self._memory.run(self._program, count, repeats)
-        finally:  # also after Ctrl-C, which is raised as the native call returns
-            status = self._finish_run()
-        if not (halt := int(status["halt"])):
+        if most_events:
+            self._run_ahead(repeats, most_events)
             return False
-        if halt != Halt.COLLIDED:
-            self._grow_buffers(status, self.age - age)
-        return bool(halt == Halt.COLLIDED)
+        try:
+            if repeats == 1 and memory.backend.on_host:  # which saves a call
+                memory.run(status.amending() + self._program, self._columns.count)
+            else:
+                status.amend()
+                memory.run(self._program, self._columns.count, repeats)
+        except BaseException:  # such as Ctrl-C, which is raised as the native call returns
+            self._finish_run(interrupted=True)
+            raise
+        if (halted := self._finish_run()) is None:
+            return False
+        if halted["halt"] != Halt.COLLIDED:
+            self._grow_buffers(halted, self.age - age)
+        return bool(halted["halt"] == Halt.COLLIDED)
 
-    def _send_status(self, least: tuple[float, float] | None = None) -> None:
-        status = self._status
-        status["min_separation"], status["min_clearance"] = least or self._min_distances
-        status["next_min_separation"], status["next_min_clearance"] = (
-            (math.inf, math.inf) if least else self._min_distances
-        )
-        if status.tobytes() != self._status_on_device:
-            self._memory.write("status", status)
-        self._status_on_device = b""
+    def _sort(self) -> None:
+        # Avoidance reads many more columns, so they outgrow the cache sooner.
+        large = self._agents_per_world * (10 if self.needs.suggestions else 1) >= SORTED_FROM
+        if self._sorting and large:
+            self.sort_by_cell()
+        elif self._columns.sort_by_id():  # after deletions
+            self._invalidate_broad_phase()
+        self._steps_to_sort = SORT_EVERY
 
-    def _fetch_status(self) -> None:
-        self._status = self._memory.read("status", 1)
-        self._status_on_device = self._status.tobytes()
+    def _make_sure_of(self, steps: int) -> int:
+        """Prepares for the worst that these steps can bring, and returns their most events.
 
-    def _finish_run(self) -> Any:
-        """Takes over the age and events of a run, and returns the status that it left."""
-        self._fetch_status()
-        status, as_left = (
-            self._status[0],
-            np.frombuffer(self._status_on_device, self._status.dtype)[0],
-        )
-        age, halt = int(status["age"]), int(status["halt"])
-        taken, self.age = age - self.age, age
+        It returns 0 where that would cost more than the wait, or cannot be done.
+        """
+        needs, agents, count = self.needs, self._agents_per_world, self._columns.count
+        if self._memory.backend.on_host or self._departures or self.parted:
+            return 0
+        if needs.pair_list or needs.agents_block:
+            return 0
+        encounters = count * (agents - 1) // 2 + count * needs.walls
+        # An encounter has two events at most, and each other launch has one for an agent.
+        most = steps * (2 * encounters + count * len({each.kernel for each in self._program}))
+        if most > MOST_UNSEEN_EVENTS or not self._buffers.grow_encounters(encounters):
+            return 0
+        if needs.walls_block and self._rounds < ROUNDS_AMONG_WALLS:
+            self._rounds = ROUNDS_AMONG_WALLS
+            self._choose_stages()
+        return most
+
+    def _run_ahead(self, steps: int, most_events: int) -> None:
+        """Steps with a buffer of events of their own, which then goes to the caller."""
+        memory = self._memory
+        usual = memory.buffer("events"), memory.get("event_capacity")
+        self._status.amend()
+        try:
+            memory.allocate("events", most_events)
+            memory.set(event_capacity=most_events)
+            memory.run(self._program, self._columns.count, steps)
+        except BaseException:
+            self._finish_run(interrupted=True)
+            raise
+        finally:
+            own = memory.buffer("events")
+            memory.attach("events", usual[0])
+            memory.set(event_capacity=usual[1])
+        self.events.append(events.DeviceEvents(memory.backend, own, most_events, padded=True))
+        self._status.amendments |= EMPTY_EVENTS
+        self._ahead = True
+        self._note_steps(steps)
+
+    def _note_steps(self, taken: int) -> None:
+        self.age += taken
         self._memory.flip(taken)
         self._steps_to_sort -= taken
-        self._min_distances = float(status["min_separation"]), float(status["min_clearance"])
         self._broad_phase_valid = self.needs.broad_phase
-        if status["events"]:
-            self.events.append(self._memory.read("events", int(status["whole_events"])))
-            status["events"] = status["whole_events"] = 0
-        if halt:
-            for name in ("halt", "collided", "encounters", "claimed_round", "revised_round"):
-                status[name] = 0
-            self._invalidate_broad_phase()
-            self._send_status()
-        return as_left
+
+    def _finish_run(self, interrupted: bool = False) -> Any:
+        """Takes over the age and events of a run. If that has halted, returns its status."""
+        raw = self._status.read()
+        age, halt = self._absorb(raw)
+        self._note_steps(age - self.age)
+        if not (halt or interrupted):
+            return None
+        halted = as_record(raw)
+        self._invalidate_broad_phase()
+        self._status.amendments |= RESUME | EMPTY_EVENTS
+        self._status.amend()
+        return halted
+
+    def _absorb(self, raw: Any) -> tuple[int, int]:
+        """Takes over what a status reports. Returns its age and its cause of halting."""
+        age, halt, whole_events, separation, clearance, parted, not_finite = read_summary(raw)
+        self._min_distances = separation, clearance
+        if whole_events or self._ahead:
+            self.counts = read_counts(raw)
+        if whole_events:
+            self.events.append(events.kept(self._memory, "events", whole_events))
+            self._status.amendments |= EMPTY_EVENTS
+        if parted:
+            self.parted.append(events.kept(self._memory, "parted", parted))
+            self._status.amendments |= EMPTY_PARTED
+        self.not_finite += not_finite - self._not_finite_seen
+        self._not_finite_seen, self._departures, self._ahead = not_finite, 0, False
+        return age, halt
+
+    def take_parted(self) -> list[EventPart]:
+        if self._departures:
+            self.catch_up()
+        parts, self.parted = self.parted, []
+        return parts
+
+    def catch_up(self) -> None:
+        """Reads the status, if launches since the last reading may have changed what it reports."""
+        if (self._ahead or self._departures) and self._absorb(self._status.read()) != (self.age, 0):
+            raise RuntimeError("the GPU has given up a step unnoticed; please report this")
 
     def _grow_buffers(self, status: Any, steps_taken: int) -> None:
         halt = status["halt"]
@@ -409,23 +592,34 @@ class Stepper:
                 f"more than {self._contacts.max_contacts:,} pairs would be in or near contact; "
                 "spread the agents out, or raise contacts.max_contacts"
             )
-        too_small = steps_taken < 4 or self._memory.get("event_capacity") < SMALL_EVENT_CAPACITY
+        enough = 4 if self._memory.backend.on_host else GPU_STEPS_PER_CALL // 2  # steps
+        too_small = (
+            steps_taken < enough or self._memory.get("event_capacity") < SMALL_EVENT_CAPACITY
+        )
         if halt == Halt.EVENTS_FULL and too_small:  # otherwise emptying it was enough
             self._buffers.grow_events(int(status["events"] - status["whole_events"]))
 
     def min_distances(self) -> tuple[float, float]:
         """The least separation of two centres and clearance of two bodies, at any step's end."""
+        self.catch_up()
         if self._min_distances[0] < math.inf or self._agents_per_world < 2:
             return self._min_distances
+        try:
+            return self._search_min_distances()
+        finally:
+            self._status.write(**_minima(self._min_distances))
+
+    def _search_min_distances(self) -> tuple[float, float]:
         # Steps keep these up from the listed pairs, but the first needs a search that widens.
         program = (*_BUILD_BROAD_PHASE, Launch("list_pairs"), Launch("measure_pairs"))
         margin, min_radius = 0.0, self._memory.get("min_radius")
         while margin < 1e30:
             self._invalidate_broad_phase()
-            self._send_status((0.0, margin))
+            self._status.write(**_minima((0.0, margin), (math.inf, math.inf)))
             self._memory.run(program, self._columns.count)
             status = self._memory.read("status", 1)[0]
             if status["halt"]:
+                self._status.amendments |= RESUME
                 self._grow_buffers(status, 0)
                 continue
             found = float(status["next_min_separation"]), float(status["next_min_clearance"])
@@ -434,3 +628,9 @@ class Stepper:
                 return found
             margin = needed if needed < math.inf else 4 * max(margin, 2 * min_radius)
         return self._min_distances
+
+
+def _minima(now: tuple[float, float], then: tuple[float, float] | None = None) -> dict[str, Any]:
+    """The fields of `Status` for the least separation and clearance."""
+    names = ("min_separation", "min_clearance", "next_min_separation", "next_min_clearance")
+    return dict(zip(names, (*now, *(then or now))))

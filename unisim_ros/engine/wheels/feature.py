@@ -8,7 +8,7 @@ import numpy as np
 
 from unisim_ros.backends import Launch, layout
 from unisim_ros.engine.common.arithmetic import Ints
-from unisim_ros.engine.device.columns import Table
+from unisim_ros.engine.device.columns import SameAs, Table
 from unisim_ros.engine.inputs import Teleport
 from unisim_ros.engine.world.agents import Agents
 from unisim_ros.engine.world.feature import Feature, Launches
@@ -24,6 +24,7 @@ _COLUMNS = [field.name for field in layout.fields("WheelState", "wheels.")]
 class Wheels(Feature):
     group = "wheels"
     hashed = False
+    on_device = True
 
     def needed(self, scenario: Scenario, specs: Sequence[AgentSpec]) -> bool:
         return any(
@@ -45,5 +46,5 @@ class Wheels(Feature):
         return (Launch("measure_wheels"),)
 
     def on_teleport(self, world: World, indices: Ints, change: Teleport) -> None:
-        twist = {f"wheels.{name}": world.read_at(name, indices) for name in TWIST}
+        twist = {f"wheels.{name}": SameAs(name) for name in TWIST}
         world.write(indices, **twist, **{f"wheels.{name}": 0.0 for name in _OF_THE_TWIST})

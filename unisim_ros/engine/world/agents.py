@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -27,6 +28,13 @@ from unisim_ros.scenario.schema.agents import read_agent
 from unisim_ros.scenario.validation.roads import check_lane
 
 NAMES_REMEMBERED = 1024  # of deleted agents, for the events that follow a deletion
+
+_FEW = 8  # ids
+# What `Agents` caches that depends on the list of specs alone.
+_OF_SPECS = (
+    *("specs", "features", "groups", "has_imu", "constants", "own_rows", "_own_specs"),
+    *("_spawned_ids", "spawned_namespaces"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +136,7 @@ class Agents:
 
     def spec(self, id: int) -> AgentSpec:
         """The agent's spec. The agents of a crowd share one, whose name and pose are not theirs."""
-        return self.specs.specs[int(self.spec_rows[self.index_of(id)])]
+        return self.specs.specs[int(self.spec_rows_of(np.array([id]))[0])]
 
     def ids_where(self, test: Callable[[AgentSpec], bool]) -> Ints:
         passed = np.array([test(spec) for spec in self.specs.specs], bool)
@@ -139,6 +147,10 @@ class Agents:
         values = self.varied[name] if name in self.varied else self.constants[name][self.spec_rows]
         values.flags.writeable = False
         return values
+
+    def in_use(self, name: str) -> NDArray[Any]:
+        """A constant column as the specs give it, with an entry for each spec that is in use."""
+        return self.constants[name][self._spec_counts > 0]
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
@@ -203,6 +215,24 @@ class Agents:
         rows[own] = len(self.scene.fleet.specs) + np.arange(len(own))
         return rows
 
+    def spec_rows_of(self, ids: Ints) -> Ints:
+        """`spec_rows` for these ids. For a few of them, it takes no longer in a large fleet."""
+        indices = self.index_of(ids)
+        if len(ids) > _FEW or "spec_rows" in vars(self):
+            return self.spec_rows[indices]
+        own, fleet = self.own_rows, self.scene.fleet
+        return np.array([own[id] if id in own else fleet.spec[id] for id in ids.tolist()], np.int64)
+
+    @cached_property
+    def own_rows(self) -> dict[int, int]:
+        """By id, the row in `specs` of each agent whose spec is not the scenario's."""
+        return dict(zip(self._own_specs, itertools.count(len(self.scene.fleet.specs))))
+
+    @cached_property
+    def _spec_counts(self) -> Ints:
+        """How many agents have each spec."""
+        return np.bincount(self.spec_rows, minlength=len(self.specs.specs))
+
     @cached_property
     def _own_specs(self) -> dict[int, AgentSpec]:
         own, fleet = dict(self.spawned), self.scene.fleet
@@ -237,9 +267,30 @@ class Agents:
         id = self.next_id
         named = dataclasses.replace(spec, name=spec.name or f"{DEFAULT_PREFIX}_{id}")
         spawned = {**self.spawned, id: named}
-        return dataclasses.replace(
+        agents = dataclasses.replace(
             self, ids=np.append(self.ids, id), next_id=id + 1, spawned=spawned
         )
+        # The specs that are not the scenario's have one agent each, whatever their order.
+        vars(agents).update(_spec_counts=np.append(self._spec_counts, 1))
+        if not self.drivers:  # otherwise the new spec would not be the last
+            with reading(str(named.name)):
+                check_lane(self.scene.scenario, named, None)
+            vars(agents).update(_own_specs=spawned, specs=self.specs.extended([named]))
+        return agents
+
+    def without(self, index: int) -> Agents:
+        """`with_ids` for all but one agent. It keeps what has been worked out for the others."""
+        id, ids = int(self.ids[index]), np.concatenate((self.ids[:index], self.ids[index + 1 :]))
+        if (row := self.own_rows.get(id)) is None:
+            agents, counts = dataclasses.replace(self, ids=ids), self._spec_counts.copy()
+            counts[self.scene.fleet.spec[id]] -= 1
+            known = {name: vars(self)[name] for name in _OF_SPECS if name in vars(self)}
+        else:
+            agents, counts = self.with_ids(ids), np.delete(self._spec_counts, row)
+            own = {other: spec for other, spec in self._own_specs.items() if other != id}
+            known = {"_own_specs": own, "specs": self.specs.without(row)}
+        vars(agents).update(known, _spec_counts=counts)
+        return agents
 
     def with_ids(self, ids: Ints) -> Agents:
         """A copy with only these sorted ids, each of a present agent or one of the scenario."""

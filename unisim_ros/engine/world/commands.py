@@ -9,21 +9,46 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from unisim_ros.backends import DeviceArray
 from unisim_ros.engine.common import checks
 from unisim_ros.engine.common.arithmetic import Floats, Ints
 from unisim_ros.engine.common.enums import NEVER
 from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.device.columns import Table
+from unisim_ros.engine.device.transfers import received
 from unisim_ros.engine.world.late_commands import COMMAND_COLUMNS, send
 from unisim_ros.engine.world.world import World
 
 Actions = ArrayLike | Mapping[Any, ArrayLike]
 
 
+def floats(values: Any, name: str) -> Any:
+    """`checks.floats`, but an array on the GPU stays there."""
+    return values if type(values) is DeviceArray else checks.floats(values, name)
+
+
+def in_parts(world: World, actions: Actions) -> list[Any]:
+    """Takes in other libraries' arrays. Each agent's array on the GPU becomes a part of its own."""
+    if not isinstance(actions, Mapping):
+        return [received(world.backend, actions, "actions")]
+    rows = {agent: received(world.backend, row, "actions") for agent, row in actions.items()}
+    apart = [{agent: row} for agent, row in rows.items() if type(row) is DeviceArray]
+    rest = {agent: row for agent, row in rows.items() if type(row) is not DeviceArray}
+    return [rest, *apart] if rest or not apart else apart
+
+
+def _alone_on_device(actions: Any) -> bool:
+    return len(actions) == 1 and type(next(iter(actions.values()))) is DeviceArray
+
+
 def read_actions(world: World, actions: Actions) -> tuple[Ints, Floats]:
     """The ids, and their actions padded to the widest. By name, a row may be its model's."""
     width = world.agents.action_width
     form = "a (v, omega)" if not world.agents.has("motion") else f"an action of {width} numbers"
+    if isinstance(actions, Mapping) and _alone_on_device(actions):
+        (index,) = world.agents.index_of(world.agents.ids_of(list(actions)))
+        widths = {int(world.agents.action_widths[index]), width}
+        return _read_rows(world, actions, tuple(widths), "actions", form)
     if isinstance(actions, Mapping) and world.agents.has("motion"):
         ids = world.agents.ids_of(list(actions))
         own = world.agents.action_widths[world.agents.index_of(ids)]
@@ -36,7 +61,7 @@ def read_actions(world: World, actions: Actions) -> tuple[Ints, Floats]:
 
 def read_twists(world: World, twists: Actions, widest: int = 4) -> tuple[Ints, Floats]:
     form = "a (v, omega)" if widest == 2 else "a (v, omega, lateral, vertical), or its start,"
-    if isinstance(twists, Mapping) and widest > 2:
+    if isinstance(twists, Mapping) and widest > 2 and not _alone_on_device(twists):
         twists = {k: _widened(row, {2, 3, 4}, f"the twist for {k}") for k, row in twists.items()}
     return _read_rows(world, twists, (2, 3, 4)[: widest - 1], "actions", form)
 
@@ -53,7 +78,10 @@ def _read_rows(
     world: World, given: Any, widths: tuple[int, ...], name: str, form: str
 ) -> tuple[Ints, Floats]:
     ids, batch = world.agents.ids, world.batch
-    if isinstance(given, Mapping):
+    if isinstance(given, Mapping) and _alone_on_device(given):
+        ids, (row,) = world.agents.ids_of(list(given)), given.values()
+        given = row.with_axis(max(row.ndim - 1, 0))
+    elif isinstance(given, Mapping):
         ids = world.agents.ids_of(list(given))
         rows = [checks.floats(row, name) for row in given.values()] if not batch.single else []
         if any(row.ndim == 2 for row in rows):  # some differ by world
@@ -62,8 +90,8 @@ def _read_rows(
                 raise InputError(f"each of {name} must have the shape {shape[1:]} or {shape}")
             return ids, np.stack([np.broadcast_to(row, shape) for row in rows], axis=1)
         given = list(given.values())
-    table = checks.floats(given, name)
-    if not len(ids) and not table.size:
+    table = floats(given, name)
+    if not len(ids) and 0 in table.shape:
         return ids, np.empty((0, widths[0]))
     shapes = [(len(ids),), *([] if batch.single else [(batch.count, len(ids))])]
     if table.shape[:-1] not in shapes or table.shape[-1] not in widths:
@@ -105,7 +133,14 @@ def _addressed(
 ) -> tuple[Ints | None, Table]:
     """Checks ids and values. Returns distinct flat indices (None for all), and flat values."""
     ids, agents, worlds = checks.id_array(given_ids), world.agents, world.batch.count
-    values = {name: checks.floats(array, name) for name, array in given.items()}
+    # The host must see a command that may have to wait, or that may name an agent twice.
+    read = checks.floats if any(map(len, world.lists.values())) else floats
+    everyone = ids is agents.ids or (
+        ids.shape == agents.ids.shape and bool((ids == agents.ids).all())
+    )
+    if not everyone and ids.ndim == 1 and not (ids[1:] > ids[:-1]).all():
+        read = checks.floats
+    values = {name: read(array, name) for name, array in given.items()}
     shapes = [ids.shape, *([] if world.batch.single else [(worlds, *ids.shape)])]
     if ids.ndim != 1 or any(array.shape not in shapes for array in values.values()):
         names, got = ["ids", *values], [str(a.shape) for a in (ids, *values.values())]
@@ -113,16 +148,20 @@ def _addressed(
             f"{', '.join(names[:-1])} and {names[-1]} must be equally long, "
             f"got shapes {', '.join(got[:-1])} and {got[-1]}"
         )
-    everyone = len(ids) == len(agents) and bool((ids == agents.ids).all())
     indices = None if everyone else agents.index_of(ids)
     for array in values.values():
-        if not (finite := np.isfinite(array)).all():
+        if type(array) is not DeviceArray and not (finite := np.isfinite(array)).all():
             name = agents.name_of(ids[np.nonzero(~finite)[-1][0]])
             raise InputError(f"the {what} for {name} holds NaN or infinity")
     if indices is not None and len(indices) > 1 and not (indices[1:] > indices[:-1]).all():
         indices, last = np.unique(indices[::-1], return_index=True)
         values = {name: array[..., ::-1][..., last] for name, array in values.items()}
-    if world.batch.single:
-        return indices, values
-    spread = {n: a.reshape(-1) if a.ndim == 2 else np.tile(a, worlds) for n, a in values.items()}
-    return None if indices is None else world.flat_indices(indices), spread
+    spread = {name: _spread(array, worlds) for name, array in values.items()}
+    return indices if indices is None or worlds == 1 else world.flat_indices(indices), spread
+
+
+def _spread(values: Any, worlds: int) -> Any:
+    """As `World.write` takes them, for the same agents in each world."""
+    if type(values) is DeviceArray:
+        return values if values.ndim == 2 else values.with_axis(0, worlds)
+    return values.reshape(-1) if values.ndim == 2 or worlds == 1 else np.tile(values, worlds)

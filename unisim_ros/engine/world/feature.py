@@ -37,6 +37,12 @@ class Feature:
     requires: ClassVar[tuple[str, ...]] = ()  # groups that come before it
     hashed: ClassVar[bool] = True  # whether its State is part of the checksum
     comes_with_goals: ClassVar[bool] = False  # the first goal enables it
+    # True lets the device reset worlds, and step ahead of the host. For that, `start` must read no
+    # parameter, id or world, no hook may be needed after a reset or a step, and each of its kernels
+    # must emit at most one event for an agent.
+    on_device: ClassVar[bool] = False
+    # `on_events` is called only if a kernel has emitted one of these kinds; None means any event.
+    listens_for: ClassVar[tuple[int, ...] | None] = None
     # The constant columns that hold an agent's key, by its dotted path. These can be randomised,
     # so nothing on the host may be derived from them but in `start`.
     parameters: ClassVar[Mapping[str, str]] = {}
@@ -57,7 +63,11 @@ class Feature:
         return {}
 
     def load(self, agents: Agents, memory: Memory) -> None:
-        """Uploads the data that its agents share. Called whenever the agents change."""
+        """Uploads the data that its agents share. Called whenever the agents change.
+
+        So that a spawn takes no longer in a large fleet, this and the methods that return launches
+        should ask `Agents.in_use` and not `Agents.column`.
+        """
 
     def check(self, agents: Agents, table: Table) -> None:
         """Raises `ValueError` for what a kernel must not get from a snapshot or `SetParameter`."""
@@ -104,7 +114,7 @@ class Feature:
         """Called once these agents have another driver."""
 
     def on_events(self, world: World, events: NDArray[Any]) -> None:
-        """Sees the kernels' events, if there are any, after each run of steps."""
+        """Sees all events of a run of steps. On a GPU that costs a download; see `listens_for`."""
 
 
 def features_for(

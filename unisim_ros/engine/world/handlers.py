@@ -8,20 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from unisim_ros.backends import DeviceArray
 from unisim_ros.backends.models import capabilities
 from unisim_ros.engine import inputs
 from unisim_ros.engine.common import checks
 from unisim_ros.engine.common.arithmetic import Ints, wrap
-from unisim_ros.engine.common.enums import NEVER, EncounterFlag
+from unisim_ros.engine.common.enums import NEVER
 from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.device.batch import Batch
-from unisim_ros.engine.device.columns import Table
+from unisim_ros.engine.device.resets import Pose
 from unisim_ros.engine.placement import posed
-from unisim_ros.engine.world import commands, initial_state, late_commands, odom_frame, parameters
+from unisim_ros.engine.world import commands, episodes, late_commands, membership, parameters
 from unisim_ros.engine.world.agents import Agents
 from unisim_ros.engine.world.snapshot import batch_of, checked, restore
 from unisim_ros.engine.world.specs import driver_code
-from unisim_ros.engine.world.world import PendingEvent, World, check_size
+from unisim_ros.engine.world.world import World, check_size
 from unisim_ros.scenario import AgentSpec, ScenarioError
 from unisim_ros.scenario.format_1 import as_format_1
 from unisim_ros.scenario.parsing.errors import reading
@@ -37,15 +38,15 @@ _SPATIAL = ("lateral", "vz", "roll", "pitch", "roll_rate", "pitch_rate")
 
 def apply_command(change: inputs.Command, world: World) -> None:
     values = {name: getattr(change, name) for name in ("v", "omega", "lateral", "vertical")}
-    values["v"], values["omega"] = (
-        checks.floats(change.v, "v"),
-        checks.floats(change.omega, "omega"),
-    )
+    values |= {name: commands.floats(values[name], name) for name in ("v", "omega")}
     commands.write_command(world, change.ids, values, raw=False)
 
 
 def apply_act(change: inputs.Act, world: World) -> None:
-    actions, width = checks.floats(change.actions, "actions"), world.agents.action_width
+    actions, width = commands.floats(change.actions, "actions"), world.agents.action_width
+    if type(actions) is DeviceArray and actions.ndim > 1:  # it cannot be padded there
+        own = world.agents.action_widths[world.agents.index_of(checks.id_array(change.ids))]
+        width = min(max(actions.shape[-1], int(own.max(initial=2))), width)
     if actions.ndim < 2 or not width <= actions.shape[-1] <= len(late_commands.COMMAND_COLUMNS):
         raise InputError(f"actions must have rows of {width} numbers, got shape {actions.shape}")
     values = {f"actions[..., {k}]": actions[..., k] for k in range(width)}
@@ -88,53 +89,26 @@ def apply_spawn(change: inputs.Spawn, world: World) -> int:
         check_spawn(world.scene.scenario, spec)
         spec = posed(world.scene.scenario, spec)
     check_size(batch, len(old) + 1, old.next_id + 1)
-    agents, worlds = old.with_agent(spec), batch.indices()
+    agents = old.with_agent(spec)
     if old.find(name := agents.name_of(old.next_id)) is not None:
         raise InputError(f"there is already an agent named {name!r}")
     namespace = name if spec.namespace is None else spec.namespace
     if spec.topics and (owner := old.find_in(namespace)) is not None:
         raise InputError(f"the namespace {namespace!r} has the topics of {old.name_of(owner)}")
     _check_free(world, spec, spec.x, spec.y, spec.theta)
-    parts = [
-        (old.ids, initial_state.completed(agents, batch, old.ids, worlds, world.table())),
-        (agents.ids[-1:], initial_state.starting_table(agents, batch, agents.ids[-1:], worlds)),
-    ]
-    # A parameter may vary in only one of the two.
-    whole = [{**initial_state.constants(agents, batch, ids, worlds), **part} for ids, part in parts]
-    names = {**parts[0][1], **parts[1][1]}
-    table = {name: np.concatenate([part[name] for part in whole], axis=1) for name in names}
-    changes = np.pad(world.changes(), ((0, 0), (0, 1), (0, 0)))
-    world.install(agents, table, world.stepper.history(), changes)
+    membership.add(world, agents)
     return old.next_id
 
 
-def _end_encounters(world: World, ids: Ints, worlds: Ints) -> Ints:
-    """The encounters that remain without these agents. Their contacts end where they stand."""
-    rows, batch = world.stepper.encounters(), world.batch
-    leaving = batch.kernel_ids(ids, worlds)
-    first_leaves = np.isin(rows[:, 0], leaving)
-    ending = first_leaves | np.isin(rows[:, 1], leaving)
-    touching = ending & (rows[:, 2] >> EncounterFlag.TOUCHING & 1 == 1)
-    if touching.any():
-        (a, b), where = batch.own_ids(rows[touching, :2]).T, rows[touching, 1] >> batch.id_bits
-        indices = world.agents.index_of(np.where(first_leaves[touching], a, b))
-        x, y = world.read("x")[where, indices], world.read("y")[where, indices]
-        ended = zip(*(column.tolist() for column in (a, b, x, y, where)))
-        world.pending_events += [PendingEvent(*row[:4])._replace(world=row[4]) for row in ended]
-    return rows[~ending]
-
-
-def _remove(world: World, indices: Ints) -> None:
-    old = world.agents
-    encounters = _end_encounters(world, old.ids[indices], world.batch.indices())
-    table = {name: np.delete(column, indices, axis=1) for name, column in world.table().items()}
-    history = dataclasses.replace(world.stepper.history(), encounters=encounters)
-    changes = np.delete(world.changes(), indices, axis=1)
-    world.install(old.with_ids(np.delete(old.ids, indices)), table, history, changes)
-
-
 def apply_delete(change: inputs.Delete, world: World) -> None:
-    _remove(world, world.indices_of(change.id, 0))
+    membership.remove(world, world.indices_of(change.id, 0))
+
+
+def _moves(world: World, indices: Ints, to: Pose) -> bool:
+    wanted = dict(zip(("x", "y", "theta"), to))
+    if world.agents.has("motion") and not math.isnan(to.z):
+        wanted["motion.z"] = to.z
+    return any((world.read_at(name, indices) != value).any() for name, value in wanted.items())
 
 
 def apply_teleport(change: inputs.Teleport, world: World) -> None:
@@ -151,19 +125,14 @@ def apply_teleport(change: inputs.Teleport, world: World) -> None:
         and capabilities(world.agents.spec(change.id).model).flies
     ):
         raise InputError(f"a drone's z must be at least 0, got {change.z:g}")
-    old = {name: world.read_at(name, indices) for name in odom_frame.INPUTS}
-    new["theta"] = float(wrap(new["theta"]))
-    moved = np.any([new[name] != old[name] for name in names[:3]], axis=0)
-    if change.z is not None and world.agents.has("motion"):
-        moved |= change.z != world.read_at("motion.z", indices)
-    if moved.any():
-        _check_free(
-            world, world.agents.spec(change.id), new["x"], new["y"], new["theta"], change.world
-        )
-        worlds = world.batch.indices(change.world)[moved]
-        world.stepper.set_encounters(_end_encounters(world, np.array([change.id]), worlds))
-    odometry = odom_frame.columns_for(odom_frame.poses_of(old), {**old, **new})
-    new |= {name: np.where(moved, column, old[name]) for name, column in odometry.items()}
+    new["theta"] = new["theta"] if abs(new["theta"]) <= math.pi else float(wrap(new["theta"]))
+    pose = Pose(new["x"], new["y"], new["theta"], math.nan if change.z is None else change.z)
+    try:
+        _check_free(world, world.agents.spec(change.id), pose.x, pose.y, pose.theta, change.world)
+    except InputError:
+        if _moves(world, indices, pose):  # it may stay where it is, even if that is at a wall
+            raise
+    world.stepper.depart(change.id, indices, pose)
     world.zero_changes(indices)
     world.write(indices, **new, lateral=0.0)
     for feature in world.agents.features:
@@ -215,30 +184,12 @@ def apply_reset(change: inputs.Reset, world: World) -> None:
         world.begin(Batch(world.batch.ids, world.batch.single), agents)
         world.counts.collision_count = world.counts.goals_reached = 0
     elif change.spawned and world.agents.spawned:
-        _remove(world, world.agents.index_of(sorted(world.agents.spawned)))
+        membership.remove(world, world.agents.index_of(sorted(world.agents.spawned)))
     world.set_clocks(0 if change.time else steps, ticks)
 
 
 def apply_reset_worlds(change: inputs.ResetWorlds, world: World) -> None:
-    batch, agents = world.batch, world.agents
-    worlds = batch.indices(change.worlds)
-    if not len(worlds):
-        return
-    world.begin_episodes(worlds)
-    kept: Table = {name: column[worlds] for name, column in world.varied.items()}
-    table = initial_state.starting_table(agents, batch, agents.ids, worlds, kept)
-    indices = (
-        None if len(worlds) == batch.count else world.flat_indices(np.arange(len(agents)), worlds)
-    )
-    world.zero_changes(indices)
-    world.write(indices, **initial_state.flat(table))
-    for name, column in world.varied.items():
-        column[worlds] = table[name]
-    world.set_varied(world.varied)
-    rows = world.stepper.encounters()
-    if (ending := np.isin(rows[:, 1] >> batch.id_bits, worlds)).any():
-        world.stepper.set_encounters(rows[~ending])
-    world.pending_events = [event for event in world.pending_events if event.world not in worlds]
+    episodes.reset_worlds(world, change.worlds)
 
 
 def _alike(first: Any, second: Any) -> bool:

@@ -11,11 +11,12 @@ from functools import cache
 import numpy as np
 
 from unisim_ros.backends import layout
-from unisim_ros.engine.common.arithmetic import Ints, Purpose, uniform, wrap
+from unisim_ros.engine.common.arithmetic import Floats, Ints, Purpose, uniform, wrap
 from unisim_ros.engine.common.enums import NEVER
 from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.device.batch import Batch
 from unisim_ros.engine.device.columns import CONSTANT, DEFAULTS, DTYPES, Table, group_of
+from unisim_ros.engine.device.resets import Range
 from unisim_ros.engine.world import odom_frame
 from unisim_ros.engine.world.agents import Agents
 from unisim_ros.engine.world.scene import PLACED
@@ -45,7 +46,7 @@ def changing(agents: Agents) -> list[str]:
 
 def constants(agents: Agents, batch: Batch, ids: Ints, worlds: Ints) -> Table:
     """The kernels' `Model` and the height `z`, as the specs give them."""
-    rows = np.tile(agents.spec_rows[agents.index_of(ids)], (len(worlds), 1))
+    rows = np.tile(agents.spec_rows_of(ids), (len(worlds), 1))
     table = {name: values[rows] for name, values in agents.constants.items()}
     world = np.broadcast_to(worlds[:, None], rows.shape)
     return {**table, "id": batch.kernel_ids(ids, worlds), "world": world}
@@ -71,7 +72,7 @@ def starting_table(
             table[name][:, index] = value
     table["theta"] = wrap(table["theta"])
     commands = [(*(s.command or (0, 0)), s.command is not None) for s in agents.specs.specs]
-    rows = agents.spec_rows[agents.index_of(ids)]
+    rows = agents.spec_rows_of(ids)
     v, omega, standing = np.reshape(commands, (-1, 3)).astype(np.float64)[rows].T
     table["command_v"][:], table["command_omega"][:] = v, omega
     table["command_until"][:] = np.where(standing > 0, NEVER, 0)
@@ -121,7 +122,8 @@ def varied(table: Table) -> Table:
     return {name: column for name, column in table.items() if name in CONSTANT}
 
 
-def _drawn(agents: Agents, batch: Batch, ids: Ints, worlds: Ints, kept: Table) -> Table:
+def _ends(agents: Agents) -> dict[str, Floats]:
+    """By key, the ends of each spec's range as (2, specs), with NaN where it has none."""
     ends: Table = {}
     specs, columns = agents.specs.specs, agents.parameter_columns
     for row, spec in enumerate(specs):
@@ -129,18 +131,40 @@ def _drawn(agents: Agents, batch: Batch, ids: Ints, worlds: Ints, kept: Table) -
             if key not in columns:
                 raise InputError(f"randomize cannot draw {key}, which is the same in every world")
             ends.setdefault(key, np.full((2, len(specs)), np.nan))[:, row] = low, high
+    return {key: both for key, both in ends.items() if columns[key] in agents.constants}
+
+
+def ranges(agents: Agents, ids: Ints) -> dict[str, Range]:
+    """What these agents draw, by column."""
+    # The draw follows from its name, so that a range keeps its draws whatever others there are.
+    return {
+        agents.parameter_columns[key]: Range(
+            zlib.crc32(key.encode()), both[:, agents.spec_rows_of(ids)]
+        )
+        for key, both in _ends(agents).items()
+    }
+
+
+def least_drawn(agents: Agents) -> dict[str, float]:
+    """For each column that is drawn, the least value that any agent can start with."""
+    names = agents.parameter_columns
+    return {
+        names[key]: float(np.fmin(low, agents.constants[names[key]]).min())
+        for key, (low, _) in _ends(agents).items()
+    }
+
+
+def _drawn(agents: Agents, batch: Batch, ids: Ints, worlds: Ints, kept: Table) -> Table:
     table = dict(kept)
-    keys = [key for key in ends if columns[key] in agents.constants]
-    if not keys:
+    if not (drawn := ranges(agents, ids)):
         return table
-    # By its name, so that a range keeps its draws whatever other ranges there are.
-    draws = np.array([zlib.crc32(key.encode()) for key in keys])[:, None, None]
+    draws = np.array([each.draw for each in drawn.values()])[:, None, None]
     world_ids, episodes = batch.ids[worlds, None], batch.columns["episode"][worlds, None]
     shares = uniform(agents.scene.scenario.seed, Purpose.PARAMETER, ids, draws, world_ids, episodes)
-    rows = agents.spec_rows[agents.index_of(ids)]
-    for key, share in zip(keys, shares):
-        name, (low, high) = columns[key], ends[key][:, rows]
+    rows = agents.spec_rows_of(ids)
+    for (name, (_, (low, high))), share in zip(drawn.items(), shares):
         otherwise = kept.get(name, agents.constants[name][rows])
-        drawn = np.minimum(low + share * (high - low), high)
-        table[name] = np.where(np.isnan(low), otherwise, drawn)
+        table[name] = np.where(
+            np.isnan(low), otherwise, np.minimum(low + share * (high - low), high)
+        )
     return table

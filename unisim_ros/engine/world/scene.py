@@ -35,8 +35,10 @@ class Scene:
         self.roadmaps = RoadmapCache(scenario, self.walls)
         self.ids = np.arange(len(self.fleet.x))
         self._varies = varies(scenario)
+        self.placement_count = PLACEMENTS if self._varies else 1  # for later episodes
         self._made: dict[Any, Any] = {}
         self._placements: dict[int, Floats] = {}
+        self.placements_made = 1  # of those for later episodes
 
     def shared(self, make: Callable[[Scene], Made]) -> Made:
         """The cached result of `make(self)`."""
@@ -59,6 +61,7 @@ class Scene:
             known = np.array([getattr(fleet, name) for name in PLACED])
             if world and (len(self._placements) + 1) * max(len(self.ids), 50) <= PLACES_KEPT:
                 self._placements[world] = known
+                self.placements_made += world < PLACEMENTS
         return known
 
     @cached_property

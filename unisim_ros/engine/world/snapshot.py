@@ -58,6 +58,7 @@ def checked(snapshot: Any) -> Snapshot:
 
 def capture(world: World) -> Snapshot:
     agents, batch, history = world.agents, world.batch, world.stepper.history()
+    counts = world.catch_up()
     measured = history.min_separation < math.inf
     meta = {
         "version": VERSION,
@@ -65,7 +66,7 @@ def capture(world: World) -> Snapshot:
         "steps": world.steps,
         "ticks": world.ticks,
         "age": history.age,
-        **{name: getattr(world.counts, name) for name in _COUNTS},
+        **{name: getattr(counts, name) for name in _COUNTS},
         "command_timeout": world.counts.command_timeout,
         "min_separation": history.min_separation if measured else None,
         "min_clearance": history.min_clearance if measured else None,

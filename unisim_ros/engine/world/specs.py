@@ -83,6 +83,15 @@ class SpecTable:
             [*self.specs, *specs], columns, np.concatenate((self.corners, more.corners))
         )
 
+    def without(self, row: int) -> SpecTable:
+        counts = self.columns["corner_count"]
+        first = int(counts[:row].sum())
+        return SpecTable(
+            [*self.specs[:row], *self.specs[row + 1 :]],
+            {n: np.concatenate((c[:row], c[row + 1 :])) for n, c in self.columns.items()},
+            np.concatenate((self.corners[:first], self.corners[first + counts[row] :])),
+        )
+
 
 def _number(spec: AgentSpec, key: str) -> float:
     """The value of a dotted key, with 0 for an optional one that is not given."""

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import dataclasses
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from unisim_ros.backends import Backend
+from unisim_ros.backends import Backend, DeviceArray
 from unisim_ros.engine.common import checks
 from unisim_ros.engine.common.arithmetic import Floats, Ints, wrap
 from unisim_ros.engine.common.enums import NEVER, NOBODY, EventKind
 from unisim_ros.engine.common.errors import InputError
+from unisim_ros.engine.device import events
 from unisim_ros.engine.device.batch import Batch
-from unisim_ros.engine.device.columns import Table
+from unisim_ros.engine.device.columns import CONSTANT, Table
 from unisim_ros.engine.device.memory import Memory, MemoryGroup
+from unisim_ros.engine.device.resets import Starts
 from unisim_ros.engine.maps.navigation import Navigation
 from unisim_ros.engine.maps.walls import load_map_area
 from unisim_ros.engine.maps.zones import DoorState
-from unisim_ros.engine.results import NO_EVENTS, joined
+from unisim_ros.engine.results import NO_EVENTS, EventPart, fetched
 from unisim_ros.engine.step.stages import FeatureLaunches
 from unisim_ros.engine.step.stepper import History, Stepper
 from unisim_ros.engine.world import initial_state, timed_rows
@@ -39,6 +43,8 @@ class Counts:
     goals_reached: int = 0
     command_timeout: float = 0.0
 
+
+_COLLISION, _GOAL_REACHED = int(EventKind.COLLISION), int(EventKind.GOAL_REACHED)
 
 # The columns whose changes an IMU feels.
 INERTIAL = ("v", "lateral", "motion.vz", "motion.roll_rate", "motion.pitch_rate", "omega", "theta")
@@ -86,11 +92,19 @@ class World:
                 self._memory, scene.roadmaps, scene.zones.door_ends
             )
         self.counts = Counts()
-        self.pending_events: list[PendingEvent] = []
+        self._varied: Table | None = {}
+        self.varied_names: frozenset[str] = frozenset()
+        self._pending: list[PendingEvent] = []
+        self.starts: tuple[Agents, frozenset[str], Starts] | None = None  # see episodes.py
         self.goals_checked = False  # since the last change that can make one unreachable
         self._for_goals = frozenset(each.group for each in features if each.comes_with_goals)
         self.lists = timed_rows.empty()
         self._changes: dict[int, Floats] = {}  # of one age, where the columns have lost it
+
+    @property
+    def memory(self) -> Memory:
+        """For kernels that take their arguments from `Transfer`."""
+        return self._memory
 
     @property
     def age(self) -> int:
@@ -141,7 +155,8 @@ class World:
     ) -> None:
         """Replaces all agents. `table` has their changing columns, and the parameters that vary."""
         batch, memory = self.batch, self._memory
-        if not self._for_goals <= agents.enabled and not np.isnan(table["goal_x"]).all():
+        self.catch_up()
+        if self.brings_goals(agents, table):
             agents = dataclasses.replace(agents, enabled=agents.enabled | self._for_goals)
         self.goals_checked = False
         table = initial_state.completed(agents, batch, agents.ids, batch.indices(), table)
@@ -153,16 +168,67 @@ class World:
         self.set_varied(initial_state.varied(table))
         memory.load("corners", agents.specs.corners)
         memory.set(**{f"any_{f.group}": agents.has(f.group) for f in self.available_features})
-        columns, launches = initial_state.flat({**model, **table}), _launches(self.agents)
-        self.stepper.load(columns, history, batch, agents.groups, launches)
+        columns, self._launches = initial_state.flat({**model, **table}), _launches(self.agents)
+        least = initial_state.least_drawn(agents)
+        self.stepper.load(columns, history, batch, agents.groups, self._launches, least)
+        self._listening = [
+            each for each in agents.features if type(each).on_events is not Feature.on_events
+        ]
+        self._changes, self.starts = {}, None
         self._send_doors()
         for feature in agents.features:
             feature.on_install(self)
-        self._changes = {}
         if changes is not None:  # a spawn may bring the first IMU, and a deletion take the last
             width = 1 + len(INERTIAL) * agents.has_imu
             kept = self._changes[history.age] = np.zeros((*self.shape, width))
             kept[..., : changes.shape[-1]] = changes[..., :width]
+
+    def brings_goals(self, agents: Agents, table: Table) -> bool:
+        """Whether it has the first goal, which enables features."""
+        return not (
+            self._for_goals <= agents.enabled or np.isnan(table.get("goal_x", np.nan)).all()
+        )
+
+    def can_edit(self, agents: Agents, added: Table) -> bool:
+        """Whether one more or one less row makes the world's agents these, with no `install`."""
+        old = self.agents
+        return (
+            self.batch.count == 1
+            and min(len(old), len(agents)) > 1
+            and (agents.groups, agents.has_imu) == (old.groups, old.has_imu)
+            and not self.brings_goals(agents, added)
+            and _launches(agents) == self._launches
+        )
+
+    def edited(self, agents: Agents, edit: Callable[[str, NDArray[Any]], NDArray[Any]]) -> None:
+        """Follows such a change of rows. `edit` makes it in a column that the host keeps."""
+        old, memory = self.agents, self._memory
+        varied = {name: edit(name, column) for name, column in self.varied.items()}
+        self.agents, self.goals_checked = agents, False
+        self.set_varied(varied)
+        self._changes = {a: edit("", kept) for a, kept in self._changes.items() if a == self.age}
+        for name, rows in self.lists.items():
+            if len(rows):
+                self.lists[name] = rows[agents.contains(rows["id"])]
+        for feature in agents.features:
+            feature.load(agents, memory)
+        if agents.specs is not old.specs:
+            memory.load("corners", agents.specs.corners)
+            self._move_offsets(old, agents)
+        kinds = {name: agents.in_use(name) for name in agents.constants}
+        lowest = {name: float(column.min()) for name, column in varied.items()}
+        self.stepper.describe(kinds, initial_state.least_drawn(agents), lowest)
+        for feature in agents.features:
+            feature.on_install(self)
+
+    def _move_offsets(self, old: Agents, new: Agents) -> None:
+        """Columns such as `first_corner` change for the agents after one whose spec has gone."""
+        if not (ids := [id for id in new.own_rows if id in old.own_rows]):
+            return
+        before, after = (np.array([each.own_rows[id] for id in ids]) for each in (old, new))
+        for name, column in new.constants.items() if (before != after).any() else ():
+            if name in CONSTANT and (column[after] != old.constants[name][before]).any():
+                self.stepper.renumber(new.index_of(ids), name, column[after])
 
     def enable(self, group: str) -> None:
         """Gives the fleet a feature that an input needs, until the simulation is reset."""
@@ -172,9 +238,16 @@ class World:
         else:
             self.install(agents, self.table(), self.stepper.history(), self.changes())
 
+    @property
+    def varied(self) -> Table:
+        """(worlds, agents): the parameters whose values differ from the specs'."""
+        if self._varied is None:  # the device has drawn them
+            self._varied = {name: self.read(name) for name in sorted(self.varied_names)}
+        return self._varied
+
     def set_varied(self, varied: Table) -> None:
         """Records the parameters whose values differ from the specs'."""
-        self.varied = varied
+        self._varied, self.varied_names = varied, frozenset(varied)
         if self.batch.single and (varied or self.agents.varied):
             own = {name: column[0].copy() for name, column in varied.items()}
             self.agents = dataclasses.replace(self.agents, varied=own)
@@ -185,7 +258,7 @@ class World:
 
     def read_at(self, name: str, indices: Ints) -> NDArray[Any]:
         """A column's values at these flat indices."""
-        return self.stepper.read(name)[indices]
+        return self.stepper.read_at(name, indices)
 
     def read_shared(self, name: str) -> NDArray[Any]:
         """Like `read`, but the array may be shared and must not be written to."""
@@ -195,11 +268,11 @@ class World:
         """A column on the device, with no copy. A single world has no axis for the worlds."""
         return self.stepper.view(name, self.shape[1:] if self.batch.single else self.shape)
 
-    def write(self, indices: Ints | None, **values: ArrayLike) -> None:
+    def write(self, indices: Ints | None, **values: Any) -> None:
         """Writes columns at these flat indices, which must differ; None means all.
 
-        Each value is a scalar, or has an entry per index. Whatever depends on the columns, such as
-        the broad phase, the routes and the stages of a step, is brought up to date.
+        Each value is a scalar, has an entry per index, or is a `SameAs`. Whatever depends on the
+        columns, such as the broad phase, the routes and the stages of a step, is updated.
         """
         self.stepper.write(indices, **values)
         if "goal_x" in values:
@@ -218,14 +291,47 @@ class World:
             self.batch.columns[name][worlds] = value
         self.batch.send(self._memory)
 
-    def begin_episodes(self, worlds: Ints) -> None:
-        """Counts a new episode in these worlds, and clears their own columns and lists."""
+    def keeps_worlds_on_host(self) -> bool:
+        """Whether the host has anything that a new episode clears, and so must know the worlds."""
+        return bool(
+            self.batch.has_host_columns
+            or any(map(len, self.lists.values()))
+            or self.stepper.age in self._changes
+            or self.pending_events
+        )
+
+    def begin_episodes(self, worlds: Ints | DeviceArray, starts: Starts | None) -> None:
+        """Counts a new episode in these worlds, and clears all that is theirs.
+
+        With `starts` it also places their agents. A mask on the GPU needs them, and is allowed
+        only unless the world `keeps_worlds_on_host`.
+        """
+        if isinstance(worlds, DeviceArray):
+            self.batch.follow(self._memory)
+        else:
+            self._forget(worlds)
+        self.stepper.begin_episodes(worlds, starts)
+        if starts is not None:
+            self.goals_checked = False
+            self._varied = None if starts.drawn else self._varied
+
+    def _forget(self, worlds: Ints) -> None:
         self.batch.begin_episode(worlds, self.age)
         for name, rows in self.lists.items():
             if len(rows):
                 self.lists[name] = rows[~np.isin(rows["world"], worlds)]
-        self.batch.send(self._memory)
         self._send_doors()
+        if (kept := self._changes.get(self.stepper.age)) is not None:
+            kept[worlds] = 0
+        if pending := self.pending_events:
+            self._pending = [event for event in pending if event.world not in worlds]
+
+    def end_encounters(self, indices: Ints) -> None:
+        """For the agents with these indices, which are about to be deleted from all worlds."""
+        for index in indices.tolist():
+            self.stepper.depart(
+                int(self.agents.ids[index]), self.flat_indices(np.array([index])), None
+            )
 
     def door_states(self) -> Ints:
         """(worlds, doors): a copy of each one's `DoorState`."""
@@ -275,11 +381,13 @@ class World:
         change = self.read(name) - self.stepper.read_previous(name).reshape(self.shape)
         return wrap(change) if name == "theta" else change
 
-    def zero_changes(self, indices: Ints | None) -> None:
-        """Call it before writing the velocities at these indices; None means all."""
-        kept = self.changes()
-        kept.reshape(-1, kept.shape[-1])[slice(None) if indices is None else indices] = 0
-        self._changes = {self.stepper.age: kept}
+    def zero_changes(self, indices: Ints) -> None:
+        """Call it on writing the velocities at these indices.
+
+        A write goes to both copies of a column, so only the changes that the host keeps need it.
+        """
+        if (kept := self._changes.get(self.stepper.age)) is not None:
+            kept.reshape(-1, kept.shape[-1])[indices] = 0
 
     def step_refused(self) -> None:
         """Zeroes the changes, since a refused step overwrites the previous velocities."""
@@ -303,24 +411,63 @@ class World:
         table["arrived_at"][table["arrived_at"] > self.stepper.age] = NEVER
         return {**table, **{name: column.copy() for name, column in self.varied.items()}}
 
-    def take_events(self, stepped_from: int) -> NDArray[Any]:
+    @property
+    def pending_events(self) -> list[PendingEvent]:
+        """The events that inputs have caused since the last step."""
+        if parts := self.stepper.take_parted():
+            ended = fetched(parts)
+            # In the order of their inputs, which `end_encounters` has left in `nx`.
+            in_world = np.where(ended["a"] < 0, -1, ended["world"])
+            ended = ended[
+                np.lexsort((ended["b"], ended["world"], ended["a"], in_world, ended["nx"]))
+            ]
+            self._pending += map(PendingEvent._make, ended[list(PendingEvent._fields)].tolist())
+        return self._pending
+
+    @pending_events.setter
+    def pending_events(self, pending: list[PendingEvent]) -> None:
+        self.stepper.take_parted()
+        self._pending = pending
+
+    def catch_up(self) -> Counts:
+        """Brings the counts up to date after steps that the host has not waited for."""
+        self.stepper.catch_up()
+        self._count_events()
+        return self.counts
+
+    def _count_events(self) -> None:
+        stepper, counts = self.stepper, self.counts
+        now, before = stepper.counts, stepper.counts_taken
+        counts.collision_count += now[_COLLISION] - before[_COLLISION]
+        counts.goals_reached += now[_GOAL_REACHED] - before[_GOAL_REACHED]
+        stepper.counts_taken = now
+        if count := stepper.not_finite:
+            stepper.not_finite = 0
+            text = f"commands from the GPU held NaN or infinity {count:,} times, which counted as 0"
+            warnings.warn(text, RuntimeWarning, stacklevel=2)
+
+    def take_events(self, stepped_from: int) -> list[EventPart]:
         """The unsorted events since that age. Their `age` becomes the clock's step."""
-        batches, self.stepper.events = self.stepper.events, []
-        if self.pending_events and self.stepper.age > stepped_from:
-            pending: Any = np.zeros(len(self.pending_events), NO_EVENTS.dtype)
+        stepper = self.stepper
+        parts, caused = stepper.events, self._pending or stepper.parted
+        if not (parts or caused or stepper.not_finite):
+            return []
+        stepper.events, now, before = [], stepper.counts, stepper.counts_taken
+        if caused and stepper.age > stepped_from:
+            pending: Any = np.zeros(len(self._pending), NO_EVENTS.dtype)
             pending["age"] = stepped_from
-            for name, values in zip(PendingEvent._fields, zip(*self.pending_events)):
+            for name, values in zip(PendingEvent._fields, zip(*self._pending)):
                 pending[name] = values
-            batches, self.pending_events = [pending, *batches], []
-        events = joined(batches, NO_EVENTS)
-        if len(events):
-            events["age"] += self.counts.steps_before_age
-            kinds = np.bincount(events["kind"], minlength=len(EventKind))
-            self.counts.collision_count += int(kinds[EventKind.COLLISION])
-            self.counts.goals_reached += int(kinds[EventKind.GOAL_REACHED])
-            for feature in self.agents.features:
-                feature.on_events(self, events)
-        return events
+            parts, self._pending = [pending, *stepper.take_parted(), *parts], []
+        for part in parts if self.counts.steps_before_age else ():
+            events.delay(part, self.counts.steps_before_age)
+        self._count_events()
+        for feature in self._listening if parts else ():
+            kinds = feature.listens_for
+            if kinds is None or any(now[kind] != before[kind] for kind in kinds):
+                parts = [seen := fetched(parts)]
+                feature.on_events(self, seen)
+        return parts
 
 
 def _launches(agents: Agents) -> FeatureLaunches:

@@ -16,8 +16,7 @@ constexpr real CONTACT_OFFSET = 1e-3;  // m that blocked agents keep between the
 constexpr real WALL_CONTACT_OFFSET = 1e-6;
 constexpr real GAP_EPSILON = 1e-6;
 constexpr real ROUNDING = 1e-12;
-constexpr real PARALLEL = 1e-4;   // rad; a face turns less than this while it closes by GAP_EPSILON
-constexpr i64 MAX_REVISIONS = 4;  // after these, an agent that is still in conflict stays put
+constexpr real PARALLEL = 1e-4;  // rad; a face turns less than this while it closes by GAP_EPSILON
 constexpr u64 NO_CLAIM = ~0ULL;
 
 // The gaps that matter where a body blocks another. They differ by about GAP_EPSILON, so that

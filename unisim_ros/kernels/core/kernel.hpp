@@ -88,6 +88,7 @@ FN void emit(const Sim& s, EventKind kind, i64 a, i64 b, real fraction, Vec poin
              Vec normal = {0, 0}, i64 cause = NO_CAUSE) {
   const i64 at = atomic_add(&s.status->events, 1LL);
   if (at >= s.event_capacity) return halt(s, EVENTS_FULL);
+  atomic_add(&s.status->counts[kind], 1LL);
   s.events[at] = {kind,          cause,    own_id(s, a), own_id(s, b),
                   s.status->age, fraction, point.x,      point.y,
                   normal.x,      normal.y, value,        max_of(a, b) >> s.worlds.id_bits};

@@ -45,6 +45,8 @@ enum Cause {
   CLOSED_DOOR
 };
 
+constexpr i64 EVENT_KINDS = 32;  // at most
+
 struct Event {
   i64 kind;
   i64 cause;

@@ -12,6 +12,7 @@
 #include "data/events.hpp"
 #include "data/gradients.hpp"
 #include "data/maps.hpp"
+#include "data/transfers.hpp"
 #include "data/zones.hpp"
 
 constexpr i64 NEVER = 4611686018427387904;  // an age that is never reached
@@ -26,6 +27,7 @@ constexpr i64 SORTED_FROM = 30000;
 constexpr i64 SMALL_WORLD = 32;
 constexpr i64 CLAIMANT_LISTS = 4;  // for the last round, this one and the next, and a spare
 constexpr i64 ID_BITS = 30;
+constexpr i64 MAX_REVISIONS = 4;  // of a path; an agent that is then still in conflict stays put
 
 enum Integrator { EULER, SEMI_IMPLICIT, RK2, RK4, EXACT };
 // Why `choose_velocities` is launched: to drive the agents, or to report what they could do.
@@ -164,14 +166,6 @@ struct Swarm {
   real* velocities;  // the same
 };
 
-// Moves 8-byte values between a packed list and the given rows of a column.
-struct Transfer {
-  i64 count;
-  i64* rows;
-  u64* packed;
-  u64* column;
-};
-
 // All that the host reads back after a run of steps.
 struct Status {
   i64 age;  // steps since the state was last reset
@@ -191,9 +185,13 @@ struct Status {
   real margin;  // the list of pairs holds all whose gap can fall to this
   u64 levels;   // one bit for each level in use
   real level_bound[LEVELS];
+  i64 whole_counts[EVENT_KINDS];  // of each kind of event, in all the steps that were completed
   // Threads increment these, so they lie apart from the fields that all threads read.
   i64 encounters;
   i64 events;
+  i64 counts[EVENT_KINDS];
+  i64 parted;
+  i64 not_finite;  // numbers in commands that came from the device
   i64 claimants[CLAIMANT_LISTS];
 };
 
@@ -269,4 +267,5 @@ struct Sim {
   i64 max_encounters;
   Event* events;
   i64 event_capacity;
+  Event* parted;  // the contacts that inputs have ended since the last step
 };

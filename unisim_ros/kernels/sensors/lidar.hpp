@@ -26,7 +26,6 @@ struct Lidars {
   i64 beams;
   Scan* scans;
   real* ranges;
-  i64 scan_capacity;
   i64 beam_capacity;
 };
 

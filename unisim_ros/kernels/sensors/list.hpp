@@ -5,12 +5,14 @@
 // The struct keeps to the plain forms of data/sim.hpp. Kernels reach it with `sensor_data`, and
 // Python by its name in lower case: Lidars::ranges is the buffer "lidars.ranges".
 #pragma once
+#include "sensors/goal_task.hpp"
 #include "sensors/imu.hpp"
 #include "sensors/lidar.hpp"
 #include "sensors/odometry.hpp"
 
 #define EACH_SENSOR(DATA, KERNEL) \
   LIDAR(DATA, KERNEL)             \
+  GOAL_TASK(DATA, KERNEL)         \
   IMU(DATA, KERNEL)               \
   ODOMETRY(DATA, KERNEL)
 

@@ -63,8 +63,8 @@ class Arena:
         if actions not in FORMS:
             raise InputError(f"actions must be one of {', '.join(FORMS)}, got {actions!r}")
         self.task, self._twists, self._batch = task, actions == "twist", worlds
-        self._steps = checks.whole(steps_per_action, "steps_per_action", 1)
-        self.dt = scenario.dt * self._steps  # of an action
+        self.steps_per_action = checks.whole(steps_per_action, "steps_per_action", 1)
+        self.dt = scenario.dt * self.steps_per_action  # of an action
         self.step_limit = scenario.steps_in(checks.positive(task.time_limit, "time_limit"))
         self.worlds = 1 if worlds is None else checks.whole(worlds, "num_envs", 1)
         chosen = select_backend(backend, threads, Work.of_scenario(scenario, self.worlds))
@@ -161,17 +161,20 @@ class Arena:
 
     def step(self, actions: Floats, acting: Flags | None = None) -> Outcome:
         """`actions` is (worlds, learners, width). Learners that are not `acting` stop."""
-        if not self._seeded:
-            raise InputError("call reset() before the first step")
+        self.check_seeded()
         before = self._measure()
         self._send(actions, acting)
-        result = self.sim.step(self._steps)
+        result = self.sim.step(self.steps_per_action)
         step = Transition(self, actions, before, self._measure(), result)
         terminated = self._each(self.task.terminated(step), "terminated").astype(bool)
         late = self.sim.episode_steps[:, None] >= self.step_limit
         info = {**step.after, "collided": step.collided, "diverged": step.diverged}
         truncated = np.repeat(late, len(self.ids), axis=1)
         return Outcome(self._each(self.task.reward(step), "reward"), terminated, truncated, info)
+
+    def check_seeded(self) -> None:
+        if not self._seeded:
+            raise InputError("call reset() before the first step")
 
     def _measure(self) -> Measures:
         """An action begins where the last one ended, unless an input has made a new state."""
@@ -186,11 +189,18 @@ class Arena:
             still = np.zeros(len(ids))[~acting]
             self.sim.apply(inputs.Command(ids[~acting], still, still))
             ids, actions = ids[acting], actions[:, acting]
-        rows = np.zeros((self.worlds, len(ids), 4 if self._twists else self.sim.action_width))
+        rows = np.zeros((self.worlds, len(ids), self.row_width))
         rows[..., : actions.shape[-1]] = actions
-        rows = rows[0] if self._batch is None else rows
+        self.apply_rows(ids, rows[0] if self._batch is None else rows)
+
+    @property
+    def row_width(self) -> int:
+        """That of the simulation's input, to which actions are padded."""
+        return 4 if self._twists else self.sim.action_width
+
+    def apply_rows(self, ids: Ints, rows: Any) -> None:
         if self._twists:
-            self.sim.apply(inputs.Command(ids, *np.moveaxis(rows, -1, 0)))
+            self.sim.apply(inputs.Command(ids, *(rows[..., k] for k in range(self.row_width))))
         else:
             self.sim.apply(inputs.Act(ids, rows))
 

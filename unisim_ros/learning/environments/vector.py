@@ -10,11 +10,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from unisim_ros.engine import InputError
+from unisim_ros.engine import InputError, received
 from unisim_ros.engine.common import checks
 from unisim_ros.engine.common.arithmetic import Floats
 from unisim_ros.learning.environments import spaces
 from unisim_ros.learning.environments.arena import Source
+from unisim_ros.learning.environments.on_device import DeviceSteps
 from unisim_ros.learning.environments.picture import RENDER_MODES, checked_mode, picture
 from unisim_ros.learning.environments.task import Flags, Measures, Task
 
@@ -33,6 +34,7 @@ class AgentVectorEnv(VectorEnv):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
+        device_arrays: bool = False,
         **options: Any,
     ) -> None:
         self.render_mode, self._mode = checked_mode(render_mode), AutoresetMode(autoreset_mode)
@@ -48,12 +50,16 @@ class AgentVectorEnv(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._ended = np.zeros(self.num_envs, bool)
+        self._device = None
+        if checks.flag(device_arrays, "device_arrays"):
+            self._device = DeviceSteps(arena, self._mode == AutoresetMode.SAME_STEP)
 
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[np.float32], dict[str, Any]]:
         """`options={"reset_mask": mask}` begins the next episode of those worlds alone."""
-        chosen = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        mask = (options or {}).get("reset_mask", np.ones(self.num_envs, bool))
+        chosen = np.asarray(received(self.arena.sim.backend, mask, "reset_mask"))
         if chosen.dtype != bool or chosen.shape != (self.num_envs,):
             raise InputError(f"reset_mask must be an array of {self.num_envs} booleans")
         if chosen.all():
@@ -64,6 +70,8 @@ class AgentVectorEnv(VectorEnv):
             self.arena.reset_worlds(np.flatnonzero(chosen))
         else:
             raise InputError("a seed resets every world, so it cannot go with a reset_mask")
+        if self._device:
+            return self._device.observe_after_reset(chosen)
         self._ended &= ~chosen
         return self.arena.observe()[:, 0], _masked(self.arena.info(), chosen)
 
@@ -79,9 +87,14 @@ class AgentVectorEnv(VectorEnv):
         self, actions: ArrayLike
     ) -> tuple[NDArray[np.float32], Floats, Flags, Flags, dict[str, Any]]:
         arena, waiting = self.arena, self._ended
+        if self._mode == AutoresetMode.DISABLED:
+            ended = self._device.waiting() if self._device else waiting
+            if ended.any():
+                raise InputError(f"the episode of world {ended.argmax()} has ended; reset it first")
+        if self._device:
+            return self._device.step(actions)
+        actions = received(arena.sim.backend, actions, "actions")
         rows = spaces.read_action(actions, self.action_space, "actions")
-        if self._mode == AutoresetMode.DISABLED and waiting.any():
-            raise InputError(f"the episode of world {waiting.argmax()} has ended; reset it first")
         outcome = arena.step(np.where(waiting[:, None], 0.0, rows)[:, None])
         reward = np.where(waiting, 0.0, outcome.reward[:, 0])
         terminated, truncated = (flags[:, 0] & ~waiting for flags in outcome[1:3])

@@ -1,0 +1,77 @@
+"""Begins the next episode in some worlds of a batch.
+
+Where it can, the device does it from a mask, and the host only launches. Otherwise the host works
+out the new columns and writes them. Both give the same bits.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from unisim_ros.backends import DeviceArray
+from unisim_ros.engine.common.arithmetic import Ints
+from unisim_ros.engine.common.errors import InputError
+from unisim_ros.engine.device.batch import Batch
+from unisim_ros.engine.device.columns import CONSTANT
+from unisim_ros.engine.device.resets import Starts
+from unisim_ros.engine.world import initial_state, odom_frame
+from unisim_ros.engine.world.world import World
+
+MOST_STARTS = 2**18  # agents times placements that are kept on the device
+
+
+def reset_worlds(world: World, given: Any) -> None:
+    """`given` is what `Batch.indices` takes, or a mask on the GPU."""
+    batch = world.batch
+    if isinstance(given, DeviceArray) and given.dtype == bool:
+        if given.shape != (batch.count,):
+            raise InputError(f"a mask of worlds needs {batch.count} entries, got {given.shape}")
+        if not world.keeps_worlds_on_host() and (starts := _starts(world, needed=True)):
+            world.begin_episodes(given, starts)
+            return
+    worlds = batch.indices(given)
+    if not len(worlds):
+        return
+    starts = _starts(world, needed=False)
+    world.begin_episodes(worlds, starts)
+    if starts is None:
+        _place_from_host(world, worlds)
+
+
+def _starts(world: World, needed: bool) -> Starts | None:
+    """None where the host must place the agents, or unless they are `needed`, is quicker at it."""
+    agents, scene, varied = world.agents, world.scene, world.varied_names
+    if world.starts is not None and world.starts[:2] == (agents, varied):
+        return world.starts[2]
+    count = scene.placement_count
+    if not (
+        0 < len(agents) <= (MOST_STARTS // count if count > 1 else np.inf)
+        and all(feature.on_device for feature in agents.features)
+        and varied.isdisjoint(odom_frame.DRIFTS)  # on which the frame `odom` depends
+        and not (world.batch.single and varied)  # which `Agents.column` shows
+        and (needed or 2 * scene.placements_made >= count)
+    ):
+        return None
+    each = Batch(np.arange(count), single=False)  # world k starts its first episode at placement k
+    table = initial_state.starting_table(agents, each, agents.ids, each.indices())
+    changing = {name: column for name, column in table.items() if name not in CONSTANT}
+    if world.brings_goals(agents, table):  # the host's `write` will enable what they need
+        return None
+    starts = world.stepper.keep_starts(changing, initial_state.ranges(agents, agents.ids))
+    world.starts = agents, varied, starts
+    return starts
+
+
+def _place_from_host(world: World, worlds: Ints) -> None:
+    agents, batch, varied = world.agents, world.batch, world.varied
+    kept = {name: column[worlds] for name, column in varied.items()}
+    table = initial_state.starting_table(agents, batch, agents.ids, worlds, kept)
+    everyone = len(worlds) == batch.count
+    indices = None if everyone else world.flat_indices(np.arange(len(agents)), worlds)
+    new = {name: column for name, column in table.items() if column is not kept.get(name)}
+    world.write(indices, **initial_state.flat(new))
+    for name, column in varied.items():
+        column[worlds] = table[name]
+    world.set_varied(varied)
