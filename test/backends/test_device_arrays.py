@@ -77,9 +77,7 @@ def test_a_reset_that_the_host_works_out_takes_no_download_either():
 
 
 def test_a_mask_is_downloaded_where_the_host_keeps_something_of_the_worlds():
-    device, gpu, cpu = pair(
-        triggers=[{"when": {"time": 0.2}, "do": [{"action": "clear_goal", "agent": "agent_0"}]}]
-    )
+    device, gpu, cpu = pair(triggers=[{"when": {"time": 0.2}, "do": [{"action": "rain", "intensity": 0.5}]}])
     mask = np.arange(WORLDS) < 3
     for sim, given in ((gpu, device.holding(mask)), (cpu, mask)):
         sim.delay_commands(0, 1.0)
@@ -146,6 +144,16 @@ def test_a_loop_on_the_device_copies_nothing(keys, dtype):
         assert found.collisions.tobytes() == wanted.collisions.tobytes()
         assert found.events.tobytes() == wanted.events.tobytes()
     assert_alike(gpu, cpu)
+
+
+def test_a_goal_that_a_reset_brings_is_still_reported_as_unreachable():
+    agents = [{"goal": [4, 0]}, {"x": 1}]
+    device, scenario = EmulatedCupy(), Scenario.from_dict({"agents": agents, "walls": WALLS})
+    sim = Simulation(scenario, CudaBackend(device), worlds=2)
+    for expected in ([0, 1], [1]):
+        with pytest.warns(RuntimeWarning, match="cannot reach its goal"):
+            assert sim.step().events.world.tolist() == expected
+        sim.reset(worlds=device.holding(np.array([False, True])))
 
 
 def test_a_step_waits_where_it_could_be_given_up():
@@ -217,6 +225,7 @@ ENVIRONMENTS = {
         {"agents": [{"model": "drone", "z": 1, "goal": [1, 0]}, {"x": 2, "z": 0.5}]},
         {"actions": "twist"},
     ),
+    "traffic": ({"crowds": [LEARNER, {"count": 3, "area": [-2, -2, 2, 2]}], "walls": WALLS}, {}),
     "drawn goals": ({"crowds": [{**LEARNER, "goals": "none"}, CROWD]}, {}),
 }
 

@@ -47,10 +47,11 @@ def test_any_number_of_quiet_steps_takes_one_download_and_no_upload(steps):
     assert (device.uploads, device.downloads) == (0, 1)
 
 
-def test_avoidance_and_goals_add_four_launches():
+def test_avoidance_and_goals_add_launches_and_no_copy():
     sim, device = warmed_up(driver="suggestion", goal=[50, 1000])
     sim.step(20)
     step = [
+        *("check_progress", "plan_paths", "keep_paths"),
         "gather_neighbor_data",
         "choose_velocities",
         *PLAIN_STEP[:-1],

@@ -93,7 +93,7 @@ _FLEET = {
 _LEARNING = {
     "dt": 0.5,
     "agents": [
-        {"goal": [4, 0], "lidar": {"beams": 4}},
+        {"goal": [4, 0], "lidar": {"beams": 4, "rate": 2}},
         {"x": 1, "randomize": {"radius": [0.2, 0.3]}},
     ],
 }

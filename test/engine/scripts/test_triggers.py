@@ -154,7 +154,7 @@ def test_one_long_call_is_many_short_ones():
 def test_time_triggers_leave_the_engine_long_runs(monkeypatch):
     runs, advance = [], Stepper.advance
     monkeypatch.setattr(
-        Stepper, "advance", lambda s, steps: runs.append(steps) or advance(s, steps)
+        Stepper, "advance", lambda s, steps, _: runs.append(steps) or advance(s, steps)
     )
     first = {"name": "first", "when": {"time": 1}}
     scripted([first, {"when": {"after": "first"}, "delay": 2}]).step(30)

@@ -62,6 +62,20 @@ def group_of(name: str) -> str:
     return name.rpartition(".")[0]
 
 
+class HostColumns:
+    """A table with the `read` and `write` of `Columns`. It writes to the table's own arrays."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def read(self, name: str) -> NDArray[Any]:
+        return self._table[name].flatten()
+
+    def write(self, indices: Ints, **values: Any) -> None:
+        for name, value in values.items():
+            self._table[name].flat[indices] = value
+
+
 class Columns:
     def __init__(
         self,
@@ -173,7 +187,7 @@ class Columns:
             self._kept.pop(name, None)
             for path in PATHS[name]:
                 writes.append((memory.buffer(path), DTYPES[name], value))
-        if plain and len(writes) <= _UPLOADS:
+        if plain and len(writes) <= _UPLOADS and any(np.ndim(each[2]) for each in writes):
             for buffer, dtype, value in writes:
                 memory.backend.upload(buffer, np.broadcast_to(value, count).astype(dtype))
         elif writes and count:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from unisim_ros.backends import Backend, Launch, layout
 from unisim_ros.backends.base import Buffer
 
-_KEPT_PACKET = 1 << 24  # bytes
+_KEPT_PACKETS = 4  # for each list of launches
+_LARGEST_KEPT = 1 << 24  # bytes
 
 _STATE = [field.name for field in layout.fields("State")]
 _PAIRS = [("encounters", "next_encounters"), *((f"now.{n}", f"next.{n}") for n in _STATE)]
@@ -28,7 +30,7 @@ class Memory:
         self._buffers: tuple[dict[str, Buffer], dict[str, Buffer]] = ({}, {})
         self._side = 0
         self._programs: dict[tuple[Launch, ...], Any] = {}
-        self._packets: dict[tuple[Launch, ...], tuple[bytes, Buffer]] = {}
+        self._packets: dict[tuple[Launch, ...], deque[tuple[bytes, Buffer]]] = {}
         # The same memory, in which an address or a count is far quicker to set.
         self._words = self._sims.view(np.uint8).data.cast("q")
         self.allocate("status", 1)
@@ -86,13 +88,17 @@ class Memory:
     ) -> None:
         """Runs launches that take their arguments from `Transfer`, whose pointers `buffers` name.
 
-        The packet is uploaded only if these launches had another one the last time.
+        The packet is uploaded only if these launches have not had it lately.
         """
         if packet:
-            if (sent := self._packets.get(launches)) is None or sent[0] != packet:
+            recent = self._packets.setdefault(launches, deque(maxlen=_KEPT_PACKETS))
+            for sent in recent:
+                if sent[0] == packet:
+                    break
+            else:
                 sent = packet, self.backend.lend(np.frombuffer(packet, np.uint64))
-                if len(packet) <= _KEPT_PACKET:
-                    self._packets[launches] = sent
+                if len(packet) <= _LARGEST_KEPT:
+                    recent.appendleft(sent)
             buffers["packed"] = sent[1]
         attached = self._buffers[0]
         for name, buffer in buffers.items():

@@ -41,6 +41,9 @@ class Starts:
         self._placements, self._agents = table["x"].shape
         self.names = frozenset((*table, *ranges))
         self.drawn = bool(ranges)
+        self.routed = bool((table.get("route", np.array(-1)) >= 0).any())
+        self.thorough = False  # all has been done that can spare the host a download
+        self.checked = False  # every goal is known to be reachable
         self.has_goals = not np.isnan(table["goal_x"]).all()
         self._places: dict[str, tuple[int, ...]] = {}  # each column's entry, after its address
         arrays, first = [], 0

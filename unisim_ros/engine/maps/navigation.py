@@ -9,7 +9,7 @@ import numpy as np
 from unisim_ros.backends import Launch, layout
 from unisim_ros.engine.common.arithmetic import Floats, Ints
 from unisim_ros.engine.common.enums import Driver, Trait
-from unisim_ros.engine.device.columns import Columns
+from unisim_ros.engine.device.columns import Columns, HostColumns
 from unisim_ros.engine.device.memory import Memory
 from unisim_ros.engine.maps.door_routes import with_closed_doors
 from unisim_ros.engine.maps.roadmap import (
@@ -24,7 +24,7 @@ _PART = 1 << 24  # from which costs count where the goal is shut off; see maps/n
 _SPARE_ROADMAPS = 16  # for states of the doors that may come again
 
 
-def in_fleet(columns: Columns) -> Any:
+def in_fleet(columns: Columns | HostColumns) -> Any:
     """As the kernels' function of that name. The fleet's planner finds these agents' routes."""
     driver, traits = columns.read_shared("driver"), columns.read_shared("traits")
     commanded = (driver == Driver.COMMAND) | (driver == Driver.FILTER)
@@ -49,7 +49,7 @@ class Navigation:
         self._first_cost = np.empty((0, MAX_NODES), np.int64)  # by roadmap and goal node, or -1
         self._costs = self._cost_capacity = 0
 
-    def route(self, columns: Columns) -> None:
+    def route(self, columns: Columns | HostColumns) -> None:
         """Gives a route to each agent that has a goal and no route."""
         x, y = columns.read("goal_x"), columns.read("goal_y")
         if len(self._doors) and len(self._roadmaps) > _SPARE_ROADMAPS:

@@ -21,6 +21,7 @@ _COLUMNS = [field.name for field in layout.fields("WaypointState", "waypoints.")
 class Waypoints(Feature):
     group = "waypoints"
     hashed = False
+    on_device = True
     comes_with_goals = True
 
     def load(self, agents: Agents, memory: Memory) -> None:

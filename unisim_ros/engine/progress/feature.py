@@ -58,8 +58,16 @@ class Progress(Feature):
         world.write(indices, **{"progress.checked": 0, "progress.moved_at": 0})
         world.goals_checked = False
 
+    def accepts_goals(self, world: World) -> bool:
+        return not barriers(world).any()
+
     def before_steps(self, world: World) -> None:
-        if world.goals_checked or world.stepper.navigation is None:
+        if world.stepper.navigation is None:
+            return
+        placed, world.checked_goals_placed = world.checked_goals_placed, False
+        if world.goals_checked:
+            if placed:
+                world.write(None, **{"progress.checked": 1})
             return
         found = barriers(world)
         world.write(None, **{"progress.checked": 1})

@@ -24,7 +24,7 @@ from unisim_ros.engine.common.enums import (
 from unisim_ros.engine.device import events, resets
 from unisim_ros.engine.device.batch import Batch
 from unisim_ros.engine.device.buffers import StepBuffers
-from unisim_ros.engine.device.columns import CONSTANT, Columns, Table
+from unisim_ros.engine.device.columns import CONSTANT, Columns, HostColumns, Table
 from unisim_ros.engine.device.memory import Memory
 from unisim_ros.engine.device.status import (
     EMPTY_EVENTS,
@@ -256,15 +256,23 @@ class Stepper:
         self._routed = False
         return {"route": -1}
 
+    def routes_for(self, table: Table) -> Table:
+        """The columns of the routes that agents with these columns would get."""
+        if self.navigation is None:
+            return {}
+        routes = {"route": np.full(table["x"].shape, -1), "roadmap": np.zeros_like(table["id"])}
+        self.navigation.route(HostColumns({**table, **routes}))
+        return routes
+
     def keep_starts(self, table: Table, ranges: Mapping[str, resets.Range]) -> resets.Starts:
         """Uploads (placements, agents) columns with which episodes start."""
-        derived = {n: np.full(table["x"].shape, value) for n, value in self._derived(table).items()}
-        return resets.Starts(self._memory, {**table, **derived}, ranges)
+        unrouted = {"route": np.full(table["x"].shape, -1)} if self.navigation else {}
+        return resets.Starts(self._memory, {**unrouted, **table}, ranges)
 
     def begin_episodes(self, worlds: Ints | DeviceArray, starts: resets.Starts | None) -> None:
         """Counts an episode in these worlds, forgets their encounters, and places their agents."""
         self._episodes.begin(worlds, self._columns, starts)
-        self._routed = False
+        self._routed &= starts is not None and (starts.routed or not starts.has_goals)
         self._invalidate_broad_phase()
         if starts is not None and starts.has_goals and not self.needs.goals:
             self._choose_stages({"goal_x": np.zeros(1)})

@@ -44,7 +44,8 @@ def _starts(world: World, needed: bool) -> Starts | None:
     """None where the host must place the agents, or unless they are `needed`, is quicker at it."""
     agents, scene, varied = world.agents, world.scene, world.varied_names
     if world.starts is not None and world.starts[:2] == (agents, varied):
-        return world.starts[2]
+        if world.starts[2].thorough or not needed:
+            return world.starts[2]
     count = scene.placement_count
     if not (
         0 < len(agents) <= (MOST_STARTS // count if count > 1 else np.inf)
@@ -59,9 +60,22 @@ def _starts(world: World, needed: bool) -> Starts | None:
     changing = {name: column for name, column in table.items() if name not in CONSTANT}
     if world.brings_goals(agents, table):  # the host's `write` will enable what they need
         return None
+    # Routes for every start repay their cost only where the host must not wait for the device.
+    if routed := needed and varied.isdisjoint(("radius", "goal_tolerance")):
+        model = initial_state.constants(agents, each, agents.ids, each.indices())
+        changing |= world.stepper.routes_for({**model, **changing})
     starts = world.stepper.keep_starts(changing, initial_state.ranges(agents, agents.ids))
+    starts.thorough, starts.checked = needed, routed and _goals_accepted(world, each)
     world.starts = agents, varied, starts
     return starts
+
+
+def _goals_accepted(world: World, each: Batch) -> bool:
+    if world.stepper.navigation is None:
+        return True
+    sample = World(world.scene, world.backend, world.available_features)
+    sample.begin(each, world.agents)
+    return all(feature.accepts_goals(sample) for feature in sample.agents.features)
 
 
 def _place_from_host(world: World, worlds: Ints) -> None:

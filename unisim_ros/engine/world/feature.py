@@ -107,6 +107,10 @@ class Feature:
     def on_doors(self, world: World, indices: Ints) -> None:
         """Called once a door has opened or closed in these agents' worlds."""
 
+    def accepts_goals(self, world: World) -> bool:
+        """False if `before_steps` would report a goal of this world, which has just begun."""
+        return True
+
     def on_teleport(self, world: World, indices: Ints, change: Teleport) -> None:
         """Called once the core's columns hold the new pose."""
 

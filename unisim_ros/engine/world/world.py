@@ -94,9 +94,11 @@ class World:
         self.counts = Counts()
         self._varied: Table | None = {}
         self.varied_names: frozenset[str] = frozenset()
+        self._varied_order: tuple[str, ...] = ()
         self._pending: list[PendingEvent] = []
         self.starts: tuple[Agents, frozenset[str], Starts] | None = None  # see episodes.py
         self.goals_checked = False  # since the last change that can make one unreachable
+        self.checked_goals_placed = False  # since the last step, by a reset on the device
         self._for_goals = frozenset(each.group for each in features if each.comes_with_goals)
         self.lists = timed_rows.empty()
         self._changes: dict[int, Floats] = {}  # of one age, where the columns have lost it
@@ -209,7 +211,7 @@ class World:
         self._changes = {a: edit("", kept) for a, kept in self._changes.items() if a == self.age}
         for name, rows in self.lists.items():
             if len(rows):
-                self.lists[name] = rows[agents.contains(rows["id"])]
+                self.lists[name] = timed_rows.of_present(rows, agents.contains)
         for feature in agents.features:
             feature.load(agents, memory)
         if agents.specs is not old.specs:
@@ -242,12 +244,13 @@ class World:
     def varied(self) -> Table:
         """(worlds, agents): the parameters whose values differ from the specs'."""
         if self._varied is None:  # the device has drawn them
-            self._varied = {name: self.read(name) for name in sorted(self.varied_names)}
+            self._varied = {name: self.read(name) for name in self._varied_order}
         return self._varied
 
     def set_varied(self, varied: Table) -> None:
         """Records the parameters whose values differ from the specs'."""
         self._varied, self.varied_names = varied, frozenset(varied)
+        self._varied_order = tuple(varied)
         if self.batch.single and (varied or self.agents.varied):
             own = {name: column[0].copy() for name, column in varied.items()}
             self.agents = dataclasses.replace(self.agents, varied=own)
@@ -312,7 +315,8 @@ class World:
             self._forget(worlds)
         self.stepper.begin_episodes(worlds, starts)
         if starts is not None:
-            self.goals_checked = False
+            self.goals_checked &= starts.checked
+            self.checked_goals_placed = self.goals_checked
             self._varied = None if starts.drawn else self._varied
 
     def _forget(self, worlds: Ints) -> None:
