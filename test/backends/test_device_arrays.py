@@ -77,7 +77,9 @@ def test_a_reset_that_the_host_works_out_takes_no_download_either():
 
 
 def test_a_mask_is_downloaded_where_the_host_keeps_something_of_the_worlds():
-    device, gpu, cpu = pair(triggers=[{"when": {"time": 0.2}, "do": [{"action": "rain", "intensity": 0.5}]}])
+    device, gpu, cpu = pair(
+        triggers=[{"when": {"time": 0.2}, "do": [{"action": "rain", "intensity": 0.5}]}]
+    )
     mask = np.arange(WORLDS) < 3
     for sim, given in ((gpu, device.holding(mask)), (cpu, mask)):
         sim.delay_commands(0, 1.0)

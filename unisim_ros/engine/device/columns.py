@@ -71,6 +71,8 @@ class HostColumns:
     def read(self, name: str) -> NDArray[Any]:
         return self._table[name].flatten()
 
+    read_shared = read
+
     def write(self, indices: Ints, **values: Any) -> None:
         for name, value in values.items():
             self._table[name].flat[indices] = value

@@ -43,9 +43,9 @@ def reset_worlds(world: World, given: Any) -> None:
 def _starts(world: World, needed: bool) -> Starts | None:
     """None where the host must place the agents, or unless they are `needed`, is quicker at it."""
     agents, scene, varied = world.agents, world.scene, world.varied_names
-    if world.starts is not None and world.starts[:2] == (agents, varied):
-        if world.starts[2].thorough or not needed:
-            return world.starts[2]
+    kept = world.starts
+    if kept is not None and kept[:2] == (agents, varied) and (kept[2].thorough or not needed):
+        return kept[2]
     count = scene.placement_count
     if not (
         0 < len(agents) <= (MOST_STARTS // count if count > 1 else np.inf)
@@ -61,7 +61,9 @@ def _starts(world: World, needed: bool) -> Starts | None:
     if world.brings_goals(agents, table):  # the host's `write` will enable what they need
         return None
     # Routes for every start repay their cost only where the host must not wait for the device.
-    if routed := needed and varied.isdisjoint(("radius", "goal_tolerance")):
+    # They must also be the same in every episode.
+    fixed = varied.isdisjoint(("radius", "goal_tolerance")) and not scene.scenario.doors
+    if routed := needed and fixed:
         model = initial_state.constants(agents, each, agents.ids, each.indices())
         changing |= world.stepper.routes_for({**model, **changing})
     starts = world.stepper.keep_starts(changing, initial_state.ranges(agents, agents.ids))
