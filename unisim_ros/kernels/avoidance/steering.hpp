@@ -5,9 +5,11 @@
 #include "avoidance/manoeuvre.hpp"
 #include "avoidance/velocity_obstacles.hpp"
 
-constexpr real LEAST_HORIZON = 0.5;      // s, near the goal
-constexpr real GIVE_WAY_HORIZON = 0.35;  // s, toward a body that will step aside
-constexpr real LANE_TIME = 0.6;          // s of travel for which a lane is cleared
+constexpr real LEAST_HORIZON = 0.5;     // s, near the goal
+constexpr real GIVE_WAY_HORIZON = 0.2;  // s, toward a body that will step aside
+constexpr real FOLLOWING_HORIZON =
+    0.16;                        // of the horizon, toward one that is not oncoming and evades
+constexpr real LANE_TIME = 1.0;  // s of travel for which a lane is cleared
 
 FN Vec velocity_in(const Body& body) { return {body.vx, body.vy}; }
 FN Vec preferred_velocity_in(const Body& body) { return {body.preferred_vx, body.preferred_vy}; }
@@ -71,7 +73,28 @@ FN Vec giving_way(const Neighborhood& nearby, Vec wanted, real speed) {
     urgency = max_of(urgency, need);
   }
   if (urgency == 0) return wanted;
-  return wanted * (1.0 - urgency) + unit_or(aside, length(aside), {0, 0}) * (0.5 * speed * urgency);
+  return wanted * (1.0 - urgency) +
+         unit_or(aside, length(aside), {0, 0}) * (0.75 * speed * urgency);
+}
+
+// Turns a velocity toward the side on which to pass each oncoming agent, which is the right unless
+// they are already offset the other way. Crowds then form lanes before they meet.
+FN Vec keeping_right(const Neighborhood& nearby, Vec wanted) {
+  const real pace = length(wanted);
+  const Vec lane = unit_or(wanted, pace, {1, 0});
+  real turn = 0;
+  for (int k = 0; k < nearby.neighbor_count; ++k) {
+    const Body& other = nearby.s.neighbors.body[nearby.neighbor[k]];
+    const Vec at = in_frame(nearby.vector_to_slot(nearby.neighbor[k]), lane);
+    const real width = 1.25 * (nearby.own.radius + other.radius);
+    const real along = dot(preferred_velocity_in(other), lane);
+    const bool meets = has(other.flags, TRAVELS) & (at.x > 0) & (fabs(at.y) < width) & (along < 0) &
+                       (2.0 * along * along > length2(preferred_velocity_in(other)));
+    if (!meets || has_corners(nearby.s, nearby.s.spatial_hash.slot_row[nearby.neighbor[k]]))
+      continue;
+    turn += (at.y > -0.1 * width ? at.y - width : at.y + width) / max_of(at.x, width);
+  }
+  return turn == 0 ? wanted : rotate(wanted, direction(clamp_abs(2.2 * turn, 1.0)));
 }
 
 // Replaces the half-planes of the pairs with a footprint. The result is that of `add_half_planes`.
@@ -101,6 +124,7 @@ FN bool add_half_planes(Neighborhood& nearby, Vec wanted, real horizon) {
   const Sim& s = nearby.s;
   const Body& own = nearby.own;
   const real rate = 1.0 / horizon, polite_rate = 1.0 / min_of(horizon, GIVE_WAY_HORIZON);
+  const real following_rate = min_of(rate / FOLLOWING_HORIZON, polite_rate);
   const real own_vx = own.vx, own_vy = own.vy, own_size = own.radius + s.margin;
   const i64 own_returns = own.flags & 1 << RETURNS, polite = 1 << SETTLED | 1 << RECIPROCATES;
   i64 contested = 0;
@@ -121,9 +145,11 @@ FN bool add_half_planes(Neighborhood& nearby, Vec wanted, real horizon) {
     }
   const auto add = [&](int k) {
     const bool gives_way = (flags[k] & polite) == polite;
-    const HalfPlane plane =
-        orca_half_plane({x[k], y[k]}, {own_vx, own_vy}, {vx[k], vy[k]}, own_size + radius[k],
-                        gives_way ? polite_rate : rate, flags[k] & 1 << RECIPROCATES ? 0.5 : 1.0);
+    const bool evades = flags[k] & 1 << RECIPROCATES,
+               oncoming = own_vx * vx[k] + own_vy * vy[k] < 0;
+    const real own_rate = gives_way ? polite_rate : evades & !oncoming ? following_rate : rate;
+    const HalfPlane plane = orca_half_plane({x[k], y[k]}, {own_vx, own_vy}, {vx[k], vy[k]},
+                                            own_size + radius[k], own_rate, evades ? 0.5 : 1.0);
     nearby.planes.set(first + k, plane);
     return (!gives_way | ((flags[k] & own_returns) != 0)) & (plane.violation(wanted) > 0);
   };
@@ -143,7 +169,7 @@ FN Vec by_half_planes(const Neighborhood& nearby, Vec wanted, real speed, bool c
   // Behind a body that gives way it hardly does, or it would circle a fenced goal for ever.
   const real blocked = clamp(1.0 - dot(best, wanted) / wanted2, 0.0, 1.0);
   if (blocked < 0.1) return best;
-  const real bearing = (contested ? 1.9 : 0.3) * (blocked - 0.1) / 0.9;
+  const real bearing = (contested ? 2.3 : 0.15) * (blocked - 0.1) / 0.9;
   const Vec turned = rotate(wanted, direction(-bearing));
   const Vec aside = solve(nearby.planes, count, nearby.walls, speed, turned);
   if (nearby.walls == 0) return aside;
@@ -174,6 +200,8 @@ struct Steering {
     if (s.method != ORCA) return;
     if (preferred.to_goal && has(nearby.own.flags, SETTLED))
       velocity = giving_way(nearby, preferred_velocity, speed);
+    else if (preferred.to_goal && nearby.walls == 0 && !has_corners(s, i))
+      velocity = keeping_right(nearby, preferred_velocity);
     // It will stop at its goal, or turn at its next waypoint, so what lies beyond is no threat.
     real to_go = INF;
     if (preferred.to_goal && speed > 0)

@@ -17,6 +17,9 @@ struct Capsule {
   real distance;  // from the place
 
   FN real distance_from(Vec p) const { return length(vector_to(core, p)) - radius; }
+  FN bool is_within(real reach, Vec p) const {
+    return length2(vector_to(core, p)) < square(reach + radius);
+  }
   FN real distance_from(Segment way) const {
     const Vec along = way.b - way.a, side = core.b - core.a;
     const bool crosses = cross(along, core.a - way.a) * cross(along, core.b - way.a) < 0 &&
@@ -44,6 +47,7 @@ struct Gate {
 struct Outlook {
   bool bodies;   // any at all
   bool traffic;  // those that move
+  bool shy;      // it pays for those that must make way
   bool wary;     // steering has failed it, so only a wide leg is roomy
   i64 rank;      // one of a higher rank will not make way
 };
@@ -106,7 +110,8 @@ struct Obstacles {
   FN real clearance_at(Vec p, real from_place) const {
     real least = max_of(reach - from_place, 0.0);
     for (int k = 0; k < count; ++k)
-      if (list[k].kind != Capsule::MOVING && list[k].distance - from_place < least)
+      if (list[k].kind != Capsule::MOVING && list[k].distance - from_place < least &&
+          list[k].is_within(least, p))
         least = min_of(least, list[k].distance_from(p));
     return least;
   }
@@ -115,7 +120,7 @@ struct Obstacles {
   NOINLINE_FN Vec pushed_out(Vec p, real clearance) const {
     for (int round = 0; round < 4; ++round)
       for (int k = 0; k < count; ++k) {
-        if (list[k].kind == Capsule::MOVING) continue;
+        if (list[k].kind == Capsule::MOVING || !list[k].is_within(clearance, p)) continue;
         const Vec way = vector_to(list[k].core, p);
         const real distance = length(way), lack = clearance + list[k].radius - distance;
         if (lack > 0) p = p - unit_or(way, distance, {0, 0}) * lack;
@@ -143,41 +148,64 @@ struct Obstacles {
     return enough;
   }
 
+  // Whether a sweep from the pose `start` leaves this gap. The safety filter keeps a body that is
+  // already at the safety gap from going any nearer, and so does this.
+  static NOINLINE_FN bool keeps_off(const Sweep& start, const Sweep& sweep, const Capsule& obstacle,
+                                    real gap) {
+    const Sweep other = sweep_of(obstacle.core, obstacle.radius);
+    if (clear_by(sweep, other, max_of(gap, 1.1 * SAFETY_GAP))) return true;
+    if (gap > 1.1 * SAFETY_GAP) return false;
+    const SeparatingLine line = line_between(start, other);
+    return line.clearance > 0 && sweep.extent(line.normal) <= start.extent(line.normal) + 1e-10;
+  }
+
   // Whether a body has room to turn on the spot. A soft one that is in the way stays there.
-  NOINLINE_FN bool lets_turn(const Sweep& turning, real cover, real gap) const {
-    for (int k = 0; k < count; ++k)
-      if (list[k].kind != Capsule::MOVING && list[k].distance_from(turning.start) < cover + gap) {
-        const real needed = list[k].kind == Capsule::HARD ? gap : min_of(gap, SAFETY_GAP);
-        if (!clear_by(turning, sweep_of(list[k].core, list[k].radius), needed)) return false;
-      }
+  NOINLINE_FN bool lets_turn(const Sweep& body, real angle, real cover, real gap) const {
+    const Sweep turning = body.turning(angle);
+    const real near = cover + max_of(gap, 1.1 * SAFETY_GAP);
+    for (int k = 0; k < count; ++k) {
+      const Capsule& obstacle = list[k];
+      if (obstacle.kind == Capsule::MOVING || !obstacle.is_within(near, body.start)) continue;
+      if (!keeps_off(body, turning, obstacle, obstacle.kind == Capsule::HARD ? gap : 0.0))
+        return false;
+    }
     return true;
   }
 
-  // For a body that travels along its sweep, which ends at most `span` from the place. A disc may
+  // For a body that goes straight ahead or back, to at most `span` from the place. A disc may
   // always move away from what is too near, and so may a footprint whose `gap` is 0.
-  NOINLINE_FN Passage passage(const Sweep& sweep, real cover, real gap, real span) const {
-    const Vec along = sweep.travel.axis;
-    const real distance = sweep.travel.length;
-    const Segment way = {sweep.start, sweep.start + along * distance};
+  NOINLINE_FN Passage passage(const Sweep& body, Vec along, real distance, real cover, real gap,
+                              real span) const {
+    const Sweep sweep = body.moving(along, distance);
+    const Segment way = {body.start, body.start + along * distance};
     const real known = min_of(2.0 * cover + ROOM, max_of(reach - span, 0.0));
+    const real left = body.body_extent(left_of(along)) + LEAST_GAP;
+    const real right = body.body_extent(-left_of(along)) + LEAST_GAP;
     Passage found = {true, known, known, 0};
     bool displaces = false;
     for (int k = 0; k < count; ++k) {
       const Capsule& obstacle = list[k];
-      if (obstacle.distance - span >= 2.0 * cover + ROOM) continue;
+      const Vec a = in_frame(obstacle.core.a - way.a, along);
       if (obstacle.kind == Capsule::MOVING) {
-        const Vec from = in_frame(obstacle.core.a - way.a, along);
-        if (from.x >= 0 && from.x < distance && fabs(from.y) < 2.0 * (cover + obstacle.radius))
+        if (a.x >= 0 && a.x < distance && fabs(a.y) < 2.0 * (cover + obstacle.radius))
           found.penalty += dot(obstacle.velocity, along) < 0 ? ONCOMING_COST : QUEUE_COST;
         continue;
       }
+      // The box round it, in the leg's frame, settles most of them.
+      const Vec b = in_frame(obstacle.core.b - way.a, along);
+      const Vec off = {max_of(max_of(min_of(a.x, b.x) - distance, -max_of(a.x, b.x)), 0.0),
+                       max_of(max_of(min_of(a.y, b.y), -max_of(a.y, b.y)), 0.0)};
+      const real matters = max_of(found.clearance + obstacle.margin, cover + LEAST_GAP);
+      if (length2(off) >= square(matters + obstacle.radius)) continue;
       const real clearance = obstacle.distance_from(way);
-      if (clearance < cover + gap &&
-          (!sweep.corner_count ||
-           !clear_by(sweep, sweep_of(obstacle.core, obstacle.radius), gap))) {
+      const bool beside = off.y - obstacle.radius >= (a.y > 0 ? left : right);
+      if (clearance < cover + LEAST_GAP && !beside &&
+          (!body.corner_count || !keeps_off(body, sweep, obstacle, gap))) {
         const Vec toward = vector_to(obstacle.core, way.a);
         const bool leaves = clearance > 0 && dot(toward, along) < -0.02 * length(toward);
-        const bool excused = leaves && (gap == 0 || !sweep.corner_count);
+        const bool excused =
+            leaves && (!body.corner_count ||
+                       (gap == 0 && !clear_by(body, sweep_of(obstacle.core, obstacle.radius), 0)));
         if (obstacle.kind == Capsule::HARD && !excused) return {false, 0, 0, 0};
         if (obstacle.kind == Capsule::SOFT && !(leaves && obstacle.distance_from(way.b) > cover)) {
           displaces = true;

@@ -43,6 +43,7 @@ static_assert(sizeof(SearchSpace) <= 8 * SEARCH_WORDS);
 
 struct Search {
   using Pose = SearchSpace::Pose;
+  static constexpr i64 TESTS_PER_POSE = 200;
   static constexpr real GREED = 1.3;  // the weight of the heuristic
   const Sim& s;
   const i64 row;
@@ -53,6 +54,7 @@ struct Search {
   const Vec goal;
   const real cover, half_width, pitch;  // the last is that of the finest lattice
   const int capacity, slots;
+  i64 effort;  // how many more tests of an obstacle it may make
   int count = 0, open = 0;
   Aim aim = {};  // of the pose that is being expanded, which is at `place`
   Vec place = {};
@@ -69,7 +71,8 @@ struct Search {
         half_width(routing_radius(sim, i)),
         pitch(max_of(1.25 * half_width, 0.4 * cover)),
         capacity(poses),
-        slots(min_of(4 << exponent_of(real(poses)), SearchSpace::SLOTS)) {
+        slots(min_of(4 << exponent_of(real(poses)), SearchSpace::SLOTS)),
+        effort(TESTS_PER_POSE * poses) {
     for (int k = 0; k < slots; ++k) space.table[k] = 0;
   }
 
@@ -133,11 +136,11 @@ struct Search {
       const real turn = angle_of(in_frame(to.heading, from.heading));
       const bool free_to_turn = can_turn_freely(from.clearance);
       if (!free_to_turn && fabs(turn) > 1e-9 &&
-          !near.lets_turn(body_at(s, row, from.at, from.heading).turning(turn), cover,
+          !near.lets_turn(body_at(s, row, from.at, from.heading), turn, cover,
                           from.gap < LEAST_GAP ? from.gap : 0.5 * LEAST_GAP))
         continue;
-      const Sweep sweep = body_at(s, row, from.at, to.heading).moving(along, distance);
-      const Passage passage = near.passage(sweep, cover, from.gap, span);
+      const Passage passage = near.passage(body_at(s, row, from.at, to.heading), along, distance,
+                                           cover, from.gap, span);
       if (!passage.open && free_to_turn) return false;
       if (!passage.open) continue;
       const bool roomy = passage.leeway >= (outlook.wary ? 1.9 : 1.0) * cover + ROOM && sense > 0;
@@ -145,7 +148,7 @@ struct Search {
       const real scrape = roomy ? 0.0 : 0.02 / max_of(passage.clearance - half_width, LEAST_GAP);
       to.kind = roomy ? ROOMY : sense > 0 ? TIGHT : TIGHT_BACKWARD;
       to.passage = passage.leeway, to.penalty = passage.penalty;
-      to.cost = from.cost + passage.penalty + detour +
+      to.cost = from.cost + (outlook.shy ? 1.0 : 0.05) * passage.penalty + detour +
                 distance * (1.0 + 0.3 * squeeze + scrape + 0.3 * (sense < 0));
       if (!roomy || from.kind != ROOMY) to.cost += cover * (fabs(turn) + (fabs(turn) > LINED_UP));
       to.gap = from.gap < LEAST_GAP ? gap_at(to) : LEAST_GAP;
@@ -175,6 +178,7 @@ struct Search {
     const Vec last = via ? *via : from.at;
     const real distance = length(p - last);
     if (count + 2 > capacity || distance < 1e-3 * cover) return false;
+    effort -= near.count;
     Pose pose = pose_at(p, via ? count : parent);
     pose.key = key_of(p, (p - last) * (1.0 / distance), pose.clearance, family);
     i32& slot = slot_for(pose.key);
@@ -318,7 +322,7 @@ struct Search {
     slot_for(start.key = key_of(place, start.heading, start.clearance, LATTICE)) = 1;
     push(0);
     Outcome best = {0, false};
-    for (real nearest = INF; open > 0 && count + 2 <= capacity;) {
+    for (real nearest = INF; open > 0 && count + 2 <= capacity && effort > 0;) {
       const i32 k = pop();
       const Pose& pose = space.poses[k];
       if (slot_for(pose.key) != k + 1) continue;
@@ -348,10 +352,11 @@ struct Search {
     }
     const Vec from = space.poses[chain[a]].at, way = space.poses[chain[b]].at - from;
     if (zone_cost(from, from + way) > detour + 1e-6) return false;
-    const Sweep sweep = moved_by(body_at(s, row, from, unit_or(way, length(way), {1, 0})), way);
+    const Vec along = unit_or(way, length(way), {1, 0});
     near.gather(s, row, {from, from + way}, 2.0 * cover + ROOM, outlook);
     near.reach = INF;
-    const Passage passage = near.passage(sweep, cover, LEAST_GAP, INF);
+    const Passage passage =
+        near.passage(body_at(s, row, from, along), along, length(way), cover, LEAST_GAP, 0);
     return near.count < near.CAPACITY && passage.open && passage.leeway >= clearance - 1e-9 &&
            passage.penalty <= penalty;
   }

@@ -228,7 +228,8 @@ struct check_progress : PerElement<check_progress> {
 struct plan_paths : PerElement<plan_paths> {
   static constexpr int COST = 200000;
   // How many poses a search may open.
-  static constexpr int FOR_CROWD = 600, FOR_REFUGE = 1500, FOR_GOAL = SearchSpace::POSES;
+  static constexpr int FOR_CROWD = 600, FOR_REFUGE = 1500, FOR_DETOUR = 3000,
+                       FOR_GOAL = SearchSpace::POSES;
   static constexpr i64 ANY_RANK = NEVER;
 
   static FN i64 count(const Sim& s, i64) {
@@ -259,17 +260,20 @@ struct plan_paths : PerElement<plan_paths> {
     path.lowest = min_of(path.lowest, left);
     if (path.purpose != TO_GOAL) path.rank = rank_for(s, i, path.since - 1);
     path.purpose = TO_GOAL, path.legs = 0, path.failures += need == STALLED && !nearer;
-    bool found = false;
-    // If bodies bar every way, a footprint still needs a path as far as the first of them.
-    for (int attempt = 0; attempt < 1 + (need != CROWDED && has_corners(s, i)) && !found;
-         ++attempt) {
-      const Outlook outlook = {attempt == 0, s.walls.count > 0,
+    // It looks for a way round those that stand, then for one through those that will make way. If
+    // there is none, a footprint still needs a path as far as the first of the others.
+    const int attempts = need == CROWDED ? 1 : has_corners(s, i) ? 3 : 2;
+    for (int attempt = 0; attempt < attempts; ++attempt) {
+      const Outlook outlook = {attempt < 2, attempt == 0 && s.walls.count > 0, attempt == 0,
                                need == STALLED && path.failures % 2, ANY_RANK};
-      Search search(s, i, space, outlook, false, need == CROWDED ? FOR_CROWD : FOR_GOAL);
+      const int poses = need == CROWDED ? FOR_CROWD : attempt == 0 ? FOR_DETOUR : FOR_GOAL;
+      Search search(s, i, space, outlook, false, poses);
       const Search::Outcome outcome = search.run(path.lowest - HORIZON * radius);
-      if (outcome.found || attempt == 1) search.write_path(outcome.pose, path);
-      found = outcome.found;
-      path.failures += !found && need == BLOCKED && attempt == 0;
+      if (outcome.found || attempt == 2) {
+        search.write_path(outcome.pose, path);
+        break;
+      }
+      path.failures += need == BLOCKED && attempt == 1;
     }
     if (path.legs > 0 || need != CROWDED) start_afresh(s, i);
     const real wait = need == CROWDED ? 10.0 : real(1 << min_of(path.failures, 5LL));
@@ -310,7 +314,8 @@ struct plan_paths : PerElement<plan_paths> {
     if (space.claims.rank == 0) return;
     // With no way out but past those that outrank it, it goes first and they back off.
     for (int attempt = 0; attempt < 2; ++attempt) {
-      const Outlook outlook = {true, false, false, attempt == 0 ? space.claims.rank : ANY_RANK};
+      const Outlook outlook = {true, false, true, false,
+                               attempt == 0 ? space.claims.rank : ANY_RANK};
       Search search(s, i, space, outlook, true, FOR_REFUGE);
       const Search::Outcome outcome = search.run(0);
       if (!outcome.found) continue;
