@@ -37,6 +37,35 @@ NOINLINE_FN HalfPlane footprint_half_plane(const Sweep& a, const Sweep& b, Vec o
   return {-n, -dot(own, n) - share * (spare(n) * rate - dot(relative, n))};
 }
 
+// Whether a velocity needs next to no turn.
+FN bool goes_straight(const Body& body, Vec velocity) {
+  const Vec local = in_frame(velocity, {body.heading_x, body.heading_y});
+  return fabs(local.y) <= 0.15 * local.x;
+}
+
+// The distance between the walls to the left and right of a direction; INF if it is above `most`.
+NOINLINE_FN real width_across(const Neighborhood& nearby, Vec along, real most) {
+  real left = INF, right = INF;
+  visit_barriers(nearby.s, nearby.row, nearby.p, most, [&](i64, Vec way) {
+    if (fabs(cross(along, way)) < fabs(dot(along, way))) return;
+    real& side = cross(along, way) > 0 ? left : right;
+    side = min_of(side, length(way));
+  });
+  return left + right <= most ? left + right : INF;
+}
+
+// A footprint that has no room for the turn toward a velocity goes ahead or back to find some.
+NOINLINE_FN Twist making_room_to_turn(const SafetyFilter& filter, Twist twist, Vec heading,
+                                      Vec velocity) {
+  if (filter.count == 0 || fabs(twist.omega) < 0.2 || !filter.safe_speeds(0.25 * twist.omega).none())
+    return twist;
+  const SafetyFilter::Speeds safe = filter.safe_speeds(0);
+  const real pace = 0.4 * length(velocity), v = filter.s.now.v[filter.row];
+  const bool ahead = v != 0 ? v > 0 : dot(heading, velocity) > 0;
+  const bool forward = ahead ? safe.ahead > 0.2 * pace : safe.back > -0.2 * pace;
+  return {forward ? max_of(pace, twist.v) : -pace, twist.omega};
+}
+
 // Whether holding a twist touches no wall within their horizon, and no neighbour within its own.
 NOINLINE_FN bool stays_clear(const Neighborhood& nearby, Twist twist) {
   constexpr int PIECES = 8;

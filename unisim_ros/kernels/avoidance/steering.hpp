@@ -108,11 +108,18 @@ NOINLINE_FN bool refine_half_planes(Neighborhood& nearby, Vec wanted, real rate,
     const Sweep shape = body_in_slot(nearby, nearby.neighbor[k]);
     const bool gives_way = has(other.flags, SETTLED) && has(other.flags, RECIPROCATES);
     const int at = nearby.walls + k;
-    // Where their covering discs already pass, a wider plane would gain nothing.
-    if ((body.corner_count || shape.corner_count) && nearby.planes[at].violation(wanted) > 0)
-      nearby.planes.set(at, footprint_half_plane(body, shape, velocity_in(own), velocity_in(other),
-                                                 s.margin, gives_way ? polite_rate : rate,
-                                                 has(other.flags, RECIPROCATES) ? 0.5 : 1.0));
+    if ((body.corner_count || shape.corner_count) && nearby.planes[at].violation(wanted) > 0) {
+      const bool evades = has(other.flags, RECIPROCATES);
+      const HalfPlane plane =
+          footprint_half_plane(body, shape, velocity_in(own), velocity_in(other), s.margin,
+                               gives_way ? polite_rate : rate, evades ? 0.5 : 1.0);
+      // Two that both evade keep their bounding discs apart if they can, and so room to turn.
+      const bool holds_course = plane.violation(wanted) <= 0 && goes_straight(own, wanted) &&
+                                goes_straight(other, preferred_velocity_in(other));
+      if (!evades || holds_course ||
+          width_across(nearby, wanted, 2.0 * (own.radius + other.radius) + 3.0 * s.margin) < INF)
+        nearby.planes.set(at, plane);
+    }
     contested |= (!gives_way || (has(other.flags, RETURNS) && has(own.flags, RETURNS))) &&
                  nearby.planes[at].violation(wanted) > 0;
   }
@@ -228,6 +235,8 @@ struct Steering {
     Twist twist = preferred.to_goal && steers(s, i)
                       ? manoeuvre(s, i, SafetyFilter(nearby.safety_filter), heading, velocity)
                       : track(s, i, heading, velocity, preferred.twist.v < 0 ? -1.0 : 1.0);
+    if (has_corners(s, i) && preferred.to_goal && !steers(s, i))
+      twist = making_room_to_turn(SafetyFilter(nearby.safety_filter), twist, heading, velocity);
     // No safety filter follows.
     if (s.method == VO) twist.v *= nearby.share_within_walls(heading * twist.v);
     return twist;

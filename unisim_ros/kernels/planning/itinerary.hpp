@@ -74,6 +74,11 @@ FN bool makes_way_for(const Sim& s, i64 j, i64 i) {
 
 FN bool is_slow(const Sim& s, i64 i) { return speed_of(s, s.now, i) <= 0.2 * s.model.max_speed[i]; }
 
+// Whether an agent that is slow has arrived, or has been held up for some checks.
+FN bool stays(const Sim& s, i64 j) {
+  return s.now.waypoints.stalls[j] > 3 || distance_to_goal(s, j, position(s.now, j)) <= s.model.goal_tolerance[j];
+}
+
 // A body that stands still, and will not make way for agent i.
 FN bool is_parked(const Sim& s, i64 j, i64 i) {
   return speed_of(s, s.now, j) < 1e-3 && s.now.omega[j] == 0 && !makes_way_for(s, j, i);

@@ -7,8 +7,9 @@ constexpr real ROOM = 0.04;        // m round its covering disc, with which a bo
 
 // A wall, a disc or one edge of a footprint: a segment with a radius.
 struct Capsule {
-  // A soft one stands still, but may make way. A moving one only adds to the cost of a path.
-  enum Kind { HARD, SOFT, MOVING };
+  // A soft one stands still, but makes way if asked. A pliant one will do so by itself, and like a
+  // moving one only adds to the cost of a path.
+  enum Kind { HARD, SOFT, PLIANT, MOVING };
   Segment core;
   real radius;
   i64 kind;
@@ -48,6 +49,7 @@ struct Outlook {
   bool bodies;   // any at all
   bool traffic;  // those that move
   bool shy;      // it pays for those that must make way
+  bool held_up;  // so it must find its own way among those that make way
   bool wary;     // steering has failed it, so only a wide leg is roomy
   i64 rank;      // one of a higher rank will not make way
 };
@@ -89,11 +91,12 @@ struct Obstacles {
   }
 
   FN void add_body(const Sim& s, i64 i, i64 j, Vec place, Outlook outlook) {
-    const bool stands = makes_way_for(s, j, i) ? is_slow(s, j) : is_parked(s, j, i);
+    const bool yields = makes_way_for(s, j, i);
+    const bool stands = !yields ? is_parked(s, j, i) : is_slow(s, j) && (outlook.held_up || stays(s, j));
     if (!stands && !outlook.traffic) return;
     const Vec p = position(s.now, j);
-    const bool soft = makes_way_for(s, j, i) && s.now.waypoints.rank[j] < outlook.rank;
-    const i64 kind = !stands ? Capsule::MOVING : soft ? Capsule::SOFT : Capsule::HARD;
+    const bool soft = yields && s.now.waypoints.rank[j] < outlook.rank;
+    const i64 kind = !stands ? Capsule::MOVING : !soft ? Capsule::HARD : outlook.held_up ? Capsule::SOFT : Capsule::PLIANT;
     if (stands && !has_corners(s, j))
       return add({{p, p}, s.model.radius[j], kind, {0, 0}, s.margin, 0}, place);
     const Sweep body = body_at(s, j, p, direction(s.now.theta[j]));
@@ -110,7 +113,7 @@ struct Obstacles {
   FN real clearance_at(Vec p, real from_place) const {
     real least = max_of(reach - from_place, 0.0);
     for (int k = 0; k < count; ++k)
-      if (list[k].kind != Capsule::MOVING && list[k].distance - from_place < least &&
+      if (list[k].kind <= Capsule::SOFT && list[k].distance - from_place < least &&
           list[k].is_within(least, p))
         least = min_of(least, list[k].distance_from(p));
     return least;
@@ -120,7 +123,7 @@ struct Obstacles {
   NOINLINE_FN Vec pushed_out(Vec p, real clearance) const {
     for (int round = 0; round < 4; ++round)
       for (int k = 0; k < count; ++k) {
-        if (list[k].kind == Capsule::MOVING || !list[k].is_within(clearance, p)) continue;
+        if (list[k].kind > Capsule::SOFT || !list[k].is_within(clearance, p)) continue;
         const Vec way = vector_to(list[k].core, p);
         const real distance = length(way), lack = clearance + list[k].radius - distance;
         if (lack > 0) p = p - unit_or(way, distance, {0, 0}) * lack;
@@ -132,7 +135,7 @@ struct Obstacles {
   FN Vec way_out(Vec p, real within) const {
     Vec sum = {0, 0};
     for (int k = 0; k < count; ++k)
-      if (list[k].kind != Capsule::MOVING && list[k].distance < within) {
+      if (list[k].kind <= Capsule::SOFT && list[k].distance < within) {
         const Vec way = vector_to(list[k].core, p);
         sum = sum - unit_or(way, length(way), {0, 0});
       }
@@ -165,7 +168,7 @@ struct Obstacles {
     const real near = cover + max_of(gap, 1.1 * SAFETY_GAP);
     for (int k = 0; k < count; ++k) {
       const Capsule& obstacle = list[k];
-      if (obstacle.kind == Capsule::MOVING || !obstacle.is_within(near, body.start)) continue;
+      if (obstacle.kind > Capsule::SOFT || !obstacle.is_within(near, body.start)) continue;
       if (!keeps_off(body, turning, obstacle, obstacle.kind == Capsule::HARD ? gap : 0.0))
         return false;
     }
@@ -198,6 +201,10 @@ struct Obstacles {
       const real matters = max_of(found.clearance + obstacle.margin, cover + LEAST_GAP);
       if (length2(off) >= square(matters + obstacle.radius)) continue;
       const real clearance = obstacle.distance_from(way);
+      if (obstacle.kind == Capsule::PLIANT) {
+        displaces |= clearance < 0.5 * (left + right) + obstacle.margin && obstacle.distance_from(way.b) < obstacle.distance_from(way.a) + 0.5 * distance;
+        continue;
+      }
       const bool beside = off.y - obstacle.radius >= (a.y > 0 ? left : right);
       if (clearance < cover + LEAST_GAP && !beside &&
           (!body.corner_count || !keeps_off(body, sweep, obstacle, gap))) {
@@ -241,7 +248,7 @@ struct Obstacles {
       int best = -1;
       real nearest = widest + narrowest;
       for (int k = 0; k < count; ++k) {
-        bool distinct = list[k].kind != Capsule::MOVING && list[k].distance < nearest;
+        bool distinct = list[k].kind <= Capsule::SOFT && list[k].distance < nearest;
         for (int j = 0; j < found && distinct; ++j)
           distinct = gate(posts[j], k, p).width >= narrowest;
         if (distinct) best = k, nearest = list[k].distance;
