@@ -29,7 +29,7 @@ SCENE = {
     ],
 }
 # Stored recordings replay only while these hold. If they change, so must ARITHMETIC_VERSION.
-EXPECTED = {3: ("469c04a050da9a517482c8e770ddfd70", "2bc914806c21a280")}
+EXPECTED = {3: ("7e9c877b1f2432c3cf0169b2e3be0c74", "930c78cbf6826307")}
 
 BACKENDS = {
     "1 thread": lambda: CpuBackend(1),

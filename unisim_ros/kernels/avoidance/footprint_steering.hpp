@@ -57,7 +57,8 @@ NOINLINE_FN real width_across(const Neighborhood& nearby, Vec along, real most) 
 // A footprint that has no room for the turn toward a velocity goes ahead or back to find some.
 NOINLINE_FN Twist making_room_to_turn(const SafetyFilter& filter, Twist twist, Vec heading,
                                       Vec velocity) {
-  if (filter.count == 0 || fabs(twist.omega) < 0.2 || !filter.safe_speeds(0.25 * twist.omega).none())
+  if (filter.count == 0 || fabs(twist.omega) < 0.2 ||
+      !filter.safe_speeds(0.25 * twist.omega).none())
     return twist;
   const SafetyFilter::Speeds safe = filter.safe_speeds(0);
   const real pace = 0.4 * length(velocity), v = filter.s.now.v[filter.row];

@@ -5,11 +5,14 @@
 #include "avoidance/manoeuvre.hpp"
 #include "avoidance/velocity_obstacles.hpp"
 
-constexpr real LEAST_HORIZON = 0.5;     // s, near the goal
-constexpr real GIVE_WAY_HORIZON = 0.2;  // s, toward a body that will step aside
-constexpr real FOLLOWING_HORIZON =
-    0.16;                        // of the horizon, toward one that is not oncoming and evades
-constexpr real LANE_TIME = 1.0;  // s of travel for which a lane is cleared
+constexpr real LEAST_HORIZON = 0.5;      // s, near the goal
+constexpr real GIVE_WAY_HORIZON = 0.25;  // s, toward a body that will step aside
+constexpr real LANE_TIME = 1.0;          // s of travel for which a lane is cleared
+// Toward an agent that evades and is not oncoming, a long horizon would only spread every halt
+// through the crowd. So it is this share of the horizon, or the time that the agent takes to react.
+constexpr real SIDE_BY_SIDE_HORIZON = 0.125;
+constexpr real SQUEEZE =
+    0.75;  // of the margin, which two that evade give up as they slow to a halt
 
 FN Vec velocity_in(const Body& body) { return {body.vx, body.vy}; }
 FN Vec preferred_velocity_in(const Body& body) { return {body.preferred_vx, body.preferred_vy}; }
@@ -69,12 +72,11 @@ FN Vec giving_way(const Neighborhood& nearby, Vec wanted, real speed) {
       continue;
     const real need =
         min_of((end - ahead) / size, 1.0) * min_of(4.0 * (1.0 - fabs(side) / size), 1.0);
-    aside = aside + (left_of(lane) * (side >= 0 ? 1.0 : -1.0) + lane * 0.3) * need;
+    aside = aside + left_of(lane) * (side >= 0 ? need : -need);
     urgency = max_of(urgency, need);
   }
   if (urgency == 0) return wanted;
-  return wanted * (1.0 - urgency) +
-         unit_or(aside, length(aside), {0, 0}) * (0.75 * speed * urgency);
+  return wanted * (1.0 - urgency) + unit_or(aside, length(aside), {0, 0}) * (speed * urgency);
 }
 
 // Turns a velocity toward the side on which to pass each oncoming agent, which is the right unless
@@ -86,15 +88,15 @@ FN Vec keeping_right(const Neighborhood& nearby, Vec wanted) {
   for (int k = 0; k < nearby.neighbor_count; ++k) {
     const Body& other = nearby.s.neighbors.body[nearby.neighbor[k]];
     const Vec at = in_frame(nearby.vector_to_slot(nearby.neighbor[k]), lane);
-    const real width = 1.25 * (nearby.own.radius + other.radius);
+    const real width = 1.75 * (nearby.own.radius + other.radius);
     const real along = dot(preferred_velocity_in(other), lane);
     const bool meets = has(other.flags, TRAVELS) & (at.x > 0) & (fabs(at.y) < width) & (along < 0) &
-                       (2.0 * along * along > length2(preferred_velocity_in(other)));
+                       (3.5 * along * along > length2(preferred_velocity_in(other)));
     if (!meets || has_corners(nearby.s, nearby.s.spatial_hash.slot_row[nearby.neighbor[k]]))
       continue;
-    turn += (at.y > -0.1 * width ? at.y - width : at.y + width) / max_of(at.x, width);
+    turn += (at.y > -0.125 * width ? at.y - width : at.y + width) / max_of(at.x, width);
   }
-  return turn == 0 ? wanted : rotate(wanted, direction(clamp_abs(2.2 * turn, 1.0)));
+  return turn == 0 ? wanted : rotate(wanted, direction(clamp_abs(1.5 * turn, 0.45)));
 }
 
 // Replaces the half-planes of the pairs with a footprint. The result is that of `add_half_planes`.
@@ -131,7 +133,14 @@ FN bool add_half_planes(Neighborhood& nearby, Vec wanted, real horizon) {
   const Sim& s = nearby.s;
   const Body& own = nearby.own;
   const real rate = 1.0 / horizon, polite_rate = 1.0 / min_of(horizon, GIVE_WAY_HORIZON);
-  const real following_rate = min_of(rate / FOLLOWING_HORIZON, polite_rate);
+  const real top = s.model.max_speed[nearby.row];
+  const real reaction =
+      turn_time(s, nearby.row) + (s.any_limited ? top / s.model.max_accel[nearby.row] : 0.0);
+  const real following_rate =
+      min_of(1.0 / clamp(reaction, SIDE_BY_SIDE_HORIZON * horizon, horizon), polite_rate);
+  const real own2 = length2(velocity_in(own)),
+             per_cruise2 = 1.0 / max_of(square(0.9 * top), 1e-100);
+  const real squeeze = SQUEEZE * s.margin;
   const real own_vx = own.vx, own_vy = own.vy, own_size = own.radius + s.margin;
   const i64 own_returns = own.flags & 1 << RETURNS, polite = 1 << SETTLED | 1 << RECIPROCATES;
   i64 contested = 0;
@@ -152,11 +161,14 @@ FN bool add_half_planes(Neighborhood& nearby, Vec wanted, real horizon) {
     }
   const auto add = [&](int k) {
     const bool gives_way = (flags[k] & polite) == polite;
-    const bool evades = flags[k] & 1 << RECIPROCATES,
-               oncoming = own_vx * vx[k] + own_vy * vy[k] < 0;
+    const bool evades = flags[k] & 1 << RECIPROCATES;
+    const bool oncoming = own_vx * vx[k] + own_vy * vy[k] < 0;
     const real own_rate = gives_way ? polite_rate : evades & !oncoming ? following_rate : rate;
-    const HalfPlane plane = orca_half_plane({x[k], y[k]}, {own_vx, own_vy}, {vx[k], vy[k]},
-                                            own_size + radius[k], own_rate, evades ? 0.5 : 1.0);
+    const real halted =
+        max_of(1.0 - min_of(own2, vx[k] * vx[k] + vy[k] * vy[k]) * per_cruise2, 0.0);
+    const real size = own_size + radius[k] - (evades ? squeeze * halted : 0.0);
+    const HalfPlane plane = orca_half_plane({x[k], y[k]}, {own_vx, own_vy}, {vx[k], vy[k]}, size,
+                                            own_rate, evades ? 0.5 : 1.0);
     nearby.planes.set(first + k, plane);
     return (!gives_way | ((flags[k] & own_returns) != 0)) & (plane.violation(wanted) > 0);
   };
@@ -176,7 +188,7 @@ FN Vec by_half_planes(const Neighborhood& nearby, Vec wanted, real speed, bool c
   // Behind a body that gives way it hardly does, or it would circle a fenced goal for ever.
   const real blocked = clamp(1.0 - dot(best, wanted) / wanted2, 0.0, 1.0);
   if (blocked < 0.1) return best;
-  const real bearing = (contested ? 2.3 : 0.15) * (blocked - 0.1) / 0.9;
+  const real bearing = (contested ? 2.35 : 0.1) * (blocked - 0.1) / 0.9;
   const Vec turned = rotate(wanted, direction(-bearing));
   const Vec aside = solve(nearby.planes, count, nearby.walls, speed, turned);
   if (nearby.walls == 0) return aside;

@@ -3,12 +3,12 @@
 #include "avoidance/preferred_velocity.hpp"
 
 #define EACH_WAYPOINT(POINT) POINT(0) POINT(1) POINT(2) POINT(3) POINT(4) POINT(5) POINT(6) POINT(7)
-#define EACH_ITINERARY_FIELD(FIELD)                                                     \
-  FIELD(stamp)                                                                          \
-  FIELD(since)                                                                          \
-  FIELD(goal_x)                                                                         \
-  FIELD(goal_y) FIELD(lowest) FIELD(purpose) FIELD(rank) FIELD(plan_at) FIELD(failures) \
-      FIELD(legs) FIELD(kinds)
+#define EACH_ITINERARY_FIELD(FIELD) \
+  FIELD(stamp)                      \
+  FIELD(since)                      \
+  FIELD(goal_x)                     \
+  FIELD(goal_y)                     \
+  FIELD(lowest) FIELD(purpose) FIELD(rank) FIELD(plan_at) FIELD(failures) FIELD(legs) FIELD(kinds)
 
 // The columns of WaypointState that change seldom.
 struct Itinerary {
@@ -76,7 +76,8 @@ FN bool is_slow(const Sim& s, i64 i) { return speed_of(s, s.now, i) <= 0.2 * s.m
 
 // Whether an agent that is slow has arrived, or has been held up for some checks.
 FN bool stays(const Sim& s, i64 j) {
-  return s.now.waypoints.stalls[j] > 3 || distance_to_goal(s, j, position(s.now, j)) <= s.model.goal_tolerance[j];
+  return s.now.waypoints.stalls[j] > 3 ||
+         distance_to_goal(s, j, position(s.now, j)) <= s.model.goal_tolerance[j];
 }
 
 // A body that stands still, and will not make way for agent i.

@@ -92,11 +92,15 @@ struct Obstacles {
 
   FN void add_body(const Sim& s, i64 i, i64 j, Vec place, Outlook outlook) {
     const bool yields = makes_way_for(s, j, i);
-    const bool stands = !yields ? is_parked(s, j, i) : is_slow(s, j) && (outlook.held_up || stays(s, j));
+    const bool stands =
+        !yields ? is_parked(s, j, i) : is_slow(s, j) && (outlook.held_up || stays(s, j));
     if (!stands && !outlook.traffic) return;
     const Vec p = position(s.now, j);
     const bool soft = yields && s.now.waypoints.rank[j] < outlook.rank;
-    const i64 kind = !stands ? Capsule::MOVING : !soft ? Capsule::HARD : outlook.held_up ? Capsule::SOFT : Capsule::PLIANT;
+    const i64 kind = !stands           ? Capsule::MOVING
+                     : !soft           ? Capsule::HARD
+                     : outlook.held_up ? Capsule::SOFT
+                                       : Capsule::PLIANT;
     if (stands && !has_corners(s, j))
       return add({{p, p}, s.model.radius[j], kind, {0, 0}, s.margin, 0}, place);
     const Sweep body = body_at(s, j, p, direction(s.now.theta[j]));
@@ -202,7 +206,8 @@ struct Obstacles {
       if (length2(off) >= square(matters + obstacle.radius)) continue;
       const real clearance = obstacle.distance_from(way);
       if (obstacle.kind == Capsule::PLIANT) {
-        displaces |= clearance < 0.5 * (left + right) + obstacle.margin && obstacle.distance_from(way.b) < obstacle.distance_from(way.a) + 0.5 * distance;
+        displaces |= clearance < 0.5 * (left + right) + obstacle.margin &&
+                     obstacle.distance_from(way.b) < obstacle.distance_from(way.a) + 0.5 * distance;
         continue;
       }
       const bool beside = off.y - obstacle.radius >= (a.y > 0 ? left : right);

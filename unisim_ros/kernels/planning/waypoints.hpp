@@ -264,8 +264,9 @@ struct plan_paths : PerElement<plan_paths> {
     // there is none, a footprint still needs a path as far as the first of the others.
     const int attempts = need == CROWDED ? 1 : has_corners(s, i) ? 3 : 2;
     for (int attempt = 0; attempt < attempts; ++attempt) {
-      const Outlook outlook = {attempt < 2, attempt == 0 && s.walls.count > 0, attempt == 0,
-                               need == STALLED, need == STALLED && path.failures % 4 == 3, ANY_RANK};
+      const Outlook outlook = {
+          attempt < 2,     attempt == 0 && s.walls.count > 0,         attempt == 0,
+          need == STALLED, need == STALLED && path.failures % 4 == 3, ANY_RANK};
       const int poses = need == CROWDED ? FOR_CROWD : attempt == 0 ? FOR_DETOUR : FOR_GOAL;
       Search search(s, i, space, outlook, false, poses);
       const Search::Outcome outcome = search.run(path.lowest - HORIZON * radius);
@@ -314,8 +315,8 @@ struct plan_paths : PerElement<plan_paths> {
     if (space.claims.rank == 0) return;
     // With no way out but past those that outrank it, it goes first and they back off.
     for (int attempt = 0; attempt < 2; ++attempt) {
-      const Outlook outlook = {true, false, true, true, false,
-                               attempt == 0 ? space.claims.rank : ANY_RANK};
+      const Outlook outlook = {true, false, true,
+                               true, false, attempt == 0 ? space.claims.rank : ANY_RANK};
       Search search(s, i, space, outlook, true, FOR_REFUGE);
       const Search::Outcome outcome = search.run(0);
       if (!outcome.found) continue;
