@@ -29,7 +29,7 @@ SCENE = {
     ],
 }
 # Stored recordings replay only while these hold. If they change, so must ARITHMETIC_VERSION.
-EXPECTED = {3: ("7e9c877b1f2432c3cf0169b2e3be0c74", "930c78cbf6826307")}
+EXPECTED = {3: ("f316324beb046a339cc8c7441329b12f", "b528aae665b295ea")}
 
 BACKENDS = {
     "1 thread": lambda: CpuBackend(1),

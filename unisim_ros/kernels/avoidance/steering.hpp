@@ -177,7 +177,8 @@ FN bool add_half_planes(Neighborhood& nearby, Vec wanted, real horizon) {
   return s.any_footprint ? refine_half_planes(nearby, wanted, rate, polite_rate) : contested != 0;
 }
 
-FN Vec by_half_planes(const Neighborhood& nearby, Vec wanted, real speed, bool contested) {
+FN Vec by_half_planes(const Neighborhood& nearby, Vec wanted, real speed, bool contested,
+                      real most_bearing) {
   const Body& own = nearby.own;
   const int count = nearby.walls + nearby.neighbor_count;
   const Vec best = solve(nearby.planes, count, nearby.walls, speed, wanted);
@@ -188,7 +189,7 @@ FN Vec by_half_planes(const Neighborhood& nearby, Vec wanted, real speed, bool c
   // Behind a body that gives way it hardly does, or it would circle a fenced goal for ever.
   const real blocked = clamp(1.0 - dot(best, wanted) / wanted2, 0.0, 1.0);
   if (blocked < 0.1) return best;
-  const real bearing = (contested ? 2.35 : 0.1) * (blocked - 0.1) / 0.9;
+  const real bearing = (contested ? most_bearing : 0.1) * (blocked - 0.1) / 0.9;
   const Vec turned = rotate(wanted, direction(-bearing));
   const Vec aside = solve(nearby.planes, count, nearby.walls, speed, turned);
   if (nearby.walls == 0) return aside;
@@ -201,11 +202,12 @@ FN Vec by_half_planes(const Neighborhood& nearby, Vec wanted, real speed, bool c
 struct Steering {
   Vec preferred_velocity, velocity;
   real speed;
-  bool contested;
+  bool contested, to_goal;
 
   FN void aim(Neighborhood& nearby, const PreferredMotion& preferred, bool filtered, i64 use) {
     const Sim& s = nearby.s;
     const i64 i = nearby.row;
+    to_goal = preferred.to_goal;
     velocity = preferred_velocity =
         filtered ? velocity_for(s, i, preferred.twist) : preferred_velocity_in(nearby.own);
     speed = preferred.twist.lateral != 0 ? length(preferred_velocity)
@@ -231,7 +233,8 @@ struct Steering {
 
   FN void evade(const Neighborhood& nearby) {
     if (nearby.s.method == VO) velocity = by_sampling(nearby, velocity, speed);
-    if (nearby.s.method == ORCA) velocity = by_half_planes(nearby, velocity, speed, contested);
+    if (nearby.s.method == ORCA)
+      velocity = by_half_planes(nearby, velocity, speed, contested, to_goal ? 2.35 : 1.9);
   }
 
   FN Twist twist(const Neighborhood& nearby, const PreferredMotion& preferred, Cause& cause) const {

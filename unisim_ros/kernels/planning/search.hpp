@@ -194,7 +194,7 @@ struct Search {
     return true;
   }
 
-  enum Family { LATTICE, STRAIGHT, GATE, TURNING_PLACE, END, WAY_OUT, VEERING };
+  enum Family { EDGING = -1, LATTICE, STRAIGHT, GATE, TURNING_PLACE, END, WAY_OUT, VEERING };
 
   FN void try_lattice(i32 k, real step) {
     const Vec origin = space.poses[0].at, from = (place - origin) * (1.0 / step);
@@ -218,10 +218,19 @@ struct Search {
       // It lines up where it has room to turn, or failing that where it is.
       const Vec end = ahead < 0.5 * pitch ? middle + axis * pitch : middle;
       const real backs[3] = {1.3 * cover + 2.0 * ROOM, cover + ROOM, ahead};
+      bool lined_up = false;
       for (const real back : backs) {
         const Vec entry = middle - axis * back;
         if (back > ahead + cover && back != ahead) continue;
-        if (reach(k, length(entry - place) < 1e-3 * cover ? nullptr : &entry, end, GATE)) break;
+        if ((lined_up =
+                 reach(k, length(entry - place) < 1e-3 * cover ? nullptr : &entry, end, GATE)))
+          break;
+      }
+      // With no room for that, it edges toward the line.
+      const real aside = cross(axis, middle - place);
+      for (real share = 0.5; !lined_up && ahead > cover && share > 0.1; share *= 0.5) {
+        const int family = EDGING - exponent_of(1.0 + square((1.0 - share) * aside / LEAST_GAP));
+        lined_up = reach(k, nullptr, place + rotate({1.5 * pitch, share * aside}, axis), family);
       }
     }
   }
