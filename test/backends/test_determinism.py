@@ -29,7 +29,7 @@ SCENE = {
     ],
 }
 # Stored recordings replay only while these hold. If they change, so must ARITHMETIC_VERSION.
-EXPECTED = {3: ("f316324beb046a339cc8c7441329b12f", "b528aae665b295ea")}
+EXPECTED = {3: ("be1ed90ddd716bb2a398f822db879687", "3369e843e2637f9e")}
 
 BACKENDS = {
     "1 thread": lambda: CpuBackend(1),

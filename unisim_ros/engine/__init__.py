@@ -12,8 +12,8 @@ from unisim_ros.engine.device.batch import MAX_WORLD_ID
 from unisim_ros.engine.device.transfers import received
 from unisim_ros.engine.features import INPUT_TYPES, PARAMETER_KEYS
 from unisim_ros.engine.fleet.plans import FleetPlan
-from unisim_ros.engine.maps.drawing import DOOR_COLOURS, ZONE_COLOURS, door_lines, zone_lines
 from unisim_ros.engine.goal_task import GoalRules, GoalTask
+from unisim_ros.engine.maps.drawing import DOOR_COLOURS, ZONE_COLOURS, door_lines, zone_lines
 from unisim_ros.engine.models.feature import DivergenceWarning, divergence_message
 from unisim_ros.engine.placement import place
 from unisim_ros.engine.progress.feature import GoalWarning

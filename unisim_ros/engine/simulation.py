@@ -21,9 +21,9 @@ from unisim_ros.engine.common.enums import EncounterFlag, EventKind
 from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.device import events
 from unisim_ros.engine.device.batch import Batch
+from unisim_ros.engine.device.transfers import received
 from unisim_ros.engine.doors.handlers import close_waiting_doors
 from unisim_ros.engine.doors.inputs import SetDoor
-from unisim_ros.engine.device.transfers import received
 from unisim_ros.engine.faults import active
 from unisim_ros.engine.faults import inputs as fault_inputs
 from unisim_ros.engine.features import FEATURES, SENSORS, apply_input

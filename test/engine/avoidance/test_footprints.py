@@ -130,3 +130,11 @@ def test_suggestions_bring_a_commanded_footprint_through_as_the_driver_does():
         fed.command(fed.suggest())
         fed.step(), driven.step()
     assert (fed.goals_reached, fed.state.x[0]) == (1, driven.state.x[0])
+
+
+@pytest.mark.parametrize(("walls", "others"), [(two_rooms([(0, 0.72)]), []), ([], [{"y": 0.67}])])
+def test_a_discs_safe_command_passes_unchanged_too(walls, others):
+    disc = {"x": -3, "radius": 0.35, "driver": "filter", "command": [1, 0]}
+    sim = among("cpu", [disc, *others], walls=walls)
+    assert len(of_kind(sim.step(50), "intervention")) == 0
+    assert sim.state.x[0] == pytest.approx(2)

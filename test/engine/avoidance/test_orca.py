@@ -267,3 +267,9 @@ class TestDegenerateInput:
         suggested = sim.suggest()
         assert np.isfinite(suggested).all()
         assert suggested[0, 0] == suggested[1, 1] == 0 and not suggested[2].any()
+
+
+@pytest.mark.parametrize("dt", [0.05, 0.1])
+def test_two_blocks_of_50_swap_sides_in_30_s(dt):
+    sim = simulation(scenes.blocks(), dt=dt)
+    assert (scenes.run_home(sim, 30)[0], sim.collision_count) == (100, 0)

@@ -147,7 +147,7 @@ NOINLINE_FN Bound footprint_bound(const Sim& s, i64 i, i64 j, Vec apart) {
   return first ? bounds.a : bounds.b;
 }
 
-// Its bound toward a wall, which is given relative to its centre.
+// Its bound toward a wall, which is given relative to its centre. It serves a filtered disc too.
 NOINLINE_FN Bound footprint_bound(const Sim& s, i64 i, Segment wall) {
   const auto touching = [&] {
     const real ends[4] = {wall.a.x, wall.a.y, wall.b.x, wall.b.y};

@@ -63,17 +63,19 @@ struct Choice {
     steers = !filtered || (!brake_only && moves(twist));
   }
 
-  // A footprint's command that touches nothing needs no steering, and nor does a tight leg.
-  FN void spare_steering(const Neighborhood& nearby, i64 use) {
+  FN void follow_tight_leg(const Neighborhood& nearby, i64 use) {
     const Sim& s = nearby.s;
-    if (!steers) return;
-    if (filtered) {
-      steers = !(has_corners(s, row) && stays_clear(nearby, twist));
-    } else if (preferred.to_goal && on_tight_leg(s, use, row)) {
-      const real speed = speed_behind_others(nearby, length(preferred_velocity_in(nearby.own)));
-      twist = twist_on_tight_leg(s, row, {nearby.own.heading_x, nearby.own.heading_y}, speed);
-      steers = false;
-    }
+    if (!steers || !preferred.to_goal || !on_tight_leg(s, use, row)) return;
+    const real speed = speed_behind_others(nearby, length(preferred_velocity_in(nearby.own)));
+    twist = twist_on_tight_leg(s, row, {nearby.own.heading_x, nearby.own.heading_y}, speed);
+    steers = false;
+  }
+
+  // Steering keeps a margin, but the filter passes any command that touches nothing.
+  FN void take_steering(const Neighborhood& nearby) {
+    const Twist steered = steering.twist(nearby, preferred, cause);
+    if (filtered && cause == STEERED && stays_clear(nearby, twist)) cause = NO_CAUSE;
+    else twist = steered;
   }
 
   // It keeps its turn rate, so that it swings no wider.
@@ -130,14 +132,13 @@ struct choose_velocities {
   }
 
   static FN void choose(const Sim& s, i64 use, Neighborhood* nearby, Choice* choices, int count) {
-    for (int k = 0; k < count; ++k) choices[k].spare_steering(nearby[k], use);
+    for (int k = 0; k < count; ++k) choices[k].follow_tight_leg(nearby[k], use);
     for (int k = 0; k < count; ++k)
       if (Choice& c = choices[k]; c.steers) c.steering.aim(nearby[k], c.preferred, c.filtered, use);
     for (int k = 0; k < count; ++k)
       if (Choice& c = choices[k]; c.steers) c.steering.evade(nearby[k]);
     for (int k = 0; k < count; ++k)
-      if (Choice& c = choices[k]; c.steers)
-        c.twist = c.steering.twist(nearby[k], c.preferred, c.cause);
+      if (Choice& c = choices[k]; c.steers) c.take_steering(nearby[k]);
     for (int k = 0; k < count; ++k) {
       Choice& c = choices[k];
       c.limit(nearby[k]);

@@ -67,37 +67,57 @@ NOINLINE_FN Twist making_room_to_turn(const SafetyFilter& filter, Twist twist, V
   return {forward ? max_of(pace, twist.v) : -pace, twist.omega};
 }
 
-// Whether holding a twist touches no wall within their horizon, and no neighbour within its own.
+// An agent's path if it holds a twist, in a few straight pieces.
+struct Rollout {
+  static constexpr int PIECES = 8;
+  const Neighborhood& nearby;
+  const real turn, time;  // of one piece
+  Vec point[PIECES + 1];
+
+  FN Rollout(const Neighborhood& around, Twist twist, real horizon)
+      : nearby(around), turn(twist.omega * horizon / PIECES), time(horizon / PIECES) {
+    const Vector2<real> along = chord_by(EXACT, nearby.s.now.theta[nearby.row], turn);
+    const Vec turning = direction(turn);
+    Vec step = rotate({twist.v, twist.lateral}, {along.x, along.y}) * time;
+    point[0] = {0, 0};
+    for (int k = 0; k < PIECES; ++k) point[k + 1] = point[k] + step, step = rotate(step, turning);
+  }
+
+  // Whether it misses a body that keeps its velocity, and lies within `radius` of a segment.
+  FN bool misses(const Sweep& other, Segment core, real radius, Vec velocity) const {
+    const Sim& s = nearby.s;
+    for (int k = 0; k < PIECES; ++k) {
+      const Vec from = point[k] - velocity * (k * time);
+      const Vec way = point[k + 1] - point[k] - velocity * time;
+      const real near = nearby.own.radius + radius + SAFETY_GAP + length(way);
+      if (length2(vector_to(core, from)) > near * near) continue;
+      const Sweep body =
+          body_at(s, nearby.row, from, direction(s.now.theta[nearby.row] + k * turn));
+      if (!clear_by(moved_by(body.turning(turn), way), other, MIN_CLEARANCE)) return false;
+    }
+    return true;
+  }
+};
+
+// Whether holding a twist touches no neighbour within the horizon, and no wall within theirs.
 NOINLINE_FN bool stays_clear(const Neighborhood& nearby, Twist twist) {
-  constexpr int PIECES = 8;
   const Sim& s = nearby.s;
-  const real theta = s.now.theta[nearby.row];
-  // The part of its path from one time to the next, as it is seen from a body of this velocity.
-  const auto piece = [&](int k, real horizon, Vec velocity) {
-    const real time = horizon / PIECES;
-    const auto at = [&](real t) {
-      const Vector2<real> along = chord_by(EXACT, theta, twist.omega * t);
-      return (rotate({twist.v, twist.lateral}, {along.x, along.y}) - velocity) * t;
-    };
-    const Sweep body =
-        body_at(s, nearby.row, at(k * time), direction(theta + twist.omega * k * time));
-    return moved_by(body.turning(twist.omega * time), at((k + 1) * time) - body.start);
-  };
-  bool clear = true;
-  const real horizon = max_of(WALL_HORIZON, s.dt);
-  const real reach = nearby.own.radius + length({twist.v, twist.lateral}) * horizon;
-  visit_solids(s, nearby.row, nearby.p, reach + SAFETY_GAP, [&](i64 w, Vec) {
-    const Segment wall = wall_at(s, w);
-    for (int k = 0; k < PIECES && clear; ++k)
-      clear = clear_by(piece(k, horizon, {0, 0}), sweep_of({wall.a - nearby.p, wall.b - nearby.p}),
-                       MIN_CLEARANCE);
-  });
-  for (int n = 0; n < nearby.neighbor_count && clear; ++n) {
+  const Rollout among_bodies(nearby, twist, s.horizon);
+  for (int n = 0; n < nearby.neighbor_count; ++n) {
     const Body& other = s.neighbors.body[nearby.neighbor[n]];
     const Sweep body = body_in_slot(nearby, nearby.neighbor[n]);
-    for (int k = 0; k < PIECES && clear; ++k)
-      clear = clear_by(piece(k, s.horizon, {other.vx, other.vy}), body, MIN_CLEARANCE);
+    if (!among_bodies.misses(body, {body.start, body.start}, other.radius, {other.vx, other.vy}))
+      return false;
   }
+  if (s.walls.count == 0) return true;
+  const real horizon = max_of(WALL_HORIZON, s.dt);
+  const real reach = nearby.own.radius + length({twist.v, twist.lateral}) * horizon;
+  const Rollout among_walls(nearby, twist, horizon);
+  bool clear = true;
+  visit_solids(s, nearby.row, nearby.p, reach + SAFETY_GAP, [&](i64 w, Vec) {
+    const Segment wall = {wall_at(s, w).a - nearby.p, wall_at(s, w).b - nearby.p};
+    clear = clear && among_walls.misses(sweep_of(wall), wall, 0, {0, 0});
+  });
   return clear;
 }
 
