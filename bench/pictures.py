@@ -10,21 +10,12 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from bench.report import table
+from bench.report import cpu_seconds, table
 
 AGENTS, SECONDS, ROUNDS = 30, 300, 3
 MAP = Path(__file__).parents[1] / "config" / "scenarios" / "maps" / "warehouse.yaml"
 FOOTPRINT = [[0.3, 0.2], [-0.3, 0.2], [-0.3, -0.2], [0.3, -0.2]]
 SPEEDS = {"most arrive within a minute": 1.0, "so slow that they keep moving": 0.04}
-
-
-def cpu_seconds(*words: object) -> float:
-    """Of the command `unisim`, from its start to its end."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [sys.executable, "-m", "unisim_ros.cli", *map(str, words)]
-    subprocess.run(command, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def measure(speed: float) -> list[float]:

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from bench.report import table
+import tempfile
+from pathlib import Path
+from bench.report import cpu_seconds, table
 from testbed.data import PUBLIC_DATA
 from testbed.racing import (
     SAMPLE_RANGES,
@@ -24,6 +26,7 @@ from testbed.racing import (
 )
 from unisim_ros.engine.racing.inputs import Rain
 
+RIVAL = Path(__file__).parents[1] / "examples" / "rival.yaml"
 TRACKS = PUBLIC_DATA / "tracks"
 
 
@@ -82,7 +85,20 @@ def speed(track: Path, count: int = 1000, seconds: float = 60.0) -> list[Any]:
     return [track.stem, f"{factor:.1f}x", pace, sim.collision_count]
 
 
+def plugin_sweep(races: int = 10) -> None:
+    """The README's command, for fewer seeds. Its start is counted once in the estimate."""
+    with tempfile.TemporaryDirectory() as scratch:
+        one, all_of_them = (
+            cpu_seconds("sweep", RIVAL, "--seeds", seeds, "--workers", 1, "-o", f"{scratch}/{seeds}")
+            for seeds in (1, races + 1)
+        )
+    each = (all_of_them - one) / races
+    header = ["a race, s of CPU time", "100 races on two cores, s"]
+    table("A sweep of examples/rival.yaml", header, [[each, one + 49 * each]])
+
+
 def run() -> None:
+    plugin_sweep()
     circuits()
     forecasts()
     pit_stops()

@@ -7,6 +7,7 @@ from pytest import approx
 from test.engine.racing.scenes import RADIUS, events_until_over, race, ring
 from testbed import racing
 from unisim_ros import Scenario, Simulation
+from unisim_ros.engine.common.arithmetic import atan2, wrap
 from unisim_ros.engine.racing.inputs import PitStop
 
 LAP = 2 * np.pi * RADIUS
@@ -76,6 +77,20 @@ def test_an_entrant_that_stands_still_retires_so_the_race_ends():
     forecast = sim.forecast()
     assert sim.race_over() and forecast.win_probability.tolist() == [1, 0]
     assert forecast.expected_finish_time == approx(sim.leaderboard().finish_time, nan_ok=True)
+
+
+@pytest.mark.parametrize("worlds", [None, 2])
+def test_the_track_view_has_the_bits_of_the_centre_line(worlds):
+    sim = racing.race(racing.SAMPLE_TRACK, count=6, worlds=worlds)
+    sim.step(300)
+    line, ahead = sim.scenario.track.line, np.append(np.linspace(-3e3, 3e3, 41), 0)
+    view = sim.track_view(ahead)
+    spots = line.at(view.along[..., None] + ahead)
+    headings = atan2(spots.tangent_y, spots.tangent_x)
+    for name in ("x", "y", "curvature", "left", "right"):
+        assert getattr(view, name).tolist() == getattr(spots, name).tolist()
+    assert view.heading.tolist() == headings.tolist()
+    assert view.heading_error.tolist() == wrap(sim.state.theta - headings[..., -1]).tolist()
 
 
 def test_the_track_view_is_that_of_the_circle():

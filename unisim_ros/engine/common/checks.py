@@ -72,6 +72,6 @@ def id_array(values: Any, name: str = "ids") -> Ints:
         array = np.asarray(values)
     except ValueError:  # rows of unequal length
         array = np.asarray(None)
-    if array.size and (array.dtype.kind not in "iu" or array.max() >= 2**63):
+    if array.size and (kind := array.dtype.kind) != "i" and (kind != "u" or array.max() >= 2**63):
         raise InputError(f"{name} must be whole numbers that fit 64 bits")
     return array.astype(np.int64, copy=False)

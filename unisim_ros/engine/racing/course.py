@@ -6,6 +6,7 @@ track's, so one distance along names a place on both.
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ class Course:
     def __init__(self, scene: Scene) -> None:
         assert scene.scenario.track is not None
         self.line = line = scene.scenario.track.line
+        self.packed_stations = np.array(line.stations).tobytes()
         self.width = float(np.median(line.stations.left + line.stations.right))
         guide, metres = _guide(line, SMOOTHING * self.width)
         self.guide: NDArray[Any] = np.zeros(line.segments + 1, layout.BUFFERS["race.guide"])
@@ -61,8 +63,9 @@ class Course:
 
     def holds(self, along: Floats, offset: Floats) -> NDArray[np.bool_]:
         """Whether these places are on the track."""
-        k = np.clip((along / self.line.spacing).astype(np.int64), 0, self.line.segments - 1)
-        return (offset <= self.line.stations.left[k]) & (offset >= -self.line.stations.right[k])
+        k, stations = (along / self.line.spacing).astype(np.int64), self.line.stations
+        left, right = (side[:-1].take(k, mode="clip") for side in (stations.left, stations.right))
+        return (offset <= left) & (offset >= -right)
 
 
 def _blurred(values: Floats, passes: int) -> Floats:
@@ -91,6 +94,7 @@ def _guide(line: Line, reach: float) -> tuple[Spot, Floats]:
     return Spot(points[0], points[1], tangent[0], tangent[1], curvature, *widths), metres
 
 
+@lru_cache(maxsize=4)  # a sweep's runs share their track
 def _bridges(line: Line, width: float) -> Floats:
     """Each station's height. Of two parts that cross, the later is on top."""
     count = min(line.segments, _CROSSING_POINTS)

@@ -12,5 +12,5 @@ from unisim_ros.scenario.schema.models import GRAVITY
 
 def traction(world: World) -> Floats:
     """(worlds, agents): the acceleration that each one's tyres can give on plain ground, m/s^2."""
-    rain = np.clip(world.batch.columns["rain"], 0, 1)[:, None]
+    rain = np.minimum(np.maximum(world.batch.columns["rain"], 0), 1)[:, None]
     return np.asarray(world.read("race.grip") * GRAVITY * (1.0 - RAIN_GRIP_LOSS * rain))

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from unisim_ros.backends import observations
 from unisim_ros.engine.common import checks
-from unisim_ros.engine.common.arithmetic import Floats, Ints, atan2, wrap
+from unisim_ros.engine.common.arithmetic import Floats, Ints
 from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.racing import forces
 from unisim_ros.engine.racing.course import Course
@@ -48,9 +49,9 @@ class TrackView:
 
 
 def track_view(
-    world: World, ahead: ArrayLike | None = None, rows: tuple[Ints, Ints] | None = None
+    world: World, ahead: ArrayLike | None = None, rows: Ints | None = None
 ) -> TrackView:
-    """With `rows`, which are worlds and indices in id order, it has one axis for just those."""
+    """With `rows`, which are flat indices of (worlds, agents), it has one axis for just those."""
     agents, scenario = world.agents, world.scene.scenario
     if not (agents.has("race") and scenario.track and scenario.track.closed):
         raise InputError("there is no race: that needs a closed track and a racer")
@@ -62,29 +63,31 @@ def track_view(
         or not (abs(distances) <= checks.LARGEST).all()
     ):
         raise InputError(f"ahead must be a list of at most {MAX_AHEAD:,} finite distances")
-    some = rows or ...
+
+    def own(values: NDArray[Any]) -> NDArray[Any]:
+        return values if rows is None else values.take(rows)
 
     def read(name: str) -> NDArray[Any]:
-        return world.read(name)[some]
+        return own(world.read(name))
 
-    x, y, along, offset = map(read, ("x", "y", "road.along", "road.offset"))
-    spots = course.line.at(along[..., None] + np.append(distances, 0.0))
-    headings, laps = atan2(spots.tangent_y, spots.tangent_x), read("race.laps")
-    seen = {
-        name: getattr(spots, name)[..., :-1] for name in ("x", "y", "curvature", "left", "right")
-    }
+    line, grip = course.line, own(forces.traction(world))
+    along, offset, laps = read("road.along"), read("road.offset"), read("race.laps")
+    if scenario.terrain:
+        grip = grip * grip_at(scenario.terrain, read("x"), read("y"))
+    seen, heading_error = observations.track_ahead(
+        course.packed_stations, line.segments, line.length, along, read("theta"), distances
+    )
     columns = {
         "along": along,
         "progress": read("race.progress") * read("race.entrant"),
         "offset": offset,
-        "heading_error": wrap(read("theta") - headings[..., -1]),
+        "heading_error": heading_error,
         "on_track": course.holds(along, offset),
         "laps": laps,
         "finished": laps >= rules(scenario).laps,
-        "grip": forces.traction(world)[some] * grip_at(scenario.terrain, x, y),
+        "grip": grip,
         "energy": read("race.energy"),
-        "heading": headings[..., :-1],
-        **seen,
+        **dict(zip(("x", "y", "heading", "curvature", "left", "right"), seen)),
     }
     if rows is None:
         columns = {name: world.batch.squeeze(column) for name, column in columns.items()}

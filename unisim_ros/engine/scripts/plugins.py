@@ -33,6 +33,7 @@ class Plugins:
         self._plugins = plugins_of(sim.scenario)
         self._controllers: dict[int, Any] = {}
         self._indices: dict[int, Ints] = {}  # of each plugin's agents
+        self._periods: dict[int, int] = {}  # of those plugins, in steps
         self._agents: object = None
         self._batch = world.batch
 
@@ -46,9 +47,9 @@ class Plugins:
             return None
         now, failed = self._world.episode_steps, self._failed()
         waits = [
-            int((period - now[working] % period).min())
-            for number in self._indices
-            if (working := failed[:, number] == 0).any() and (period := self._period(number))
+            period - int((working % period).max())
+            for number, period in self._periods.items()
+            if len(working := now[failed[:, number] == 0])
         ]
         return min(waits, default=None)
 
@@ -62,10 +63,11 @@ class Plugins:
         until, failed = world.read("command_until"), self._failed()
         for number, indices in self._indices.items():
             # An answer lasts until the next is due, unless another command has replaced it.
-            ends = period_ends(world, self._period(number))
-            due = (until[:, indices] != ends[:, None]).any(axis=1) & (failed[:, number] == 0)
-            if due.any():
-                self._call(number, np.flatnonzero(due), indices)
+            ends = period_ends(world, self._periods[number])
+            if np.count_nonzero(replaced := until.take(indices, axis=1) != ends[:, None]):
+                (due,) = (replaced.any(axis=1) & (failed[:, number] == 0)).nonzero()
+                if len(due):
+                    self._call(number, due, indices)
 
     def _groups(self) -> dict[int, Ints]:
         if (agents := self._world.agents) is not self._agents:
@@ -83,6 +85,7 @@ class Plugins:
                 )[agents.spec_rows]
                 used = np.unique(numbers[numbers >= 0]).tolist()
                 self._indices = {k: np.flatnonzero(numbers == k) for k in used}
+            self._periods = {number: self._period(number) for number in self._indices}
         return self._indices
 
     def _failed(self) -> Ints:
@@ -103,7 +106,7 @@ class Plugins:
         return self._controllers[number]
 
     def _call(self, number: int, worlds: Ints, indices: Ints) -> None:
-        sim, plugin, period = self._sim, self._plugins[number], self._period(number)
+        sim, plugin, period = self._sim, self._plugins[number], self._periods[number]
         ids = sim.agents.ids[indices]
         try:
             controller = self._controller(number)
@@ -114,15 +117,17 @@ class Plugins:
         except PluginError as error:
             self._fail(number, ids, worlds, error)
             return
+        if np.isfinite(rows).all():
+            sim.apply(Steer(*_pairs(ids, worlds), rows, raw, period))
+            return
         rows = rows.reshape(len(worlds), len(ids), -1)
         finite: Any = np.isfinite(rows).all(axis=2)
         if (sound := finite.all(axis=1)).any():
             kept = rows[sound].reshape(-1, rows.shape[2])
             sim.apply(Steer(*_pairs(ids, worlds[sound]), kept, raw, period))
-        if not sound.all():
-            name = sim.agents.name_of(ids[np.nonzero(~finite)[1][0]])
-            cause = failure(plugin, f"returned NaN or infinity for {name}")
-            self._fail(number, ids, worlds[~sound], cause)
+        name = sim.agents.name_of(ids[np.nonzero(~finite)[1][0]])
+        cause = failure(plugin, f"returned NaN or infinity for {name}")
+        self._fail(number, ids, worlds[~sound], cause)
 
     def _fail(self, number: int, ids: Ints, worlds: Ints, error: PluginError) -> None:
         sim = self._sim
@@ -158,7 +163,7 @@ def _answer(plugin: Plugin, controller: Any, view: View, least: int) -> Floats:
 
 
 def _pairs(ids: Ints, worlds: Ints) -> tuple[Ints, Ints]:
-    return np.tile(ids, len(worlds)), np.repeat(worlds, len(ids))
+    return ids[None].repeat(len(worlds), axis=0).ravel(), worlds.repeat(len(ids))
 
 
 def _listed(first: list[str], count: int) -> str:

@@ -38,6 +38,7 @@ _TIMING = np.dtype(
         ("listens", "?"),  # it looks at the events after each step
     ]
 )
+_DECIDE_AGES = ("start", "triggers.ready", "triggers.due", "triggers.fired")  # the worlds' columns
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,9 @@ class Triggers:
         self._sim, self._world, self._report_failure = sim, world, report_failure
         self.scripts: list[_Script] = []
         self._numbers: dict[str, int] = {}
+        self._ages_key: object = None
+        self._ages = (0, 0)
+        self._listening = False
         self._timing = np.array(
             [self._register(_Script(t)) for t in sim.scenario.triggers], _TIMING
         )
@@ -84,16 +88,29 @@ class Triggers:
         return number
 
     def steps_to_wait(self) -> int | None:
-        state, timing, now = self._state(), self._timing, self._world.episode_steps[:, None]
-        ready = np.where(state.ready == NEVER, 0, state.ready)  # it watches for a lapse
-        waits = np.where(self._waiting(state), np.maximum(timing["start"], ready), NEVER)
-        waits = np.where(state.due > 0, state.due - 1, waits)
-        # An event counts if its step ends at that time, and the run must hold no earlier ones.
-        least = int((waits - timing["listens"] - now)[waits < NEVER].min(initial=NEVER))
-        return None if least == NEVER else max(least, 1)
+        due = self._ages_due()[0]
+        return None if due == NEVER else max(due - self._world.age, 1)
+
+    def _ages_due(self) -> tuple[int, int]:
+        """The first age at which the host is needed, and the first at which `before_steps` is."""
+        columns = self._world.batch.columns
+        key = len(self.scripts), *(columns[n].tobytes() for n in _DECIDE_AGES if n in columns)
+        if key != self._ages_key:
+            state, timing = self._state(), self._timing
+            ready = np.where(state.ready == NEVER, 0, state.ready)  # it watches for a lapse
+            waits = np.where(self._waiting(state), np.maximum(timing["start"], ready), NEVER)
+            waits = np.where(state.due > 0, state.due - 1, waits)
+            ages, some = waits + columns["start"][:, None], waits < NEVER
+            # An event counts if its step ends at that time, and the run must hold no earlier ones.
+            needed = (ages - timing["listens"])[some].min(initial=NEVER)
+            busy = ages[some & ((state.due > 0) | ~timing["listens"])].min(initial=NEVER)
+            self._ages_key, self._ages = key, (int(needed), int(busy))
+        return self._ages
 
     def before_steps(self) -> None:
         """One pass in order, so that a trigger can follow an earlier one at once."""
+        if self._world.age < self._ages_due()[1]:
+            return
         done = 0
         while len(busy := np.flatnonzero(self._busy()[done:])):
             for number in (done + busy).tolist():
@@ -104,7 +121,7 @@ class Triggers:
                     break  # which may have made others busy
 
     def after_steps(self, result: StepResult) -> None:
-        if not self._timing["listens"].any() or not (len(result.events) or len(result.collisions)):
+        if not (self._listening and (len(result.events) or len(result.collisions))):
             return
         # A world at step 0 has been reset since these events, by a listener.
         taking = self._open(self._state()) & (self._world.episode_steps > 0)[:, None]
@@ -131,6 +148,7 @@ class Triggers:
         if trigger.name:
             self._numbers[trigger.name] = len(self.scripts)
         self.scripts.append(script)
+        self._listening |= bool(when.event)
         watches = not when.event and (when.placed or script.test is not None)
         echoes = not (watches or when.event or trigger.every)
         after = self._numbers[when.after] if when.after else -1

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from unisim_ros.backends import observations
 from unisim_ros.engine.common import checks
 from unisim_ros.engine.common.arithmetic import Floats, Ints, Purpose, sincos, uniform
 from unisim_ros.engine.common.enums import NOBODY
@@ -17,9 +18,8 @@ from unisim_ros.engine.results import State
 from unisim_ros.engine.scripts.host import ScriptHost
 from unisim_ros.engine.world.world import World
 
-PAIRS_AT_ONCE = 1_000_000
-
 _STATE = frozenset(field.name for field in dataclasses.fields(State))
+_PLAIN = frozenset(("x", "y", "motion.z", "theta", "v", "omega", "lateral"))
 
 
 class Neighbors(NamedTuple):
@@ -51,7 +51,9 @@ class View:
         self, sim: ScriptHost, world: World, worlds: Ints, indices: Ints, dt: float
     ) -> None:
         self._sim, self._world, self._draws = sim, world, 0
-        self._rows = np.repeat(worlds, len(indices)), np.tile(indices, len(worlds))
+        self._columns: dict[str, Floats] = {}
+        self._flat = (worlds[:, None] * len(world.agents) + indices).reshape(-1)
+        self._rows = np.divmod(self._flat, len(world.agents))
         self.world: Ints = self._rows[0].copy()
         self.id: Ints = world.agents.ids[self._rows[1]]
         self.time = world.episode_steps[self.world] * sim.dt  # since the episode began
@@ -64,7 +66,19 @@ class View:
     def __getattr__(self, name: str) -> Floats:
         if name not in _STATE:
             raise AttributeError(f"a View has no {name!r}")
-        return self._own(getattr(self._sim.state, name))
+        return self._own(self._column(name))
+
+    def _column(self, name: str) -> Floats:
+        """A field of `State`. Few plugins need more than those that are plain columns."""
+        if name not in self._columns:
+            world = self._world
+            plain = "motion.z" if name == "z" and world.agents.has("motion") else name
+            self._columns[name] = (
+                world.batch.squeeze(world.read(plain))
+                if plain in _PLAIN
+                else getattr(self._sim.state, name)
+            )
+        return self._columns[name]
 
     def parameter(self, key: str) -> Floats:
         """Such as `max_speed`, as it has been drawn or set."""
@@ -77,45 +91,21 @@ class View:
 
     def track(self, ahead: ArrayLike | None = None) -> TrackView:
         """`Simulation.track_view`, for these rows."""
-        return track_view(self._world, ahead, self._rows)
+        return track_view(self._world, ahead, self._flat)
 
     def neighbors(self, count: int = 4) -> Neighbors:
         """The nearest agents. It takes time in proportion to the rows times a world's agents."""
-        (worlds, indices), ids = self._rows, self._world.agents.ids
         count = checks.whole(count, "count", 1, 1000)
-        x, y, z, theta, v, lateral = (
-            self._by_world(getattr(self._sim.state, name))
-            for name in ("x", "y", "z", "theta", "v", "lateral")
-        )
-        nearest = np.repeat(indices[:, None], count, axis=1)  # itself stands for nobody
-        known, stride = min(count, len(ids) - 1), PAIRS_AT_ONCE // len(ids) + 1
-        for start in range(0, len(self), stride):
-            some, own = worlds[start : start + stride], indices[start : start + stride]
-            dx, dy = x[some] - x[some, own, None], y[some] - y[some, own, None]
-            squares = dx * dx + dy * dy
-            squares[np.arange(len(own)), own] = math.inf
-            order = np.argsort(squares, axis=1, kind="stable")
-            nearest[start : start + stride, :known] = order[:, :known]
-        me, them = (worlds[:, None], indices[:, None]), (worlds[:, None], nearest)
-        there, dx, dy = nearest != me[1], x[them] - x[me], y[them] - y[me]
-        (sin, cos), (turn_sin, turn_cos) = sincos(theta[me]), sincos(theta[them] - theta[me])
-        along = offset = np.zeros(nearest.shape)
-        if (track := self.scenario.track) and self._world.agents.has("race"):
-            arc, length = self._world.read("road.along"), track.line.length
-            along = (arc[them] - arc[me] + 0.5 * length) % length - 0.5 * length
-            offset = self._world.read("road.offset")[them]
-        return Neighbors(
-            id=np.where(there, ids[nearest], NOBODY),
-            distance=np.where(there, np.sqrt(dx * dx + dy * dy), math.inf),
-            x=cos * dx + sin * dy,
-            y=cos * dy - sin * dx,
-            z=z[them] - z[me],
-            vx=there * (turn_cos * v[them] - turn_sin * lateral[them]),
-            vy=there * (turn_sin * v[them] + turn_cos * lateral[them]),
-            radius=there * self._world.read("radius")[them],
-            along=there * along,
-            offset=there * offset,
-        )
+        world, track = self._world, self.scenario.track
+        table = np.zeros((9, *world.shape))
+        for row, name in enumerate(("x", "y", "z", "theta", "v", "lateral")):
+            table[row] = self._column(name)
+        table[6], lap = world.read_shared("radius"), 0.0
+        if track and world.agents.has("race"):
+            table[7], table[8] = world.read("road.along"), world.read("road.offset")
+            lap = track.line.length
+        nearest, found = observations.neighbors(table, self._flat, count, lap)
+        return Neighbors(np.where(nearest < 0, NOBODY, world.agents.ids[nearest]), *found)
 
     def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> Floats:
         """A number for each row, from the seed, world, episode, agent, step and draw alone."""
@@ -137,8 +127,5 @@ class View:
         standard = size * sincos(self.uniform(0, math.tau))[0]
         return np.asarray(np.add(mean, np.multiply(deviation, standard)))
 
-    def _by_world(self, values: NDArray[Any]) -> NDArray[Any]:
-        return values[None] if self._world.batch.single else values
-
     def _own(self, values: NDArray[Any]) -> NDArray[Any]:
-        return self._by_world(values)[self._rows]
+        return values[self._flat] if self._world.batch.single else values[self._rows]

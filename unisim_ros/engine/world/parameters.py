@@ -22,8 +22,9 @@ _KINDS = parameters_of(AgentSpec)
 
 
 def _column_of(agents: Agents, key: Any) -> str:
-    known = [key for key, column in agents.parameter_columns.items() if column in agents.constants]
-    if key not in known:
+    columns = agents.parameter_columns
+    if not (isinstance(key, str) and key in columns and columns[key] in agents.constants):
+        known = [key for key, column in columns.items() if column in agents.constants]
         advice = suggestion(str(key), known) or f"; it has {', '.join(known)}"
         raise InputError(f"this fleet has no parameter {key!r}{advice}")
     return agents.parameter_columns[key]
