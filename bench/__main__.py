@@ -12,17 +12,8 @@ from pathlib import Path
 
 ON_CPU = (
     *("contacts", "avoidance", "scaling", "batches", "lidar", "navigation", "traffic", "racing"),
-    *("corners", "tasks"),
-    *(
-        "launches",
-        "recording",
-        "pictures",
-        "dashboard",
-        "node",
-        "following",
-        "planted_faults",
-        "plot",
-    ),
+    *("corners", "tasks", "peers", "launches", "recording", "pictures", "dashboard", "node"),
+    *("following", "planted_faults", "plot"),
 )
 
 

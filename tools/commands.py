@@ -29,6 +29,7 @@ from tools.browser import provide_browser
 from tools.builds import Build, build_all, build_kernels, files, with_checkout
 from tools.cuda.toolkits import provide_toolkits
 from tools.environment import CHOICE, Environment
+from tools.peers import provide_peers
 from tools.progress import say
 from tools.sanitizers import set_up_sanitizers
 from tools.steps import ROOT, SetupError, locked
@@ -138,6 +139,8 @@ def execute(arguments: list[str]) -> int:
 def bench(arguments: list[str]) -> int:
     env = set_up(needs.BENCHMARKS)
     provide_toolkits(env)
+    if not arguments or "peers" in arguments:
+        provide_peers(env)
     become(["python", "-m", "bench", *arguments], env)
 
 

@@ -37,6 +37,23 @@ def prepend(env: dict[str, str], name: str, *folders: Path) -> None:
     env[name] = os.pathsep.join(dict.fromkeys(filter(None, entries)))
 
 
+def apart() -> dict[str, str]:
+    """The process environment for another environment's Python, which must not find this one's."""
+    ours = ("PYTHONPATH", "VIRTUAL_ENV", WHEELS_READY)
+    env = {name: value for name, value in os.environ.items() if name not in ours}
+    if WHEELS_READY in os.environ:
+        env.pop("LD_LIBRARY_PATH", None)
+    return env
+
+
+def install_apart(python: Path, folder: Path, wanted: Iterable[str], what: str) -> None:
+    """Makes a new virtual environment with just these arguments of `pip install`."""
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    with task("pip", f"installing {what}"):
+        run(python, "-m", "venv", "--clear", folder, env=env)
+        run(folder / "bin" / "python", "-m", "pip", "install", "--no-compile", *wanted, env=env)
+
+
 @dataclass(frozen=True)
 class Environment:
     """A virtual environment, and where its ROS comes from. With neither source it has none."""

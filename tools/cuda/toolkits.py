@@ -6,8 +6,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.environment import REQUIREMENTS, Environment, prepend
-from tools.progress import task
+from tools.environment import REQUIREMENTS, Environment, install_apart, prepend
 from tools.steps import ROOT, locked, refresh, run
 
 NAMES = ("oldest", "jazzy", "12", "newest")  # of tools/requirements/cuda-*.txt
@@ -52,11 +51,9 @@ class Toolkit:
 
     def install(self, python: Path) -> None:
         def pip_install() -> None:
-            env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
             wanted = [f"--requirement={self.requirements}", "PyYAML", "pillow"]
-            with task("pip", f"installing {self.requirements.name}, to compile the kernels with"):
-                run(python, "-m", "venv", "--clear", self.folder, env=env)
-                run(self.python, "-m", "pip", "install", "--no-compile", *wanted, env=env)
+            what = f"{self.requirements.name}, to compile the kernels with"
+            install_apart(python, self.folder, wanted, what)
 
         refresh(self.folder / "packages.stamp", [str(python), self.requirements], pip_install)
         if self.has_driver:
