@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import tempfile
-from pathlib import Path
 from bench.report import cpu_seconds, table
 from testbed.data import PUBLIC_DATA
 from testbed.racing import (
@@ -89,7 +88,9 @@ def plugin_sweep(races: int = 10) -> None:
     """The README's command, for fewer seeds. Its start is counted once in the estimate."""
     with tempfile.TemporaryDirectory() as scratch:
         one, all_of_them = (
-            cpu_seconds("sweep", RIVAL, "--seeds", seeds, "--workers", 1, "-o", f"{scratch}/{seeds}")
+            cpu_seconds(
+                "sweep", RIVAL, "--seeds", seeds, "--workers", 1, "-o", f"{scratch}/{seeds}"
+            )
             for seeds in (1, races + 1)
         )
     each = (all_of_them - one) / races

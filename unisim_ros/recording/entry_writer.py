@@ -19,7 +19,6 @@ from unisim_ros.recording.storage.entries import (
     STEPS_TOPIC,
     Entry,
     Item,
-    pack_entry,
     pack_message,
 )
 
@@ -29,14 +28,15 @@ MAX_WAITING_INPUTS = 1000  # while time stands still
 
 
 class EntryWriter:
-    """Follows `sim` between `start` and `stop`, and passes each packed entry to `emit(topic, it)`.
+    """Follows `sim` between `start` and `stop`, and passes each entry to `emit(topic, it)`.
 
+    No later step or input changes an entry, so it can be packed at any time.
     `lossless` promises readers an entry that marks the end, so that its absence means a crash.
     `until` is the tick that the run was asked to reach.
     """
 
     def __init__(
-        self, sim: Simulation, emit: Callable[[str, bytes], None], *, lossless: bool, until: int = 0
+        self, sim: Simulation, emit: Callable[[str, Entry], None], *, lossless: bool, until: int = 0
     ) -> None:
         self.run = secrets.randbits(63)
         self.active = False
@@ -63,7 +63,7 @@ class EntryWriter:
         promises = {"lossless": self._lossless, "until": self._until, "refusals": True}
         about = Item("run", {**made_by(), **promises})
         contents = {"run": about, "scenario": Item("scenario", sim.scenario.to_dict())}
-        self._emit(SCENARIO_TOPIC, pack_entry(Entry(0, sim.ticks, sim.steps, contents=contents)))
+        self._emit(SCENARIO_TOPIC, Entry(0, sim.ticks, sim.steps, contents=contents))
 
     def start(self) -> None:
         sim = self._sim
@@ -115,15 +115,12 @@ class EntryWriter:
         contents = {item.kind: item for item in (*outcome_items(sim, result), *extra)}
         inputs, self._inputs = self._inputs, []
         self._sequence += 1
-        packed = pack_entry(
-            Entry(
-                self._sequence, sim.ticks, sim.steps, result is not None, checksum, inputs, contents
-            )
-        )
-        self._emit(STEPS_TOPIC, packed)
+        stepped = result is not None
+        entry = Entry(self._sequence, sim.ticks, sim.steps, stepped, checksum, inputs, contents)
+        self._emit(STEPS_TOPIC, entry)
         self._seen = (sim.ticks, sim.inputs_applied)
         self._entries_left -= 1
-        self._bytes_left -= len(packed)
+        self._bytes_left -= entry.size()
         if min(self._entries_left, self._bytes_left) <= 0:
             self._snapshot(checksum)
 
@@ -140,9 +137,7 @@ class EntryWriter:
     def _snapshot(self, checksum: str) -> None:
         sim = self._sim
         contents = {"snapshot": snapshot_item(sim.snapshot())}
-        packed = pack_entry(
-            Entry(self._sequence, sim.ticks, sim.steps, checksum=checksum, contents=contents)
-        )
+        entry = Entry(self._sequence, sim.ticks, sim.steps, checksum=checksum, contents=contents)
         self._entries_left = SNAPSHOT_ENTRIES
-        self._bytes_left = max(SNAPSHOT_BYTES, 10 * len(packed))
-        self._emit(SNAPSHOT_TOPIC, packed)
+        self._bytes_left = max(SNAPSHOT_BYTES, 10 * entry.size())
+        self._emit(SNAPSHOT_TOPIC, entry)

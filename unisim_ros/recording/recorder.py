@@ -7,6 +7,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 
 from unisim_ros.engine import Simulation, StepResult
 from unisim_ros.engine.inputs import Input, Reset, ResetWorlds, Restore
@@ -18,6 +19,8 @@ from unisim_ros.recording.storage.entries import (
     SCENARIO_TOPIC,
     SNAPSHOT_TOPIC,
     STEPS_TOPIC,
+    Entry,
+    pack_entry,
 )
 from unisim_ros.recording.storage.limits import MAX_JSON_BYTES, require_size
 from unisim_ros.wire import messages
@@ -130,9 +133,10 @@ class Recorder:
         if sim.agents is not self._known_agents:
             self._known_agents = sim.agents
             self._write("/unisim/agents", messages.fleet_info(sim))
-        self._write("/unisim/state", messages.fleet_state(sim, self._resets))
+        moment, count = messages.Moment.of(sim), len(sim.agents)
+        self._write_later("/unisim/state", 64 * count, messages.fleet_state, moment, self._resets)
         if result is None or sim.ticks % self._pose_steps == 0:
-            self._write("/unisim/poses", messages.pose_array(sim))
+            self._write_later("/unisim/poses", 56 * count, messages.pose_array, moment)
         if result is None:
             return
         for topic, records, pack in (
@@ -141,16 +145,24 @@ class Recorder:
         ):
             if len(records):
                 self._sequences[topic] += 1
-                self._write(topic, pack(sim, records, self._sequences[topic], self._resets))
+                numbers = self._sequences[topic], self._resets
+                self._write_later(topic, records.nbytes, pack, moment, records.copy(), *numbers)
 
-    def _write_entry(self, topic: str, entry: bytes) -> None:
-        self._write(f"/{topic}", self._entry_writer.message([entry]))
+    def _write_entry(self, topic: str, entry: Entry) -> None:
+        message = self._entry_writer.message
+        self._write_later(f"/{topic}", entry.size(), lambda: message([pack_entry(entry)]))
 
     def _write(self, topic: str, message: bytes) -> None:
+        self._write_later(topic, len(message), lambda: message)
+
+    def _write_later(
+        self, topic: str, size: int, pack: Callable[..., bytes], *arguments: object
+    ) -> None:
         # The bag's time counts on through resets. No two messages share one, so that tools which
         # sort by time keep their order.
         self._time = max(self._time + 1, round(self._sim.ticks * self._sim.dt * 1e9))
-        self._try_writing(lambda: self._bag.write(topic, self._time, message))
+        packing = partial(pack, *arguments)
+        self._try_writing(partial(self._bag.write, topic, self._time, packing, size))
 
     def _try_writing(self, action: Callable[[], None]) -> None:
         try:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unisim_ros.engine import NOBODY, Simulation
+from unisim_ros.engine import NOBODY, Agents, Simulation, State
 from unisim_ros.scenario import OccupancyMap
 from unisim_ros.wire.cdr import Writer, stamp
 from unisim_ros.wire.poses import pose_table, poses
@@ -18,15 +18,29 @@ MAP_FRAME = "map"
 Floats = NDArray[np.float64]
 
 
-def _begin(sim: Simulation) -> Writer:
+class Moment(NamedTuple):
+    """What some messages need of a simulation. No later step or input changes it."""
+
+    time_ns: int
+    steps: int
+    collision_count: int
+    agents: Agents
+    state: State
+
+    @classmethod
+    def of(cls, sim: Simulation) -> Moment:
+        return cls(sim.time_ns, sim.steps, sim.collision_count, sim.agents, sim.state)
+
+
+def _begin(sim: Simulation | Moment) -> Writer:
     return Writer().header(stamp(sim.time_ns), MAP_FRAME)
 
 
-def pose_array(sim: Simulation) -> bytes:
+def pose_array(sim: Simulation | Moment) -> bytes:
     return _begin(sim).sequence(poses(sim.state)).finish()
 
 
-def fleet_state(sim: Simulation, resets: int) -> bytes:
+def fleet_state(sim: Simulation | Moment, resets: int) -> bytes:
     state = sim.state
     writer = _begin(sim).values("QQI", sim.steps, sim.collision_count, resets)
     writer.sequence(state.id, "<i8")
@@ -105,7 +119,7 @@ def fleet_info(sim: Simulation) -> bytes:
     return writer.finish()
 
 
-def _begin_list(sim: Simulation, sequence: int, resets: int, length: int) -> Writer:
+def _begin_list(sim: Simulation | Moment, sequence: int, resets: int, length: int) -> Writer:
     return _begin(sim).values("QQII", sim.steps, sequence, resets, length)
 
 
@@ -114,11 +128,13 @@ def _rows(records: NDArray[Any], columns: str) -> Iterator[tuple[Any, ...]]:
     return map(itemgetter(*places), np.asarray(records).tolist())
 
 
-def _name(sim: Simulation, agent: int) -> str:
+def _name(sim: Simulation | Moment, agent: int) -> str:
     return "" if agent == NOBODY else sim.agents.name_of(agent)
 
 
-def collision_array(sim: Simulation, records: NDArray[Any], sequence: int, resets: int) -> bytes:
+def collision_array(
+    sim: Simulation | Moment, records: NDArray[Any], sequence: int, resets: int
+) -> bytes:
     """`records` are collisions as `Simulation.step` returns them."""
     writer = _begin_list(sim, sequence, resets, len(records))
     for a, b, time, step, x, y, nx, ny, speed in _rows(records, "a b time step x y nx ny speed"):
@@ -127,7 +143,9 @@ def collision_array(sim: Simulation, records: NDArray[Any], sequence: int, reset
     return writer.finish()
 
 
-def event_array(sim: Simulation, records: NDArray[Any], sequence: int, resets: int) -> bytes:
+def event_array(
+    sim: Simulation | Moment, records: NDArray[Any], sequence: int, resets: int
+) -> bytes:
     """`records` are events as `Simulation.step` returns them."""
     writer = _begin_list(sim, sequence, resets, len(records))
     for a, b, time, step, x, y, value, kind, cause in _rows(

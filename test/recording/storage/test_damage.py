@@ -40,7 +40,7 @@ for place in itertools.count():
     bag = BagWriter(Path(sys.argv[1], str(place)), {"/map": ("nav_msgs/msg/OccupancyGrid", True)})
     try:
         sys.setprofile(interrupt)
-        bag.write("/map", 1, bytes(2**19))
+        bag.write("/map", 1, lambda: bytes(2**20), 2**20)
         break
     except KeyboardInterrupt:
         pass

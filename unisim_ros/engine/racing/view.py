@@ -48,9 +48,7 @@ class TrackView:
     right: Floats
 
 
-def track_view(
-    world: World, ahead: ArrayLike | None = None, rows: Ints | None = None
-) -> TrackView:
+def track_view(world: World, ahead: ArrayLike | None = None, rows: Ints | None = None) -> TrackView:
     """With `rows`, which are flat indices of (worlds, agents), it has one axis for just those."""
     agents, scenario = world.agents, world.scene.scenario
     if not (agents.has("race") and scenario.track and scenario.track.closed):

@@ -136,7 +136,7 @@ def outcome_items(sim: Simulation, result: StepResult | None) -> list[Item]:
     written = STATE_COLUMNS if sim.agents.has("motion") else _REQUIRED_STATE
     items = [Item("state", totals, {name: getattr(state, name) for name in written})]
     for kind in ("collisions", "events") if result is not None else ():
-        records = np.asarray(getattr(result, kind))  # a recarray's columns are slow to get
+        records = np.array(getattr(result, kind))  # a copy; a recarray's columns are slow to get
         if len(records):
             columns = {name: records[name] for name in records.dtype.names or ()}
             items.append(Item(kind, {}, columns))

@@ -71,7 +71,7 @@ def _zstd() -> SimpleNamespace:
         freeCCtx=(c_size_t, c_void_p),
         CCtx_setParameter=(c_size_t, c_void_p, c_int, c_int),
         compressBound=(c_size_t, c_size_t),
-        compress2=(c_size_t, c_void_p, c_void_p, c_size_t, c_char_p, c_size_t),
+        compress2=(c_size_t, c_void_p, c_void_p, c_size_t, c_void_p, c_size_t),
         createDCtx=(c_void_p,),
         freeDCtx=(c_size_t, c_void_p),
         decompressStream=(c_size_t, c_void_p, c_void_p, c_void_p),
@@ -96,15 +96,21 @@ def _allocated(context: int | None) -> int:
 
 
 @contextmanager
-def zstd_packer() -> Iterator[Callable[[bytes], bytes]]:
-    """Gives a function that packs bytes into one frame with a checksum, for one thread."""
+def zstd_packer() -> Iterator[Callable[[memoryview], memoryview]]:
+    """Gives a function that packs bytes into one frame with a checksum, for one thread.
+
+    Each frame is overwritten by the next, since fresh memory would cost more than packing.
+    """
     zstd = _zstd()
     context = _allocated(zstd.createCCtx())  # kept, since its tables are a megabyte
 
-    def pack(data: bytes) -> bytes:
-        output = np.empty(zstd.compressBound(len(data)), np.uint8)
-        size = zstd.compress2(context, output.ctypes.data, len(output), data, len(data))
-        return output[:size].tobytes()
+    kept = np.empty(2**21, np.uint8)
+
+    def pack(data: memoryview) -> memoryview:
+        source, bound = np.frombuffer(data, np.uint8), zstd.compressBound(len(data))
+        output = kept if bound <= len(kept) else np.empty(bound, np.uint8)
+        size = zstd.compress2(context, output.ctypes.data, bound, source.ctypes.data, len(source))
+        return output.data[:size]
 
     try:
         zstd.CCtx_setParameter(context, _ZSTD_C_COMPRESSION_LEVEL, _LEVEL)

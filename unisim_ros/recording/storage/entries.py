@@ -58,6 +58,11 @@ class Entry:
     inputs: Sequence[Item] = ()
     contents: Mapping[str, Item] = field(default_factory=dict)
 
+    def size(self) -> int:
+        """About how many bytes it takes when packed."""
+        items = (*self.inputs, *self.contents.values())
+        return sum(200 + sum([array.nbytes for array in item.arrays.values()]) for item in items)
+
 
 class Label(NamedTuple):
     """What can be told of a message without decoding it. It describes the first entry."""
@@ -72,26 +77,26 @@ class Label(NamedTuple):
 def pack_entry(entry: Entry) -> bytes:
     """A `RecordingEntry` in CDR, which is valid at any multiple of eight bytes."""
     head = struct.pack("<QQQ?3x", entry.sequence, entry.tick, entry.step, entry.stepped)
-    packed = bytearray(head + padded_string(entry.checksum))
+    parts: list[Any] = [head + padded_string(entry.checksum)]
+    size = len(parts[0])
     for items in (entry.inputs, entry.contents.values()):
-        packed += bytes(-len(packed) % 4) + len(items).to_bytes(4, "little")
+        parts.append(bytes(-size % 4) + len(items).to_bytes(4, "little"))
+        size += len(parts[-1])
         for item in items:
             text = padded_string(_to_json(item.data) if item.data else "")
             count = len(item.arrays).to_bytes(4, "little")
-            packed += bytes(-len(packed) % 4) + padded_string(item.kind) + text + count
+            parts.append(bytes(-size % 4) + padded_string(item.kind) + text + count)
+            size += len(parts[-1])
             for name, array in item.arrays.items():
-                _append_array(packed, name, array)
-    return bytes(packed)
-
-
-def _append_array(packed: bytearray, name: str, array: np.ndarray) -> None:
-    before, stored, after = _around_values(len(packed) % 8, name, array.dtype, array.shape)
-    packed += before
-    if stored is None:
-        packed += Writer().strings(array.ravel().tolist()).finish()[_START:]
-    else:
-        packed += np.ascontiguousarray(array, stored).data
-        packed += after
+                before, stored, after = _around_values(size % 8, name, array.dtype, array.shape)
+                if stored is None:
+                    after = Writer().strings(array.ravel().tolist()).finish()[_START:]
+                    parts += (before, after)
+                else:
+                    parts += (before, np.ascontiguousarray(array, stored), after)
+                    size += 8 * array.size
+                size += len(before) + len(after)
+    return b"".join(parts)
 
 
 @lru_cache(maxsize=1024)

@@ -69,13 +69,13 @@ class McapWriter:
     """
 
     def __init__(
-        self, file: BinaryIO, channels: Sequence[Channel], pack: Callable[[bytes], bytes]
+        self, file: BinaryIO, channels: Sequence[Channel], pack: Callable[[memoryview], memoryview]
     ) -> None:
         self._file, self._pack = file, pack
         self._ids: dict[str, int] = {}  # by topic
         self._schemas: dict[str, int] = {}  # by type
         self._summary: dict[Opcode, list[bytes]] = defaultdict(list)
-        self._chunk: list[bytes] = []
+        self._chunk = bytearray(2 * CHUNK_BYTES)  # only a very large message makes it grow
         self._chunk_size = self._chunk_start = 0
         for channel in channels:
             self.add_channel(channel)
@@ -102,8 +102,8 @@ class McapWriter:
         self.counts[topic] += 1
         self._indexes[channel].append(_INDEX_ENTRY.pack(time_ns, self._chunk_size))
         length = _MESSAGE_FIELDS + len(data)
-        self._chunk += (_MESSAGE.pack(Opcode.MESSAGE, length, channel, 0, time_ns, time_ns), data)
-        self._chunk_size += RECORD.size + length
+        self._append(_MESSAGE.pack(Opcode.MESSAGE, length, channel, 0, time_ns, time_ns))
+        self._append(data)
         if self._chunk_size >= CHUNK_BYTES:
             self.flush()
 
@@ -141,12 +141,17 @@ class McapWriter:
     def _declare(self, opcode: Opcode, *fields: bytes) -> None:
         """In the chunk too, for a reader that has no summary."""
         self._summarize(opcode, *fields)
-        self._chunk.append(self._summary[opcode][-1])
-        self._chunk_size += len(self._chunk[-1])
+        self._append(self._summary[opcode][-1])
+
+    def _append(self, data: bytes) -> None:
+        start, self._chunk_size = self._chunk_size, self._chunk_size + len(data)
+        fits = self._chunk_size <= len(self._chunk)
+        # A bytearray would first make a copy of what it is given.
+        (memoryview(self._chunk) if fits else self._chunk)[start : self._chunk_size] = data
 
     def _write_chunk(self) -> None:
         file, size = self._file, self._chunk_size
-        packed = self._pack(b"".join(self._chunk))
+        packed = self._pack(memoryview(self._chunk)[:size])
         span, method = struct.pack("<QQ", self._chunk_start, self.end), _texts("zstd")
         about = span + struct.pack("<QI", size, 0) + method + struct.pack("<Q", len(packed))
         start = file.tell()
@@ -162,7 +167,8 @@ class McapWriter:
             _channel_map(places) + struct.pack("<Q", file.tell() - end),
             method + struct.pack("<QQ", len(packed), size),
         )
-        self._chunk, self._chunk_size = [], 0
+        self._chunk_size = 0
+        del self._chunk[2 * CHUNK_BYTES :]
         self._indexes.clear()
 
     def _statistics(self) -> bytes:

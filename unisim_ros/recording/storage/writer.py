@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from unisim_ros.recording.storage.limits import MAX_BYTES, require_size
 from unisim_ros.recording.storage.mcap import CHUNK_BYTES, Channel, McapWriter
 
 FLUSH_PERIOD = 0.4  # s of real time
-_BATCH_BYTES = 2**19  # waking the thread for each message would cost more than writing it
+_BATCH_BYTES = 2**20  # waking the thread for each message would cost more than writing it
 MAX_MESSAGE_BYTES = MAX_BYTES - 2 * CHUNK_BYTES  # its chunk holds others too
 _METADATA_VERSION = 8  # 9 spells QoS profiles in a way that Humble cannot read
 _METADATA_FILE = OutputKind("this recording's metadata", lambda _: False, makes_folder=False)
@@ -103,7 +103,7 @@ class BagWriter:
         # Taken directly: Ctrl-C can land inside `Condition.__enter__`, and leave it held for good.
         self._lock = threading.RLock()  # guards the five after the condition
         self._turn = threading.Condition(self._lock)
-        self._waiting: list[tuple[str, int, bytes]] = []
+        self._waiting: list[tuple[str, int, Callable[[], bytes]]] = []
         self._waiting_bytes = 0
         self._new_topics: list[tuple[str, str, bool]] = []
         self._failure: Exception | None = None
@@ -115,13 +115,17 @@ class BagWriter:
         with self._lock:
             self._new_topics.append((topic, kind, latched))
 
-    def write(self, topic: str, time_ns: int, message: bytes) -> None:
+    def write(self, topic: str, time_ns: int, pack: Callable[[], bytes], size: int) -> None:
+        """The thread calls `pack`, for a message of about that size.
+
+        Packing many in a row takes a fraction of the time that one after each step would.
+        """
         with self._lock:
             while self._waiting_bytes >= 4 * _BATCH_BYTES and not self._failure:
                 self._turn.wait()
             if not self._failure and not self._closed:
-                self._waiting.append((topic, time_ns, message))
-                self._waiting_bytes += len(message)
+                self._waiting.append((topic, time_ns, pack))
+                self._waiting_bytes += size
                 if self._waiting_bytes >= _BATCH_BYTES:
                     self._turn.notify_all()
         if self._failure:
@@ -180,7 +184,8 @@ class BagWriter:
             for about in topics:
                 self._channels.append(_channel(*about))
                 self._mcap.add_channel(self._channels[-1])
-            for topic, time_ns, message in batch:
+            for topic, time_ns, pack in batch:
+                message = pack()
                 require_size(f"a message on {topic}", len(message), MAX_MESSAGE_BYTES)
                 self._mcap.write(topic, time_ns, message)
             if time.monotonic() >= due:

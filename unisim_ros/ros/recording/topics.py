@@ -9,7 +9,13 @@ from rclpy.duration import Duration
 
 from unisim_ros.msg import Recording
 from unisim_ros.recording.entry_writer import EntryWriter
-from unisim_ros.recording.storage.entries import SCENARIO_TOPIC, SNAPSHOT_TOPIC, STEPS_TOPIC
+from unisim_ros.recording.storage.entries import (
+    SCENARIO_TOPIC,
+    SNAPSHOT_TOPIC,
+    STEPS_TOPIC,
+    Entry,
+    pack_entry,
+)
 from unisim_ros.ros.recording.run_monitor import RunMonitor
 from unisim_ros.ros.runtime.component import Component
 from unisim_ros.ros.runtime.context import NodeContext
@@ -76,7 +82,8 @@ class RecordingTopics(Component):
         if self._readers:
             self._publishers[STEPS_TOPIC].wait_for_all_acked(ACK_TIMEOUT)
 
-    def _take(self, topic: str, entry: bytes) -> None:
+    def _take(self, topic: str, unpacked: Entry) -> None:
+        entry = pack_entry(unpacked)
         if topic == STEPS_TOPIC:
             self._since_snapshot.append(entry)
             self._unsent.append(entry)
