@@ -118,6 +118,17 @@ def test_an_agent_that_goes_to_and_fro_is_stuck(swing):
     assert len(events) == 1
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_an_agent_that_wanders_at_random_in_a_pen_is_stuck(seed):
+    random = np.random.default_rng(seed)
+    sim, times = simulation([{"goal": [40, 0], "model": "holonomic"}]), []
+    while not times:
+        x, y = random.uniform(-1.5, 1.5, 2) - (sim.state.x[0], sim.state.y[0])
+        sim.drive([[x / 4, 0, y / 4]])
+        times = run(sim, 4, "stuck").time.tolist()
+        assert sim.time < 240
+
+
 def test_a_long_winding_detour_is_headway():
     baffles = [[[-10 + 2 * (k % 2), k], [8 + 2 * (k % 2), k]] for k in range(-8, 10)]
     lid = [[-10, -9], [10, -9]]

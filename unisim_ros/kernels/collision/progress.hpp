@@ -60,8 +60,8 @@ FN i64 body_in_the_way(const Sim& s, i64 i, Vec ahead) {
 // a second look leaves the columns as they are, and reports the same.
 struct watch_progress : PerElement<watch_progress> {
   static constexpr int COST = 10;
-  // A way out of a dead end passes a place twice, and each pass may count twice.
-  static constexpr i64 PASSES_OF_A_LOOP = 6;
+  // A detour may come back past a place once, and again if it has to turn back too.
+  static constexpr i64 PASSES_OF_A_LOOP = 3;
 
   static FN i64 count(const Sim& s, i64 period) {
     const bool due = ((s.status->age + 1 - s.worlds.start[0]) & (period - 1)) == 0;
@@ -84,7 +84,10 @@ struct watch_progress : PerElement<watch_progress> {
     const auto drop_anchor = [&] {
       own.anchor_x[i] = p.x, own.anchor_y[i] = p.y, own.moved_at[i] = now;
     };
-    const auto drop_mark = [&] { own.mark_x[i] = p.x, own.mark_y[i] = p.y, own.passes[i] = 0; };
+    const auto drop_mark = [&] {
+      own.mark_x[i] = p.x, own.mark_y[i] = p.y;
+      own.passes[i] = 0, own.travelled[i] = own.farthest[i] = 0;
+    };
 
     const real distance = length(goal - p);
     const real stride = min_of(2.0 * s.model.radius[i], 0.05 * STUCK_AFTER * s.model.max_speed[i]);
@@ -98,8 +101,11 @@ struct watch_progress : PerElement<watch_progress> {
 
     const Vec anchor = {own.anchor_x[i], own.anchor_y[i]};
     if (length(p - anchor) > stride) {
-      const Vec to_mark = vector_to({anchor, p}, {own.mark_x[i], own.mark_y[i]});
-      own.passes[i] += length(to_mark) <= 0.5 * stride;
+      const Vec mark = {own.mark_x[i], own.mark_y[i]};
+      own.passes[i] += length(anchor - mark) > 0.5 * stride &&
+                       length(vector_to({anchor, p}, mark)) <= 0.5 * stride;
+      own.travelled[i] += length(p - anchor);
+      own.farthest[i] = max_of(own.farthest[i], length(p - mark));
       drop_anchor();
       if (own.cause[i] != CIRCLING) own.cause[i] = NO_CAUSE;
     }
@@ -114,7 +120,12 @@ struct watch_progress : PerElement<watch_progress> {
     if (marked == since_record) drop_mark();
 
     const bool stands = now - own.moved_at[i] >= patience;
-    const bool circles = own.passes[i] >= PASSES_OF_A_LOOP && since_record - marked >= patience;
+    // A random walk seldom meets its mark. Far from it, a walk as long could be a way through a
+    // maze.
+    const bool mills =
+        own.farthest[i] < 10.0 * stride && own.travelled[i] > 7.0 * max_of(own.farthest[i], stride);
+    const bool circles =
+        (own.passes[i] >= PASSES_OF_A_LOOP || mills) && since_record - marked >= patience;
     if (own.cause[i] == NO_CAUSE) {
       if (!stands && !circles) return;
       own.stuck_at[i] = now, own.cause[i] = stands ? STANDING : CIRCLING;

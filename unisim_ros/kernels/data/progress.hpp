@@ -18,7 +18,9 @@ struct ProgressCommands {
   i64* moved_at;
   real* mark_x;  // a place on its way since the record
   real* mark_y;
-  i64* passes;  // by the mark
+  i64* passes;      // how often it has come back to the mark
+  real* travelled;  // since the mark
+  real* farthest;   // from the mark
   i64* stuck_at;
   i64* cause;    // why it is stuck; NO_CAUSE if it is not
   i64* blocker;  // the id of the body in its way; or FIRST_DOOR less the number of a door
