@@ -48,7 +48,7 @@ struct Gate {
 struct Outlook {
   bool bodies;   // any at all
   bool traffic;  // those that move
-  bool shy;      // it pays for those that must make way
+  real shyness;  // the weight of its penalties for bodies
   bool held_up;  // so it must find its own way among those that make way
   bool wary;     // steering has failed it, so only a wide leg is roomy
   i64 rank;      // one of a higher rank will not make way

@@ -148,7 +148,7 @@ struct Search {
       const real scrape = roomy ? 0.0 : 0.02 / max_of(passage.clearance - half_width, LEAST_GAP);
       to.kind = roomy ? ROOMY : sense > 0 ? TIGHT : TIGHT_BACKWARD;
       to.passage = passage.leeway, to.penalty = passage.penalty;
-      to.cost = from.cost + (outlook.shy ? 1.0 : 0.05) * passage.penalty + detour +
+      to.cost = from.cost + outlook.shyness * passage.penalty + detour +
                 distance * (1.0 + 0.3 * squeeze + scrape + 0.3 * (sense < 0));
       if (!roomy || from.kind != ROOMY) to.cost += cover * (fabs(turn) + (fabs(turn) > LINED_UP));
       to.gap = from.gap < LEAST_GAP ? gap_at(to) : LEAST_GAP;

@@ -264,9 +264,12 @@ struct plan_paths : PerElement<plan_paths> {
     // there is none, a footprint still needs a path as far as the first of the others.
     const int attempts = need == CROWDED ? 1 : has_corners(s, i) ? 3 : 2;
     for (int attempt = 0; attempt < attempts; ++attempt) {
-      const Outlook outlook = {
-          attempt < 2,     attempt == 0 && s.walls.count > 0,         attempt == 0,
-          need == STALLED, need == STALLED && path.failures % 4 == 3, ANY_RANK};
+      const Outlook outlook = {attempt < 2,
+                               attempt == 0 && s.walls.count > 0,
+                               attempt == 0 ? real(1 + min_of(path.failures, 4LL)) : 0.05,
+                               need == STALLED,
+                               need == STALLED && path.failures % 4 == 3,
+                               ANY_RANK};
       const int poses = need == CROWDED ? FOR_CROWD : attempt == 0 ? FOR_DETOUR : FOR_GOAL;
       Search search(s, i, space, outlook, false, poses);
       const Search::Outcome outcome = search.run(path.lowest - HORIZON * radius);
