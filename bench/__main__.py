@@ -13,7 +13,7 @@ from pathlib import Path
 ON_CPU = (
     *("contacts", "avoidance", "scaling", "batches", "lidar", "navigation", "traffic", "racing"),
     *("corners", "tasks", "peers", "launches", "recording", "pictures", "dashboard", "node"),
-    *("following", "planted_faults", "plot"),
+    *("fleet", "following", "planted_faults", "plot"),
 )
 
 

@@ -52,6 +52,8 @@ def walker(random):
         keys["route"] = {"waypoints": [[-1, -1], [1, 1.5]], "mode": "back_and_forth"}
     if keys["driver"] == "plugin":
         keys["plugin"] = "test.drawn:Weaver"
+    if keys["driver"] == "suggestion" and keys.get("model") in (None, "unicycle", "holonomic"):
+        keys["driver"] = pick(random, ["suggestion", "fleet"])
     if random.random() < 0.4:
         keys["footprint"] = BOX
     return keys

@@ -118,10 +118,9 @@ class FleetPlanner:
         tasks = self._device.get("any_task")
         host.set(dt=self._device.get("dt"), any_task=tasks)
         self._batch.send(host)
-        if period and (doors := host.get("walls.first_fence") - host.get("walls.first_door")):
-            host.borrow(
-                "zones.closed", self._device.read("zones.closed", doors * self._batch.count)
-            )
+        doors = (host.get("walls.first_fence") - host.get("walls.first_door")) * self._batch.count
+        if period and doors:
+            host.borrow("zones.closed", self._device.read("zones.closed", doors))
         for name in (*_READ, "task.held") if tasks else _READ:
             if (column := self._columns.read_shared(name)) is not self._lent.get(name):
                 host.borrow(PATHS[name][0], column)

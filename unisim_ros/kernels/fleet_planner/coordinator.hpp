@@ -18,7 +18,9 @@ class Coordinator {
         search_(search),
         router_(schedule, traffic, search),
         now_(schedule.now),
-        turns_(schedule.robots.size()) {}
+        turns_(schedule.robots.size()),
+        budget_(i64(TUNE(BU, 14000) * schedule.period)),
+        first_node_(search.expanded) {}
 
   void run() {
     List<Robot*> order;
@@ -49,9 +51,8 @@ class Coordinator {
     turn.stage = EXTENDING;
     r.waits_for = NOBODY;
     if (!r.held) consider_returning(r);
-    // One that is held up claims no more floor, or it would block a crossing that it cannot clear.
-    const bool queued = r.queues && r.committed() - r.granted > TUNE(QX, 100) * r.radius;
-    for (int tries = 0; !r.held && !queued && tries < 64 && r.committed() < schedule_.horizon(r);
+    
+    for (int tries = 0; !r.held && tries < 64 && r.committed() < schedule_.horizon(r);
          ++tries) {
       update_route(r);
       r.waits_for = NOBODY;
@@ -81,15 +82,18 @@ class Coordinator {
     return same(r.tail(), r.target()) || distance(r.tail(), r.goal()) <= 0.9 * r.tolerance;
   }
 
+  // Routes that are merely better are sought only while this round has searched few nodes.
+  bool within_budget(real share) const { return real(search_.expanded - first_node_) < share * real(budget_); }
+
   void update_route(Robot& r) {
     if (r.off_route) return router_.repair(r);
     if (r.route.empty()) return;
     const real beat = r.beat(), waited = now_ - r.unblocked_at;
     if (waited > 3.0 * beat && now_ - r.routed_at > max_of(3.0 * beat, 0.25 * waited) &&
-        (!r.urgent(now_) || stopped_for_good(r)))
+        (stopped_for_good(r) || (!r.urgent(now_) && within_budget(1.5))))
       return router_.route(r);
     const bool may_choose = r.tail_node() < 0 || !r.graph->narrow[r.tail_node()];
-    if (may_choose && now_ - r.repaired_at > TUNE(RP, 2) * beat && !r.urgent(now_)) {
+    if (may_choose && now_ - r.repaired_at > TUNE(RP, 2) * beat && !r.urgent(now_) && within_budget(TUNE(RS, 0.8))) {
       r.repaired_at = now_;
       if (router_.troubled(r)) router_.repair(r);
     }
@@ -132,7 +136,10 @@ class Coordinator {
     if (theirs.stage == WAITING && depth < DEEPEST) return extend(*other, &r, depth + 1), true;
     const Lane body = {{other->tail(), other->tail()}, other->radius};
     if (other->held) return stop_at(r, body, other->id);
-    if (theirs.stage == EXTENDING) return untangle(r, touches ? other : nullptr, follower);
+    if (theirs.stage == EXTENDING) {
+      if (untangle(r, touches ? other : nullptr, follower)) return true;
+      return !touches && (take_step(r), true);  // or two would each wait for the other to come
+    }
     if (!touches) return false;
     if (!other->travels()) {
       if (!other->moves.empty() && (!other->arrived || other->committed() < other->radius))
@@ -176,8 +183,10 @@ class Coordinator {
   Robot* oncoming(Robot& r) {
     const Graph& graph = *r.graph;
     const auto is_narrow = [&](i32 node) { return node >= 0 && graph.narrow[node]; };
-    if (r.tail_node() < 0 || is_narrow(r.tail_node())) return nullptr;
-    for (i32 k = 0; k < size_of(r.route) && is_narrow(r.ahead(k).node); ++k) {
+    // It had best wait a step before the entrance, where it need not be moved aside.
+    const bool early = !is_narrow(r.ahead(0).node) && TUNE(EA, 1);
+    if (!early && (r.tail_node() < 0 || is_narrow(r.tail_node()))) return nullptr;
+    for (i32 k = early; k < size_of(r.route) && is_narrow(r.ahead(k).node); ++k) {
       const Segment leg = r.leg_ahead(k);
       const Vec way = toward(leg.a, leg.b);
       schedule_.visit_obstacles(r, Box(leg), [&](const Obstacle& o) {
@@ -188,6 +197,8 @@ class Coordinator {
       Robot* other = schedule_.robot_in_way(r, leg);
       if (!other) continue;
       if (other->route.empty() || other->off_route) return nullptr;
+      for (i32 j = 0; early && j < min_of(size_of(other->route), k + 3); ++j)
+        if (obstructs(r.tail(), other->leg_ahead(j), gap_between(r.radius, other->radius))) return nullptr;
       return dot(toward(other->tail(), other->ahead(0).p), way) < -0.5 ? other : nullptr;
     }
     return nullptr;
@@ -212,7 +223,7 @@ class Coordinator {
           !obstructs(loser->tail(), next_leg(*winner), gap_between(winner->radius, loser->radius)))
         return -1.0;
       const real cost = manoeuvre_for(*winner).cost_of_leaving(*loser);
-      return (cost + loser->beat()) * (1.0 + TUNE(YW, 0.2) * real(loser->yields));
+      return (cost + loser->beat()) * (1.0 + TUNE(YW, 0.1) * real(loser->yields));
     };
     const real going = loss(&r, ahead), letting = loss(behind, &r);
     if (going < 0 && letting < 0) return false;
@@ -304,6 +315,7 @@ class Coordinator {
 
   // Spends a fixed count of nodes on new routes, for those whose routes are oldest.
   void improve_routes(List<Robot*>& order) {
+    if (!within_budget(1)) return;
     const auto fresh = std::remove_if(order.begin(), order.end(), [&](const Robot* r) {
       return r->route.size() < 4 || r->off_route || r->urgent(now_) ||
              now_ - r->routed_at < TUNE(RG, 8) * r->beat();
@@ -311,8 +323,7 @@ class Coordinator {
     std::sort(order.begin(), fresh, [](const Robot* a, const Robot* b) {
       return std::pair{a->routed_at, a->id} < std::pair{b->routed_at, b->id};
     });
-    const i64 last = search_.expanded + i64(TUNE(BU, 15000) * schedule_.period);
-    for (auto r = order.begin(); r != fresh && search_.expanded < last; ++r) router_.route(**r);
+    for (auto r = order.begin(); r != fresh && within_budget(1); ++r) router_.route(**r);
   }
 
   Schedule& schedule_;
@@ -321,6 +332,7 @@ class Coordinator {
   Router router_;
   const real now_;
   List<Turn> turns_;
+  const i64 budget_, first_node_;
 };
 
 }  // namespace fleet

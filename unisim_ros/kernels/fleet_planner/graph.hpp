@@ -25,7 +25,6 @@ struct Edge {
   float way_x, way_y;
   float speed_limit, speed_share;  // in slow zones: m/s, and the share of the top speed
   float detour;                    // metres that it is worth beyond its length
-  float against;
   Vec way() const { return {way_x, way_y}; }
 };
 
@@ -103,8 +102,7 @@ struct Graph {
   Edge edge_along(Segment leg, i32 to, real slack) const {
     const Vec way = toward(leg.a, leg.b);
     Edge e = {
-        to, float(distance(leg.a, leg.b)), float(slack), float(way.x), float(way.y), 1e30f, 1, 0,
-        0};
+        to, float(distance(leg.a, leg.b)), float(slack), float(way.x), float(way.y), 1e30f, 1, 0};
     if (!s.any_zones) return e;
     const Vec middle = (leg.a + leg.b) * 0.5;
     e.speed_limit = float(speed_limit_at(s, middle, 1e30));

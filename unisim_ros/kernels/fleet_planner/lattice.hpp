@@ -118,13 +118,6 @@ inline void add_lattice(Graph& graph, Vec u) {
       for (const i32 other : {i ? row[i - 1] : -1, i ? below[i - 1] : -1, below[i],
                               i + 1 < columns ? below[i + 1] : -1})
         if (other >= 0) graph.link(n, other, least);
-      // Lines take turns in the direction that they favour.
-      const auto favour = [&](i32 other, bool forward) {
-        if (other < 0) return;
-        for (Edge& e : graph.edges[forward ? n : other])
-          if (e.to == (forward ? other : n)) e.against = 1;
-      };
-      favour(i ? row[i - 1] : -1, j & 1), favour(below[i], i & 1);
     }
 }
 

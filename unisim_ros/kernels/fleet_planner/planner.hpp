@@ -108,6 +108,7 @@ class Planner {
     r.half_width = model.corner_count[i] ? half_width_about_centre(i) : r.radius;
     r.max_speed = min_of(model.max_speed[i], 1e6), r.max_ang_vel = model.max_ang_vel[i];
     r.max_accel = model.max_accel[i], r.max_ang_accel = model.max_ang_accel[i];
+    r.beat_ = 2.0 * SPACING * r.radius / r.max_speed + 0.5 * r.max_speed / r.max_accel;
     r.tolerance = model.goal_tolerance[i];
     r.arrived = s_.commands.arrived_at[i] <= s_.status->age;
     r.held = is_held(s_, i);
@@ -317,7 +318,7 @@ class Planner {
       const bool straight = dot(next, previous) > 1 - 1e-9;
       if (left <= TINY || (!straight && last == PATH_POINTS - 1)) break;
       const bool merges =
-          straight && (last == PATH_POINTS - 1 || fabs(slack - path.slack[last]) < 0.05 * r.radius);
+          straight && (last == PATH_POINTS - 1 || fabs(slack - path.slack[last]) < 0.05 * r.roadmap_radius);
       last += !merges;
       const Vec end = left < size ? leg.a + next * left : leg.b;
       path.x[last] = end.x, path.y[last] = end.y;

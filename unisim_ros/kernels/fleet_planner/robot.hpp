@@ -5,7 +5,7 @@
 namespace fleet {
 
 constexpr real SHARP_TURN = -0.2;    // the cosine below which a robot stops at a corner
-const real PATIENCE = TUNE(PA, 80);  // beats without progress, after which a robot is urgent
+const real PATIENCE = TUNE(PA, 150);  // beats without progress, after which a robot is urgent
 
 // The end of a straight leg.
 struct Step {
@@ -62,7 +62,8 @@ struct Robot : FleetRobot {
   }
   real braking_distance(real from_speed) const { return square(from_speed) / (2.0 * max_accel); }
   // The seconds in which it drives from one node to the next.
-  real beat() const { return 2.0 * SPACING * radius / max_speed + 0.5 * max_speed / max_accel; }
+  real beat() const { return beat_; }
+  real beat_;
   // Once it has stalled twice, the others no longer count on it to follow its plan.
   bool unresponsive() const { return stalls >= 2; }
   bool travels() const { return !route.empty() || off_route; }

@@ -18,6 +18,8 @@ class Router {
     for (const Robot& r : schedule.robots) {
       const bool waits = now - r.unblocked_at > 3.0 * r.beat();
       const bool parked = !r.travels() && r.moves.empty();
+      if (!(r.held || waits || parked) && r.waits_for != NOBODY && r.speed < 0.3 * r.max_speed && TUNE(PQ, 2) > 0)
+        standing_.push_back({{r.at(), r.at()}, r.radius, r.id, TUNE(PQ, 2), false});
       if (r.held || waits || parked)
         standing_.push_back({{r.tail(), r.tail()},
                              r.radius,
@@ -25,9 +27,9 @@ class Router {
                              r.held ? LOADING : TUNE(PK, 4),
                              parked && !r.held});
     }
-    grid_.clear(2.0 * schedule.cell(), size_of(standing_));
+    grid_.clear(schedule.cell(), 4 * size_of(standing_));
     for (i32 k = 0; k < size_of(standing_); ++k)
-      grid_.add(Box(standing_[k].body).grown(SPACING * standing_[k].radius), k);
+      grid_.add(standing_[k].box, k);
   }
 
   // Sets the target for a goal: the nearest point to it that leaves room for the body.
@@ -87,8 +89,8 @@ class Router {
     if (kept < 3 || r.route[kept].node < 0) return route(r);
     const Step joint = r.route[kept];
     const List<Edge> exits = {r.graph->edge_along({joint.p, joint.p}, joint.node, 0)};
-    if (joint.node == r.tail_node() || !search(r, exits, joint.p, 40 * WINDOW, 1.6))
-      return route(r);
+    if (joint.node == r.tail_node() || !search(r, exits, joint.p, 20 * WINDOW, 1.6))
+      return r.off_route ? route(r) : void();
     r.repaired_at = schedule_.now, r.off_route = false;
     splice(r, timed_steps(r, joint.node), kept);
   }
@@ -124,6 +126,7 @@ class Router {
     i64 id;
     real beats;
     bool parked;
+    Box box = Box(body).grown(SPACING * radius);
   };
 
   real lead_time(const Robot& r) const { return r.committed() / r.max_speed; }
@@ -133,8 +136,9 @@ class Router {
 
   void gather(const Robot& r, const Box& box) {
     near_.clear();
-    grid_.visit(box.grown(SPACING * r.radius), [&](i32 k) {
-      if (standing_[k].id != r.id && std::find(near_.begin(), near_.end(), k) == near_.end())
+    const Box near = box.grown(SPACING * r.radius);
+    grid_.visit(near, [&](i32 k) {
+      if (standing_[k].box.meets(near) && standing_[k].id != r.id && std::find(near_.begin(), near_.end(), k) == near_.end())
         near_.push_back(k);
     });
   }
@@ -145,10 +149,12 @@ class Router {
     for (const i32 k : near_) {
       const Standing& each = standing_[k];
       const real gap = gap_between(r.radius, each.radius);
-      if (!obstructs(each.body, leg, gap)) continue;
+      if (each.id >= 0 ? !obstructs(each.body.a, leg, gap) : !obstructs(each.body, leg, gap)) continue;
+      // It costs once, on the leg that comes near it.
+      if (distance2(each.body, leg.a) < square(gap - TINY) && !same(leg.a, r.tail())) continue;
       // There is no way round a body on its target.
       if (each.id >= 0 && distance2(each.body, r.target()) < gap * gap) continue;
-      const bool beside = distance2(each.body, r.tail()) < square(4.0 * gap);
+      const bool beside = each.id >= 0 && distance2(each.body, r.tail()) < square(4.0 * gap);
       const real evicts = each.parked && r.arrived ? 4.0 * real(r.yields) : 0.0;
       cost += each.beats * (1.0 + evicts) * r.beat() +
               (beside ? 4.0 * (schedule_.now - r.unblocked_at) : 0.0);
@@ -170,12 +176,12 @@ class Router {
   const Edge* search(const Robot& r, const List<Edge>& exits, Vec end, i64 limit, real reach) {
     const Graph& graph = *r.graph;
     const real now = schedule_.now, lead = lead_time(r);
-    const real weight = (limit == NEVER ? TUNE(WG, 1.2) : TUNE(WL, 1.0)) / r.max_speed;
+    const real weight = (limit == NEVER ? TUNE(WG, 1.5) : TUNE(WL, 1.3)) / r.max_speed;
     const auto estimate = [&](i32 n) {
       return exits.empty() ? 0.0 : weight * graph.estimate(n, exits[0].to);
     };
     const Edge* best = nullptr;
-    real least = INF, promise = 0;
+    real least = INF, promise = 0, nearest = INF;
     nearest_ = Search::TAIL;
     search_.begin(r, reach);
     i32 n = Search::TAIL;
@@ -186,11 +192,11 @@ class Router {
           n,
           [&](const Edge& e, real time) {
             return (near_.empty() ? 0.0 : standing_cost(r, {p, graph.points[e.to]})) +
-                   TUNE(BI, 0.0) * e.against * e.length / r.max_speed +
+                   
                    traffic_.cost(r, e.to, e.way(), now, lead + TUNE(SL, 1.1) * time);
           },
           estimate);
-      if (length2(p - end) < length2(search_.point(nearest_) - end) - TINY) nearest_ = n;
+      if (length2(p - end) < nearest - TINY && !in_keep_out(graph.s, p)) nearest_ = n, nearest = length2(p - end);
       for (const Edge& exit : exits) {
         if (exit.to != (n == Search::TAIL ? r.tail_node() : n)) continue;
         const Search::Label& label = search_.label(n);

@@ -26,7 +26,7 @@ class Schedule {
 
   // Call it whenever the lists of robots or obstacles have changed.
   void index() {
-    cell_ = 0;
+    cell_ = 0, next_order_ = 0;
     for (const Robot& r : robots) {
       cell_ += 4.0 * r.radius / real(robots.size());
       if (!r.moves.empty()) next_order_ = max_of(next_order_, r.moves.back().order + 1);

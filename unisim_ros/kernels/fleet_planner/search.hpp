@@ -46,9 +46,9 @@ class Search {
 
   // The box round a node's edges.
   Box reach_of(i32 n) const {
-    float longest = 0;
-    for (const Edge& e : edges(n)) longest = max_of(longest, e.length);
-    return Box(point(n), point(n)).grown(longest);
+    Box box(point(n), point(n));
+    for (const Edge& e : edges(n)) box.add(point(n) + e.way() * e.length);
+    return box;
   }
 
   // Offers the neighbours of a node. `extra(edge, time)` is the cost of an edge beyond its driving

@@ -67,8 +67,8 @@ class Traffic {
     const real meeting = beat * TICKS / (real(span) * span), unit = 1.0 / (UNIT * UNIT);
     return beat * (meeting * (unit * ((narrow ? TUNE(HN, 30) : TUNE(HO, 10)) * real(head_on) +
                                       TUNE(CR, 2) * real(crossing)) +
-                              TUNE(AN, 0.5) * real(any)) +
-                   unit * (narrow ? TUNE(GN, 0.15) : TUNE(GO, 0.05)) * real(against));
+                              TUNE(AN, 2) * real(any)) +
+                   unit * (narrow ? TUNE(GN, 2) : TUNE(GO, 0.2)) * real(against));
   }
 
  private:

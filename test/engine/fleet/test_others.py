@@ -1,0 +1,125 @@
+"""The fleet among people, parked robots, users' planners, zones and doors."""
+
+import numpy as np
+import pytest
+
+from test.engine.fleet.runs import arrive, start, track
+from testbed import fleets
+from unisim_ros import GoalWarning, ScenarioError
+
+
+LONE = {"driver": "fleet", "goal": [10, 0]}
+BLOCK = [[4, -1], [6, -1], [6, 1], [4, 1]]
+
+
+def test_robots_back_out_of_an_aisle_for_people():
+    scene = fleets.aisle(0.8, 3)
+    scene["agents"] += [
+        {"x": 16, "y": 4, "goal": [1, 4.2], "driver": "suggestion", "max_speed": 1.2},
+        {"x": 4.5, "y": 4.5, "goal": [19, 4], "driver": "suggestion"},
+    ]
+    arrive(start(scene), 200)
+
+
+def test_robots_go_round_parked_ones():
+    scene = fleets.aisle(1.5, 3)
+    scene["agents"] += [{"x": x, "y": y, "driver": "command"} for x, y in ((8, 4.3), (11, 3.6))]
+    arrive(start(scene), 100)
+
+
+def test_a_robot_leaves_the_way_of_one_that_avoids_nobody():
+    sim = start({"agents": [{"x": 6, "driver": "fleet"}, {"command": [0.7, 0]}]})
+    sim.step(sim.scenario.steps_in(15))
+    assert sim.collision_count == 0
+
+
+def test_a_robot_names_what_blocks_it_and_goes_on_once_that_is_gone():
+    scene = fleets.aisle(0.6, 1)
+    scene["agents"][1] = {"name": "cart", "x": 10, "y": 4, "driver": "command"}
+    sim = start(scene)
+    events = sim.step(sim.scenario.steps_in(45)).events
+    assert events[events.kind == "stuck"][["a", "b"]].tolist() == [(0, 1)]
+    plan = sim.fleet_plan(0)
+    assert (plan.waits_for, plan.unreachable, sim.fleet_plan("cart")) == (1, False, None)
+    assert np.allclose(plan.path[[0, -1]], [[sim.state.x[0], 4], [17.5, 1]], atol=0.05)
+    sim.delete("cart")
+    arrive(sim, 20)
+
+
+@pytest.mark.parametrize("late", [0, 3])
+def test_a_commanded_robot_takes_part_by_following_its_suggestion(late):
+    scene = fleets.aisle(0.7, 2)
+    scene["agents"][0] |= {"driver": "command", "coordinated": True, "command_latency": late * 0.05}
+    sim, sent = start(scene), [(0.0, 0.0)] * late
+    while sim.goals_reached < 4 and sim.time < 150:
+        sent.append(tuple(sim.suggest()[0]))
+        sim.command({0: sent.pop(0)})
+        sim.step()
+    assert (sim.goals_reached, sim.collision_count) == (4, 0)
+
+
+def test_the_others_go_round_a_commanded_robot_that_ignores_its_suggestion():
+    idle = {"x": 3, "goal": [-5, 0], "coordinated": True}
+    sim = start({"agents": [LONE, idle]})
+    arrive(sim, 30, count=1)
+    assert (sim.state.x[1], sim.state.y[1]) == (3, 0)
+    assert sim.suggest()[1].any()
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"walls": [[[8, -2], [12, -2], [12, 2], [8, 2], [8, -2]]]}, "shut_off"),
+        ({"walls": [[[9.9, -2], [9.9, 2], [10.1, 2], [10.1, -2]]], "defaults": {"goal_tolerance": 0.1}}, "in_wall"),
+        ({"zones": [{"kind": "keep_out", "points": [[8, -2], [12, -2], [12, 2], [8, 2]]}]}, "kept_out"),
+    ],
+)
+def test_an_unreachable_goal_is_reported_once_and_approached(keys, cause):
+    sim = start({"agents": [LONE], **keys})
+    with pytest.warns(GoalWarning):
+        events = sim.step(sim.scenario.steps_in(15)).events
+    assert events[events.kind == "goal_unreachable"].cause.tolist() == [cause]
+    assert sim.fleet_plan(0).unreachable
+    assert np.hypot(sim.state.x[0] - 10, sim.state.y[0]) < 3
+    sim.set_goal(0, (0, 0))
+    arrive(sim, 20)
+    assert sim.troubles() == []
+
+
+def test_a_robot_keeps_out_and_one_inside_gets_out():
+    agents = [LONE, {**LONE, "x": 5, "goal": [5, 6]}]
+    sim = start({"agents": agents, "zones": [{"kind": "keep_out", "points": BLOCK}]})
+    x, y, _ = track(sim, 16).T
+    assert np.maximum(np.abs(x - 5), np.abs(y)).min() > 1
+    assert sim.goals_reached == 2
+
+
+def test_a_robot_goes_round_a_one_way_area():
+    sim = start({"agents": [LONE], "zones": [{"kind": "one_way", "points": BLOCK, "direction": 3.1416}]})
+    x, y, _ = track(sim, 16).T
+    assert np.maximum(np.abs(x - 5), np.abs(y)).min() > 0.85
+    assert sim.goals_reached == 1
+
+
+def test_a_robot_brakes_in_time_for_a_slow_area():
+    scene = fleets.aisle(0.8, 1, max_accel=1)
+    slow = {"kind": "slow", "points": [[9, 0], [11, 0], [11, 8], [9, 8]], "max_speed": 0.2}
+    sim = start({**scene, "agents": scene["agents"][:1], "zones": [slow]})
+    x, _, v = track(sim, 35).T
+    assert v[np.abs(x - 10) < 1] == pytest.approx(0.2, abs=1e-6)
+    assert sim.goals_reached == 1
+
+
+def test_robots_wait_at_a_closed_door_until_it_opens():
+    doors = [{"name": "gate", "points": [[7, 4.33], [7, 5.13]]}]
+    sim = start({**fleets.door(0.8, 2), "doors": doors})
+    sim.step(sim.scenario.steps_in(15))
+    assert sim.goals_reached == 0
+    assert -1 in [sim.fleet_plan(id).waits_for for id in range(4)]
+    sim.open_door("gate")
+    arrive(sim, 60)
+
+
+def test_a_car_is_refused():
+    with pytest.raises(ScenarioError, match=r"agents\[0\].model must be unicycle or holonomic"):
+        start({"agents": [{**LONE, "model": "bicycle"}]})
