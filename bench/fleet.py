@@ -44,7 +44,11 @@ def league(count: int) -> list[object]:
 
 def run() -> None:
     warehouse, name = fleets.racks(10, 20, 25), "warehouse-10-20-10-2-1"
-    cases = [(name, warehouse, 100, 600), (name, warehouse, 400, 600), (name, warehouse, 1000, 3600)]
+    cases = [
+        (name, warehouse, 100, 600),
+        (name, warehouse, 400, 600),
+        (name, warehouse, 1000, 3600),
+    ]
     if fleets.LEAGUE.parent.exists():
         table(
             "League of Robot Runners 2023, 500 s",

@@ -45,7 +45,9 @@ def racks(columns: int, rows: int, margin: int) -> Cells:
     """Racks of 10 by 2 cells with aisles of one. `racks(10, 20, 25)` is MovingAI's warehouse."""
     rack = np.ones((3, 11), bool)
     rack[1:, 1:] = False
-    floor = np.pad(np.tile(rack, (rows, columns)), ((0, 1), (margin - 1, margin)), constant_values=True)
+    floor = np.pad(
+        np.tile(rack, (rows, columns)), ((0, 1), (margin - 1, margin)), constant_values=True
+    )
     return np.pad(floor, 1)
 
 
@@ -64,7 +66,8 @@ def on_cells(cells: Cells, starts: Any, goals: Any, **keys: Any) -> Scenario:
             "walls": [_box(width, height)],
             "defaults": {"driver": "fleet", "radius": 0.35, "topics": False, **keys},
             "agents": [
-                {"x": x, "y": y, "goal": goal} for (x, y), goal in zip(starts.tolist(), goals.tolist())
+                {"x": x, "y": y, "goal": goal}
+                for (x, y), goal in zip(starts.tolist(), goals.tolist())
             ],
         }
     )

@@ -16,7 +16,6 @@ from unisim_ros.engine.goal_task import GoalRules, GoalTask
 from unisim_ros.engine.maps.drawing import DOOR_COLOURS, ZONE_COLOURS, door_lines, zone_lines
 from unisim_ros.engine.models.feature import DivergenceWarning, divergence_message
 from unisim_ros.engine.placement import place
-from unisim_ros.engine.fleet.plans import FleetPlan
 from unisim_ros.engine.progress.feature import GoalWarning
 from unisim_ros.engine.progress.troubles import Trouble, describe_troubles
 from unisim_ros.engine.racing.telemetry import TELEMETRY

@@ -7,7 +7,6 @@ from test.engine.fleet.runs import arrive, start, track
 from testbed import fleets
 from unisim_ros import GoalWarning, ScenarioError
 
-
 LONE = {"driver": "fleet", "goal": [10, 0]}
 BLOCK = [[4, -1], [6, -1], [6, 1], [4, 1]]
 
@@ -70,8 +69,17 @@ def test_the_others_go_round_a_commanded_robot_that_ignores_its_suggestion():
     ("keys", "cause"),
     [
         ({"walls": [[[8, -2], [12, -2], [12, 2], [8, 2], [8, -2]]]}, "shut_off"),
-        ({"walls": [[[9.9, -2], [9.9, 2], [10.1, 2], [10.1, -2]]], "defaults": {"goal_tolerance": 0.1}}, "in_wall"),
-        ({"zones": [{"kind": "keep_out", "points": [[8, -2], [12, -2], [12, 2], [8, 2]]}]}, "kept_out"),
+        (
+            {
+                "walls": [[[9.9, -2], [9.9, 2], [10.1, 2], [10.1, -2]]],
+                "defaults": {"goal_tolerance": 0.1},
+            },
+            "in_wall",
+        ),
+        (
+            {"zones": [{"kind": "keep_out", "points": [[8, -2], [12, -2], [12, 2], [8, 2]]}]},
+            "kept_out",
+        ),
     ],
 )
 def test_an_unreachable_goal_is_reported_once_and_approached(keys, cause):
@@ -95,7 +103,9 @@ def test_a_robot_keeps_out_and_one_inside_gets_out():
 
 
 def test_a_robot_goes_round_a_one_way_area():
-    sim = start({"agents": [LONE], "zones": [{"kind": "one_way", "points": BLOCK, "direction": 3.1416}]})
+    sim = start(
+        {"agents": [LONE], "zones": [{"kind": "one_way", "points": BLOCK, "direction": 3.1416}]}
+    )
     x, y, _ = track(sim, 16).T
     assert np.maximum(np.abs(x - 5), np.abs(y)).min() > 0.85
     assert sim.goals_reached == 1

@@ -7,8 +7,9 @@ import pytest
 
 from test.engine.fleet.runs import RECTANGLE, arrive, start
 from testbed import fleets
-from unisim_ros import InputError, Simulation
+from unisim_ros import Simulation
 from unisim_ros.backends import CpuBackend
+from unisim_ros.engine import InputError
 from unisim_ros.engine.inputs import SetDriver
 from unisim_ros.recording import Recorder, Replay, load_snapshot, save_snapshot
 
@@ -109,7 +110,9 @@ def test_a_damaged_plan_is_refused_or_harmless():
             damaged = snapshot.arrays[name].copy()
             damaged[0] = value
             try:
-                sim.restore(dataclasses.replace(snapshot, arrays={**snapshot.arrays, name: damaged}))
+                sim.restore(
+                    dataclasses.replace(snapshot, arrays={**snapshot.arrays, name: damaged})
+                )
             except InputError:
                 refused += 1
                 continue

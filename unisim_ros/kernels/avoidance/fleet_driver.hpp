@@ -81,12 +81,14 @@ struct PathFollower {
     if (at.left <= PATH_END * radius) return face(nose, next);
 
     i64 leg = at.leg;
-    if (leg + 1 < path.points && at.length_of(leg) <= at.cut_of(leg, radius) + PATH_END * radius)
+    const real speed = fabs(s.now.v[i]), cut = at.cut_of(leg, radius);
+    if (leg + 1 < path.points &&
+        at.length_of(leg) <= cut + min_of(speed * delay, cut) + PATH_END * radius)
       ++leg;
 
     // It heads as an arc would that merges into the leg, and more gently close to that.
     const Vec along = at.direction_of(leg), to_end = point_of(path, leg) - p;
-    const real aside = cross(to_end, along), off = fabs(aside), speed = fabs(s.now.v[i]);
+    const real aside = cross(to_end - nose * (0.5 * speed * delay), along), off = fabs(aside);
     const real room = max_of(dot(to_end, along) - at.cut_of(leg, radius), 0.2 * radius);
     const real arc = clamp((room * room + off * off) / (2.0 * off + 1e-12), 0.1 * radius,
                            max_of(at.arc_radius(leg, radius), 0.1 * radius));

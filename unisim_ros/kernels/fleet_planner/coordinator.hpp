@@ -51,9 +51,8 @@ class Coordinator {
     turn.stage = EXTENDING;
     r.waits_for = NOBODY;
     if (!r.held) consider_returning(r);
-    
-    for (int tries = 0; !r.held && tries < 64 && r.committed() < schedule_.horizon(r);
-         ++tries) {
+
+    for (int tries = 0; !r.held && tries < 64 && r.committed() < schedule_.horizon(r); ++tries) {
       update_route(r);
       r.waits_for = NOBODY;
       if (r.route.empty() || !advance(r, follower, depth)) break;
@@ -83,7 +82,9 @@ class Coordinator {
   }
 
   // Routes that are merely better are sought only while this round has searched few nodes.
-  bool within_budget(real share) const { return real(search_.expanded - first_node_) < share * real(budget_); }
+  bool within_budget(real share) const {
+    return real(search_.expanded - first_node_) < share * real(budget_);
+  }
 
   void update_route(Robot& r) {
     if (r.off_route) return router_.repair(r);
@@ -93,7 +94,8 @@ class Coordinator {
         (stopped_for_good(r) || (!r.urgent(now_) && within_budget(1.5))))
       return router_.route(r);
     const bool may_choose = r.tail_node() < 0 || !r.graph->narrow[r.tail_node()];
-    if (may_choose && now_ - r.repaired_at > TUNE(RP, 2) * beat && !r.urgent(now_) && within_budget(TUNE(RS, 0.8))) {
+    if (may_choose && now_ - r.repaired_at > TUNE(RP, 2) * beat && !r.urgent(now_) &&
+        within_budget(TUNE(RS, 0.8))) {
       r.repaired_at = now_;
       if (router_.troubled(r)) router_.repair(r);
     }
@@ -198,7 +200,8 @@ class Coordinator {
       if (!other) continue;
       if (other->route.empty() || other->off_route) return nullptr;
       for (i32 j = 0; early && j < min_of(size_of(other->route), k + 3); ++j)
-        if (obstructs(r.tail(), other->leg_ahead(j), gap_between(r.radius, other->radius))) return nullptr;
+        if (obstructs(r.tail(), other->leg_ahead(j), gap_between(r.radius, other->radius)))
+          return nullptr;
       return dot(toward(other->tail(), other->ahead(0).p), way) < -0.5 ? other : nullptr;
     }
     return nullptr;

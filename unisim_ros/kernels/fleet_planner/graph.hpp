@@ -101,8 +101,8 @@ struct Graph {
 
   Edge edge_along(Segment leg, i32 to, real slack) const {
     const Vec way = toward(leg.a, leg.b);
-    Edge e = {
-        to, float(distance(leg.a, leg.b)), float(slack), float(way.x), float(way.y), 1e30f, 1, 0};
+    Edge e = {to, float(distance(leg.a, leg.b)), float(slack), float(way.x), float(way.y), 1e30f, 1,
+              0};
     if (!s.any_zones) return e;
     const Vec middle = (leg.a + leg.b) * 0.5;
     e.speed_limit = float(speed_limit_at(s, middle, 1e30));

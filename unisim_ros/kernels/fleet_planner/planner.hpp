@@ -317,8 +317,8 @@ class Planner {
       next = toward(leg.a, leg.b);
       const bool straight = dot(next, previous) > 1 - 1e-9;
       if (left <= TINY || (!straight && last == PATH_POINTS - 1)) break;
-      const bool merges =
-          straight && (last == PATH_POINTS - 1 || fabs(slack - path.slack[last]) < 0.05 * r.roadmap_radius);
+      const bool merges = straight && (last == PATH_POINTS - 1 ||
+                                       fabs(slack - path.slack[last]) < 0.05 * r.roadmap_radius);
       last += !merges;
       const Vec end = left < size ? leg.a + next * left : leg.b;
       path.x[last] = end.x, path.y[last] = end.y;

@@ -4,7 +4,7 @@
 
 namespace fleet {
 
-constexpr real SHARP_TURN = -0.2;    // the cosine below which a robot stops at a corner
+constexpr real SHARP_TURN = -0.2;     // the cosine below which a robot stops at a corner
 const real PATIENCE = TUNE(PA, 150);  // beats without progress, after which a robot is urgent
 
 // The end of a straight leg.

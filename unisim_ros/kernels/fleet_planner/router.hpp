@@ -18,7 +18,8 @@ class Router {
     for (const Robot& r : schedule.robots) {
       const bool waits = now - r.unblocked_at > 3.0 * r.beat();
       const bool parked = !r.travels() && r.moves.empty();
-      if (!(r.held || waits || parked) && r.waits_for != NOBODY && r.speed < 0.3 * r.max_speed && TUNE(PQ, 2) > 0)
+      if (!(r.held || waits || parked) && r.waits_for != NOBODY && r.speed < 0.3 * r.max_speed &&
+          TUNE(PQ, 2) > 0)
         standing_.push_back({{r.at(), r.at()}, r.radius, r.id, TUNE(PQ, 2), false});
       if (r.held || waits || parked)
         standing_.push_back({{r.tail(), r.tail()},
@@ -28,8 +29,7 @@ class Router {
                              parked && !r.held});
     }
     grid_.clear(schedule.cell(), 4 * size_of(standing_));
-    for (i32 k = 0; k < size_of(standing_); ++k)
-      grid_.add(standing_[k].box, k);
+    for (i32 k = 0; k < size_of(standing_); ++k) grid_.add(standing_[k].box, k);
   }
 
   // Sets the target for a goal: the nearest point to it that leaves room for the body.
@@ -138,7 +138,8 @@ class Router {
     near_.clear();
     const Box near = box.grown(SPACING * r.radius);
     grid_.visit(near, [&](i32 k) {
-      if (standing_[k].box.meets(near) && standing_[k].id != r.id && std::find(near_.begin(), near_.end(), k) == near_.end())
+      if (standing_[k].box.meets(near) && standing_[k].id != r.id &&
+          std::find(near_.begin(), near_.end(), k) == near_.end())
         near_.push_back(k);
     });
   }
@@ -149,7 +150,8 @@ class Router {
     for (const i32 k : near_) {
       const Standing& each = standing_[k];
       const real gap = gap_between(r.radius, each.radius);
-      if (each.id >= 0 ? !obstructs(each.body.a, leg, gap) : !obstructs(each.body, leg, gap)) continue;
+      if (each.id >= 0 ? !obstructs(each.body.a, leg, gap) : !obstructs(each.body, leg, gap))
+        continue;
       // It costs once, on the leg that comes near it.
       if (distance2(each.body, leg.a) < square(gap - TINY) && !same(leg.a, r.tail())) continue;
       // There is no way round a body on its target.
@@ -192,11 +194,12 @@ class Router {
           n,
           [&](const Edge& e, real time) {
             return (near_.empty() ? 0.0 : standing_cost(r, {p, graph.points[e.to]})) +
-                   
+
                    traffic_.cost(r, e.to, e.way(), now, lead + TUNE(SL, 1.1) * time);
           },
           estimate);
-      if (length2(p - end) < nearest - TINY && !in_keep_out(graph.s, p)) nearest_ = n, nearest = length2(p - end);
+      if (length2(p - end) < nearest - TINY && !in_keep_out(graph.s, p))
+        nearest_ = n, nearest = length2(p - end);
       for (const Edge& exit : exits) {
         if (exit.to != (n == Search::TAIL ? r.tail_node() : n)) continue;
         const Search::Label& label = search_.label(n);
