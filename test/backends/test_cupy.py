@@ -82,6 +82,11 @@ def test_contacts_of_discs_keep_to_their_budget(toolkit):
     assert 0 < registers <= 128 and spills == 0
 
 
+def test_avoidance_of_discs_keeps_to_its_budget(toolkit):
+    _, stack, spills = resources(toolkit, "choose_velocities")
+    assert 0 < stack < 2048 and spills == 0
+
+
 def test_each_signature_is_what_a_launch_passes(ptx):
     signatures = dict(re.findall(r"\.entry unisim_(\w+)\(([^)]*)\)", ptx))
     assert signatures.keys() == set(layout.KERNELS)

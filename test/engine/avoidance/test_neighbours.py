@@ -5,7 +5,7 @@ import pytest
 
 from unisim_ros import Scenario, Simulation
 
-ROOM = 48  # Surroundings::HELD
+ROOM = 48  # Neighborhood::BUFFERED
 SKIN, LINES = 1e-3, 16  # of the guard
 DRONE = {"model": "drone", "height": 0.2}
 
@@ -77,6 +77,20 @@ def test_the_guard_heeds_every_body_in_reach(sight, most, heights, backend):
         assert sim.state.v[own] == pytest.approx(safe, abs=1e-12), own
         overflowed += (share < speed).sum() > ROOM
     assert overflowed > 80
+
+
+def test_a_long_range_finds_the_nearest_however_far_they_are(backend):
+    """Fast agents that all head for one point, so that even distant ones steer round each other."""
+    random = np.random.default_rng(0)
+    places = 3 * np.exp(random.uniform(0, 4, 60) + 1j * random.uniform(0, 7, 60))
+    keys = {"max_speed": 90, "radius": 0.1, "max_ang_vel": 99}
+    agents = [{"x": 40 + p.real, "y": 30 + p.imag, "theta": np.angle(-p), **keys} for p in places]
+    among_all = suggestions(agents, backend, range=1000, max_neighbors=4)
+    for own in range(0, 60, 3):
+        rows, ways, _ = seen_by(agents, own)
+        few = [agents[k] for k in (own, *rows[np.argsort(abs(ways))[:4]])]
+        assert among_all[own].tolist() == suggestions(few, backend, range=1000)[0].tolist(), own
+    assert (among_all != suggestions(agents, backend, range=3, max_neighbors=4)).any(1).sum() > 30
 
 
 def test_each_world_sees_by_the_radii_that_it_drew(backend):

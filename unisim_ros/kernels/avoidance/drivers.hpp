@@ -112,11 +112,14 @@ struct choose_velocities {
   static constexpr int COST = 300;
   static FN i64 count(const Sim& s, i64) { return while_running(s, s.agents); }
 
-  static FN void run(const Sim& s, i64 use, i64 slot, i64 end) {
-    while (slot < end) {
+  static FN void run(const Sim& s, i64 use, i64 begin, i64 end) {
+    const SlotsByRun slots(s, begin, end);
+    for (i64 next = 0; next < end - begin;) {
       NeighborSearch<LANES> search;
       Choice choices[LANES];
-      for (; slot < end && search.count < LANES; ++slot) {
+      while (next < end - begin && search.count < LANES) {
+        const i64 slot = slots[next++];
+        prefetch_row(s, s.spatial_hash.slot_row[slots[min_of(next + LANES, end - begin - 1)]]);
         Choice& choice = choices[search.count];
         choice.begin(s, use, s.spatial_hash.slot_row[slot]);
         if (!choice.looks) {
@@ -129,6 +132,16 @@ struct choose_velocities {
       search.look();
       choose(s, use, search.nearby, choices, search.count);
     }
+  }
+
+  // Rows lie in too ragged an order for a processor to guess the next.
+  static FN void prefetch_row(const Sim& s, i64 i) {
+    const Model& model = s.model;
+    const Commands& commands = s.commands;
+    prefetch_each(i, model.world, model.driver, model.radius, model.max_speed, model.max_ang_vel,
+                  model.max_accel, model.max_ang_accel, model.command_latency,
+                  commands.desired_until, commands.goal_x, commands.goal_y, s.now.theta, s.now.v,
+                  s.now.omega, s.scratch.chosen_v, s.scratch.chosen_omega);
   }
 
   static FN void choose(const Sim& s, i64 use, Neighborhood* nearby, Choice* choices, int count) {

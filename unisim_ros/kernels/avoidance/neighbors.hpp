@@ -3,6 +3,7 @@
 #pragma once
 #include "avoidance/orca.hpp"
 #include "avoidance/preferred_velocity.hpp"
+#include "broadphase/group_search.hpp"
 #include "core/heights.hpp"
 
 constexpr real WALL_HORIZON = 0.5;  // s
@@ -13,7 +14,7 @@ FN Sector sector_in(const Body& body) {
 
 // The bodies and walls near one agent, which `NeighborSearch` fills in.
 struct Neighborhood {
-  static constexpr int BUFFERED = MAX_NEIGHBORS + 16;
+  static constexpr int BUFFERED = MAX_NEIGHBORS + (LANES > 1 ? 16 : 4);
   static_assert(BUFFERED <= 64 && BUFFERED % LANES == 0);
   const Sim& s;
   const i64 slot, row;
@@ -21,10 +22,10 @@ struct Neighborhood {
   const Vec p;
   SafetyFilter safety_filter;
   const real reach;  // that of the safety filter
-  SimdFilter<LANES> candidates;
+  real searched;     // the distance up to which all neighbours have been seen
   // Until `keep_nearest` has run, `neighbor` holds every candidate.
   struct Tally {
-    int held, in_range;
+    int held, in_range, seen;
     u64 close;  // a bit for each that is within reach
   } tally = {};
   int neighbor_count = 0;  // the nearest in range, by distance and then id
@@ -41,8 +42,20 @@ struct Neighborhood {
         own(sim.neighbors.body[at]),
         p{sim.neighbors.x[at], sim.neighbors.y[at]},
         safety_filter(sim, row, sector_in(own)),
-        reach(safety_filter.reach()) {}
+        reach(safety_filter.reach()),
+        searched(first_range(sim, own.radius)) {}
   static FN void* operator new(decltype(sizeof 0), void* place) { return place; }
+
+  // Where `range` holds far more than `max_neighbors` in a usual crowd, the search begins nearer.
+  static FN real first_range(const Sim& s, real radius) {
+    const real enough = 5.5 * radius * sqrt(real(s.max_neighbors) + 2.0);
+    return s.range <= 1.2 * enough ? s.range : enough;
+  }
+
+  FN SearchArea area() const {
+    const real by_surface = searched < s.range ? 0.0 : own.radius + SURFACE_RANGE * s.range;
+    return {p, searched, max_of(reach, by_surface), slot};
+  }
 
   FN Vec vector_to_slot(i64 j) const { return {s.neighbors.x[j] - p.x, s.neighbors.y[j] - p.y}; }
 
@@ -54,7 +67,9 @@ struct Neighborhood {
   // Sorts by counting, which takes no branch.
   FN void keep_nearest() {
     i32 slots[BUFFERED];
-    i64 keys[BUFFERED], places[BUFFERED];
+    i64 keys[BUFFERED];
+    unsigned char places[BUFFERED];
+    for (int k = 0; k < LANES; ++k) key[tally.held + k] = 0;
     for (int from = 0; from < tally.held; from += LANES) {
       i64 nearer[LANES] = {};
       for (int other = 0; other < tally.held; ++other) {
@@ -62,14 +77,14 @@ struct Neighborhood {
         for (int k = 0; k < LANES; ++k) nearer[k] += key[other] < key[from + k] ? 1 : 0;
       }
       for (int k = 0; k < LANES; ++k) {
-        places[from + k] = nearer[k];
+        places[from + k] = (unsigned char)nearer[k];
         keys[from + k] = key[from + k];
         slots[from + k] = neighbor[from + k];
       }
     }
     for (int k = 0; k < tally.held; ++k) neighbor[places[k]] = slots[k], key[places[k]] = keys[k];
     neighbor_count = min_of(tally.in_range, int(s.max_neighbors));
-    tally = {neighbor_count, neighbor_count, 0};
+    tally = {neighbor_count, neighbor_count, tally.seen, 0};
   }
 
   FN void add_close_to_filter() {
@@ -87,49 +102,55 @@ struct Neighborhood {
     }
   }
 
-  NOINLINE_FN void compact() { add_close_to_filter(), keep_nearest(); }
-
-  // One that is out of range sorts last. `so_far` is `tally`, or a copy that can stay in registers.
-  FN void take(i64 j, Tally& so_far) {
-    if (s.any_motion && is_overhead(s.spatial_hash.slot_row[j])) return;
-    const real d2 = length2(vector_to_slot(j));
-    const Body& other = s.neighbors.body[j];
-    const bool in_range =
-        d2 <= square(max_of(s.range, own.radius + other.radius + SURFACE_RANGE * s.range));
-    neighbor[so_far.held] = i32(j);
-    key[so_far.held] = i64(bits_of(in_range ? d2 : INF) >> ID_BITS << ID_BITS) | other.id;
-    so_far.close |= u64(d2 <= square(reach + s.neighbors.extent[j])) << so_far.held;
-    so_far.in_range += in_range;
-    if (++so_far.held < BUFFERED) return;
-    tally = so_far;
-    compact();
-    so_far = tally;
+  NOINLINE_FN void compact(bool for_filter) {
+    if (for_filter) add_close_to_filter();
+    keep_nearest();
   }
 
-  FN void take_candidates() {
-    Tally so_far = tally;
-    candidates.drain([&](i64 j) { take(j, so_far); });
+  static FN i64 key_at(real distance2) { return i64(bits_of(distance2) >> ID_BITS << ID_BITS); }
+
+  // Takes slots[k] for each bit k. One that is out of range sorts last.
+  FN void take(const i32* slots, u64 bits, bool for_filter) {
+    Tally so_far = tally;  // which can stay in registers
+    for (; bits; bits &= bits - 1) {
+      const i32 j = slots[lowest_bit(bits)];
+      ++so_far.seen;
+      if (s.any_motion && is_overhead(s.spatial_hash.slot_row[j])) continue;
+      const real d2 = length2(vector_to_slot(j));
+      const Body& other = s.neighbors.body[j];
+      const bool in_range =
+          d2 <= square(max_of(s.range, own.radius + other.radius + SURFACE_RANGE * s.range));
+      neighbor[so_far.held] = j;
+      key[so_far.held] = key_at(in_range ? d2 : INF) | other.id;
+      so_far.close |= u64(d2 <= square(reach + s.neighbors.extent[j])) << so_far.held;
+      so_far.in_range += in_range;
+      if (++so_far.held < BUFFERED) continue;
+      tally = so_far;
+      compact(for_filter);
+      so_far = tally;
+    }
     tally = so_far;
-    for (int k = 0; k < LANES; ++k) key[so_far.held + k] = 0;
   }
 
-  FN void find_candidates() {
-    const NeighborData neighbors = s.neighbors;
-    const u64* tags = s.spatial_hash.slot_tag;
-    const real range = s.range;
-    const real x = p.x;
-    const real y = p.y;
-    const real beyond = max_of(reach, own.radius + SURFACE_RANGE * range);
-    const i64 self = slot;
-    const real to_discs = max_of(range - s.min_radius, beyond);  // `range` is to their centres
-    visit_ranges(s, s.model.world[row], p, to_discs, [&](i64 begin, i64 end, u64 tag, u64 mask) {
-      const auto near = [=](i64 j) {
-        const real d2 = square(neighbors.x[j] - x) + square(neighbors.y[j] - y);
-        return ((tags[j] & mask) == tag) & (j != self) &
-               (d2 <= square(max_of(range, beyond + neighbors.extent[j])));
-      };
-      candidates.add(begin, end, near, [&](i64 j) { take(j, tally); });
-    });
+  // Whether no agent beyond those that it has seen can be among the nearest.
+  FN bool has_nearest() const {
+    return searched == s.range ||
+           (neighbor_count == s.max_neighbors &&
+            key[neighbor_count - 1] < key_at(square(searched))) ||
+           (tally.seen + 1) * s.worlds.count >= s.agents;
+  }
+
+  // The safety filter has had its bodies from the first search.
+  NOINLINE_FN void search_farther() {
+    do {
+      searched = min_of((neighbor_count > s.max_neighbors / 2 ? 1.5 : 2.5) * searched, s.range);
+      tally = {};
+      GroupSearch<1> search;
+      search.add(s, area());
+      search.run(s, s.model.world[row],
+                 [&](int, const i32* slots, u64 bits) { take(slots, bits, false); });
+      keep_nearest();
+    } while (!has_nearest());
   }
 
   // The nearest wall in each of eight directions stands for the others there.
@@ -209,12 +230,26 @@ struct NeighborSearch {
     prefetch(s.spatial_hash.slot_tag + soon);
   }
   FN void look() {
-    for (int k = 0; k < count; ++k) nearby[k].find_candidates();
-    for (int k = 0; k < count; ++k) nearby[k].take_candidates();
+    for (int k = 0; k < count;) k += search_run(nearby + k, count - k);
     for (int k = 0; k < count; ++k) {
       nearby[k].add_close_to_filter();
       if (nearby[k].s.walls.count || nearby[k].s.map_area.width > 0) nearby[k].look_at_walls();
     }
     for (int k = 0; k < count; ++k) nearby[k].keep_nearest();
+    for (int k = 0; k < count; ++k)
+      if (!nearby[k].has_nearest()) nearby[k].search_farther();
+  }
+
+  // Searches for the first of these, and the next that are in its run of cells. Returns how many.
+  static FN int search_run(Neighborhood* first, int most) {
+    const Sim& s = first->s;
+    const u64* tags = s.spatial_hash.slot_tag;
+    GroupSearch<CAPACITY> group;
+    do group.add(s, first[group.count].area());
+    while (group.count < min_of(most, CAPACITY) &&
+           tags[first[group.count].slot] == tags[first->slot]);
+    group.run(s, s.model.world[first->row],
+              [&](int lane, const i32* slots, u64 bits) { first[lane].take(slots, bits, true); });
+    return group.count;
   }
 };

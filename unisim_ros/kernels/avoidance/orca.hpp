@@ -3,7 +3,7 @@
 #pragma once
 #include "core/kernel.hpp"
 
-constexpr int MAX_NEIGHBORS = 32;
+constexpr int MAX_NEIGHBORS = CONSTANT_OR(max_neighbors, 32);
 constexpr int WALL_SECTORS = 8;
 constexpr int MAX_HALF_PLANES = MAX_NEIGHBORS + WALL_SECTORS;
 constexpr real ESCAPE_TIME = 0.5;  // s in which to regain the margin

@@ -144,36 +144,32 @@ FN bool add_half_planes(Neighborhood& nearby, Vec wanted, real horizon) {
   const real own_vx = own.vx, own_vy = own.vy, own_size = own.radius + s.margin;
   const i64 own_returns = own.flags & 1 << RETURNS, polite = 1 << SETTLED | 1 << RECIPROCATES;
   i64 contested = 0;
-  constexpr int STEP = LANES > 4 ? 4 : LANES;
-  real x[MAX_NEIGHBORS];
-  real y[MAX_NEIGHBORS];
-  real vx[MAX_NEIGHBORS];
-  real vy[MAX_NEIGHBORS];
-  real radius[MAX_NEIGHBORS];
-  i64 flags[MAX_NEIGHBORS];
-  const int first = nearby.walls, count = (nearby.neighbor_count + STEP - 1) / STEP * STEP;
-  for (int from = 0; from < count; from += STEP)
-    for (int k = from; k < from + STEP; ++k) {
-      const i32 j = nearby.neighbor[min_of(k, nearby.neighbor_count - 1)];
+  for (int from = 0; from < nearby.neighbor_count; from += LANES) {
+    real x[LANES], y[LANES], vx[LANES], vy[LANES], radius[LANES];
+    i64 flags[LANES];
+    for (int k = 0; k < LANES; ++k) {  // the last neighbour fills the spare lanes
+      const i32 j = nearby.neighbor[min_of(from + k, nearby.neighbor_count - 1)];
       const Body& other = s.neighbors.body[j];
       x[k] = s.neighbors.x[j] - nearby.p.x, y[k] = s.neighbors.y[j] - nearby.p.y;
       vx[k] = other.vx, vy[k] = other.vy, radius[k] = other.radius, flags[k] = other.flags;
     }
-  const auto add = [&](int k) {
-    const bool gives_way = (flags[k] & polite) == polite;
-    const bool evades = flags[k] & 1 << RECIPROCATES;
-    const bool oncoming = own_vx * vx[k] + own_vy * vy[k] < 0;
-    const real own_rate = gives_way ? polite_rate : evades & !oncoming ? following_rate : rate;
-    const real halted =
-        max_of(1.0 - min_of(own2, vx[k] * vx[k] + vy[k] * vy[k]) * per_cruise2, 0.0);
-    const real size = own_size + radius[k] - (evades ? squeeze * halted : 0.0);
-    const HalfPlane plane = orca_half_plane({x[k], y[k]}, {own_vx, own_vy}, {vx[k], vy[k]}, size,
-                                            own_rate, evades ? 0.5 : 1.0);
-    nearby.planes.set(first + k, plane);
-    return (!gives_way | ((flags[k] & own_returns) != 0)) & (plane.violation(wanted) > 0);
-  };
-  VECTORISE_ANY(contested)
-  for (int k = 0; k < count; ++k) contested |= add(k) ? 1LL : 0LL;
+    const int first = nearby.walls + from;
+    const auto add = [&](int k) {
+      const bool gives_way = (flags[k] & polite) == polite;
+      const bool evades = flags[k] & 1 << RECIPROCATES;
+      const bool oncoming = own_vx * vx[k] + own_vy * vy[k] < 0;
+      const real own_rate = gives_way ? polite_rate : evades & !oncoming ? following_rate : rate;
+      const real halted =
+          max_of(1.0 - min_of(own2, vx[k] * vx[k] + vy[k] * vy[k]) * per_cruise2, 0.0);
+      const real size = own_size + radius[k] - (evades ? squeeze * halted : 0.0);
+      const HalfPlane plane = orca_half_plane({x[k], y[k]}, {own_vx, own_vy}, {vx[k], vy[k]}, size,
+                                              own_rate, evades ? 0.5 : 1.0);
+      nearby.planes.set(first + k, plane);
+      return (!gives_way | ((flags[k] & own_returns) != 0)) & (plane.violation(wanted) > 0);
+    };
+    VECTORISE_ANY(contested)
+    for (int k = 0; k < LANES; ++k) contested |= add(k) ? 1LL : 0LL;
+  }
   return s.any_footprint ? refine_half_planes(nearby, wanted, rate, polite_rate) : contested != 0;
 }
 
@@ -261,16 +257,19 @@ struct Steering {
 // The id of the nearest body, to name in a report.
 FN i64 nearest_body(const Neighborhood& nearby) {
   const Sim& s = nearby.s;
-  real gap = INF;
-  i64 id = NOBODY;
-  const real reach = max_of(nearby.reach, s.range);
-  visit_solids(s, nearby.row, nearby.p, reach,
-               [&](i64, Vec way) { gap = min_of(gap, length(way)), id = WALL; });
-  visit_agents(s, s.model.world[nearby.row], nearby.p, reach, [&](i64 j) {
-    const real to_surface = length(position(s.now, j) - nearby.p) - s.model.radius[j];
-    if (j == nearby.row || to_surface > reach || nearby.is_overhead(j)) return;
-    if (to_surface < gap || (to_surface == gap && s.model.id[j] < id))
-      gap = to_surface, id = s.model.id[j];
-  });
-  return id;
+  const real farthest = max_of(nearby.reach, s.range);
+  for (real reach = min_of(max_of(nearby.reach, nearby.searched), farthest);;
+       reach = min_of(2.0 * reach, farthest)) {
+    real gap = INF;
+    i64 id = NOBODY;
+    visit_solids(s, nearby.row, nearby.p, reach,
+                 [&](i64, Vec way) { gap = min_of(gap, length(way)), id = WALL; });
+    visit_agents(s, s.model.world[nearby.row], nearby.p, reach, [&](i64 j) {
+      const real to_surface = length(position(s.now, j) - nearby.p) - s.model.radius[j];
+      if (j == nearby.row || to_surface > reach || nearby.is_overhead(j)) return;
+      if (to_surface < gap || (to_surface == gap && s.model.id[j] < id))
+        gap = to_surface, id = s.model.id[j];
+    });
+    if (gap < 0.999 * reach || reach == farthest) return id;
+  }
 }

@@ -58,29 +58,28 @@ FN void visit_cells(const Sim& s, u64 layer, i64 cy, i64 cx0, i64 cx1, Visit vis
   }
 }
 
-// The same for every agent of the world whose disc, or braking distance, comes within `reach` of p.
+// The same for every agent of the world whose disc, or braking distance, comes within `reach` of
+// the box from `low` to `high`.
 template <class Visit>
-FN void visit_ranges(const Sim& s, i64 world, Vec p, real reach, Visit visit) {
+FN void visit_ranges(const Sim& s, i64 world, Vec low, Vec high, real reach, Visit visit) {
   for (u64 levels = s.status->levels; levels; levels &= levels - 1) {
     const int level = lowest_bit(levels);
     const u64 layer = layer_of(level, world);
     const real scale = cells_per_metre(s, level), r = reach + s.status->level_bound[level];
-    const real span = 2.0 * r * scale;
-    if (span * (1.0 + span / RUN) > real(min_of(s.agents, TAG_SPAN))) {
+    const Vec from = (low - Vec{r, r}) * scale, to = (high + Vec{r, r}) * scale, span = to - from;
+    if (max_of(span.y, 1.0) * (1.0 + span.x / RUN) > real(min_of(s.agents, TAG_SPAN))) {
       visit(0LL, s.agents, layer, LAYER_BITS);  // quicker than so many cells
       continue;
     }
-    const i64 cx0 = floor_to_int((p.x - r) * scale), cx1 = floor_to_int((p.x + r) * scale);
-    const i64 cy1 = floor_to_int((p.y + r) * scale);
-    for (i64 cy = floor_to_int((p.y - r) * scale); cy <= cy1; ++cy)
-      visit_cells(s, layer, cy, cx0, cx1, visit);
+    const i64 cx0 = floor_to_int(from.x), cx1 = floor_to_int(to.x), cy1 = floor_to_int(to.y);
+    for (i64 cy = floor_to_int(from.y); cy <= cy1; ++cy) visit_cells(s, layer, cy, cx0, cx1, visit);
   }
 }
 
 // Calls visit(row) once for each of those agents, and for some that are farther, in no fixed order.
 template <class Visit>
 FN void visit_agents(const Sim& s, i64 world, Vec p, real reach, Visit visit) {
-  visit_ranges(s, world, p, reach, [&](i64 begin, i64 end, u64 tag, u64 mask) {
+  visit_ranges(s, world, p, p, reach, [&](i64 begin, i64 end, u64 tag, u64 mask) {
     for (i64 j = begin; j < end; ++j)
       if ((s.spatial_hash.slot_tag[j] & mask) == tag) visit(i64(s.spatial_hash.slot_row[j]));
   });

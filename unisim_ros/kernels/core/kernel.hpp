@@ -55,6 +55,11 @@ FN i64 while_running(const Sim& s, i64 count) { return running(s) ? count : 0; }
 // Gives up the step. Later launches do nothing until the host has dealt with the cause.
 FN void halt(const Sim& s, Halt cause) { shared_store(&s.status->halt, i64(cause)); }
 
+template <class... Column>
+FN void prefetch_each(i64 row, const Column*... columns) {
+  (prefetch(columns + row), ...);
+}
+
 FN bool has(i64 bits, int bit) { return bits >> bit & 1; }
 FN Vec position(const State& state, i64 row) { return {state.x[row], state.y[row]}; }
 FN bool follows_suggestions(i64 driver) {
