@@ -51,8 +51,10 @@ def test_robots_that_move_and_get_nothing_done_have_jammed():
         sim.step()
     sim.teleport(0, 0, 2, 0)
     sim.command([[1, 0.5]])
-    sim.step(480)
-    assert (sim.task_report().stuck, sim.task_report().jammed) == (0, True)
+    sim.step(400)
+    assert not sim.task_report().jammed  # a long way round may take this long
+    sim.step(300)
+    assert (sim.task_report().stuck, sim.task_report().jammed) == (1, True)
 
 
 def test_a_fleet_without_work_has_not_jammed_and_misses_only_a_higher_demand():

@@ -107,6 +107,7 @@ class Crew:
         np.copyto(rows.spot_x, self.x, where=moved)
         np.copyto(rows.spot_y, self.y, where=moved)
         np.copyto(rows.moved_at, self.now, where=moved)
+        np.copyto(rows.set_off, self.now, where=~UNDER_WAY[rows.phase])
 
     def stalled(self, seconds: float) -> Any:
         """A mask of those that have been on their way for that long, and got nowhere."""

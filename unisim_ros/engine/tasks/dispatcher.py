@@ -191,7 +191,7 @@ class _Round:
 
     def _rest(self, member: int, phase: int) -> None:
         rows = self._rows
-        rows.phase[member], rows.parked[member] = phase, 0
+        rows.phase[member], rows.parked[member], rows.set_off[member] = phase, 0, self._now
         rows.station[member] = rows.place[member] = rows.ticket[member] = NONE
         rows.until[member] = self._now + rows.manual[member] * self._crew.steps_in(GRACE)
         rows.manual[member] = 0

@@ -88,9 +88,11 @@ def task_report(world: World, index: int) -> TaskReport:
 
     patience = site.scenario.steps_in(STUCK_AFTER) + 2 * max(site.load_steps, default=0)
     under_way = UNDER_WAY[robots["phase"]]
-    stuck = int((under_way & (robots["moved_at"] <= now - patience)).sum())
-    # Robots may also keep moving, and get nothing done.
-    fruitless = min(now - last_done, ages.max(initial=0)) > patience + 2 * usual
+    # Robots may also keep moving, and get nowhere.
+    too_long = patience + 2 * (usual + site.crossing_steps)
+    late = (now - robots["moved_at"] >= patience) | (now - robots["set_off"] > too_long)
+    stuck = int((under_way & late).sum())
+    fruitless = min(now - last_done, ages.max(initial=0)) > too_long
     busy = (under_way | (robots["since"] != NONE)).sum()
 
     spent = [int(totals[name].sum()) for name in SHARES]

@@ -44,6 +44,7 @@ class Site:
         self.period = max(1, int(PERIOD / self.scenario.dt + 1e-9))  # steps
         late = 2 * self.period * self.scenario.dt
         self._stopping = max(s.max_speed * (late + s.max_speed / s.max_accel / 2) for s in specs)
+        self._speed = max(min(spec.max_speed for spec in specs), 1e-9)
         self.stations = stations = self.tasks.stations
         self.load_steps = [self.scenario.steps_in(station.load_time) for station in stations]
         self.capacities = np.array([station.capacity for station in stations], np.int64)
@@ -76,6 +77,13 @@ class Site:
         more = np.maximum(_LEAST_SIDE - (high - low), 0) / 2
         (left, bottom), (right, top) = (low - more).tolist(), (high + more).tolist()
         return left, bottom, right, top
+
+    @cached_property
+    def crossing_steps(self) -> int:
+        """For the slowest robot to drive the length and the width of the site."""
+        (left, bottom, right, top), walls = self._box, self._scene.walls.box
+        size = max(right - left + top - bottom, float((walls.high - walls.low).sum()))
+        return self.scenario.steps_in(size / self._speed)
 
     @property
     def _margin(self) -> float:

@@ -49,11 +49,12 @@ ROW_TYPES = {
     ),
     # A robot that takes tasks, or a person. Its task came in at `since`, and leads from `pick` to
     # `drop`. It is bound for `station`, where it took a `ticket` at that time. `place` is its berth
-    # or where it waits, and `until` the end of a wait. It came to its spot at `moved_at`.
+    # or where it waits, and `until` the end of a wait. Its present drive began at `set_off`, and it
+    # came to its spot at `moved_at`.
     "workers": np.dtype(
         [
             *_whole("world agent phase job since pick drop loaded manual"),
-            *_whole("station ticket place parked until moved_at"),
+            *_whole("station ticket place parked until set_off moved_at"),
             *((name, "f8") for name in ("spot_x", "spot_y")),
         ]
     ),

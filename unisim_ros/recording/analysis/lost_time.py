@@ -123,7 +123,7 @@ class LostTime:
             ]
             gap, name = min(near, default=(math.inf, ""))
             total = float(seconds[within[best]].sum())
-            found.append(HotSpot(x, y, total, name if gap < 2 * reach else None))
+            found.append(HotSpot(x, y, total, name if gap < 3 * reach else None))
             apart = np.abs(centres - tops[best]).max(axis=1) > 2 * reach
             centres, seconds = centres[apart], seconds[apart]
         return found
