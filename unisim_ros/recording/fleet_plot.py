@@ -98,8 +98,11 @@ def _draw_map(floor: Any, losses: Losses) -> None:
     from matplotlib.collections import PolyCollection
     from matplotlib.colors import LinearSegmentedColormap
     from matplotlib.patheffects import withStroke
+    from matplotlib.transforms import ScaledTranslation
 
     draw_walls(floor, losses.scenario)
+    for image in floor.images:  # black racks would look like the worst losses
+        image.set_alpha(0.4)
     draw_zones(floor, losses.scenario)
     Doors(floor, losses.scenario).show(losses.doors)
     (centres, seconds), side = losses.lost.cells(), losses.lost.side
@@ -130,13 +133,15 @@ def _draw_map(floor: Any, losses: Losses) -> None:
         floor.plot(spot.x, spot.y, label=literal(str(spot)), zorder=6, **style)
     floor.update_datalim(losses.positions)
     floor.set(xlabel="x (m)", ylabel="y (m)")
-    floor.set_aspect("equal", adjustable="datalim")
-    floor.margins(0.02)
-    floor.autoscale_view()
+    box = floor.dataLim if np.isfinite(floor.dataLim.extents).all() else floor.viewLim
+    size = np.maximum(box.size, max(0.3 * box.size.max(), 10 * side))
+    middle = (box.min + box.max) / 2
+    (left, bottom), (right, top) = middle - 0.52 * size, middle + 0.52 * size
+    floor.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     if floor.get_legend_handles_labels()[0]:
-        floor.legend(
-            loc="upper center", bbox_to_anchor=(0.5, -0.08), ncol=3, frameon=False, fontsize=8
-        )
+        below = floor.transAxes + ScaledTranslation(0, -0.42, floor.figure.dpi_scale_trans)
+        where = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+        floor.legend(ncol=3, frameon=False, fontsize=8, **where)
 
 
 def _draw_activities(chart: Any, losses: Losses) -> None:
