@@ -59,7 +59,9 @@ def plot(selection: Selection, path: Path, measured: Sequence[int] = ()) -> Trac
         if animated:
             _animate(picture, trace, draft)
         else:
-            picture.figure.savefig(draft, dpi=150)
+            _fix_layout(picture.figure)
+            quick = {"pil_kwargs": {"compress_level": 2}} if path.suffix.lower() == ".png" else {}
+            picture.figure.savefig(draft, dpi=150, **quick)
     return trace
 
 
@@ -78,6 +80,16 @@ def remove_picture(path: Path) -> None:
     path.unlink(missing_ok=True)
 
 
+def _fix_layout(figure: Any) -> None:
+    """Once, or each drawing would begin with a trial drawing."""
+    if hasattr(figure, "set_layout_engine"):
+        figure.get_layout_engine().execute(figure)
+        figure.set_layout_engine(None)
+    else:  # Ubuntu 22.04's Matplotlib
+        figure.draw_without_rendering()
+        figure.set_constrained_layout(False)
+
+
 def _animate(picture: Picture, trace: Trace, path: Path) -> None:
     from matplotlib.animation import FFMpegWriter, PillowWriter
 
@@ -85,11 +97,7 @@ def _animate(picture: Picture, trace: Trace, path: Path) -> None:
     # At the run's own speed, unless that would be jerky: then faster.
     rate = min(max((len(trace.frames) - 1) / (seconds or 1), FRAME_RATE / 2), 2.5 * FRAME_RATE)
     writer = (PillowWriter if path.suffix.lower() == ".gif" else FFMpegWriter)(fps=round(rate))
-    picture.figure.draw_without_rendering()
-    if hasattr(picture.figure, "set_layout_engine"):
-        picture.figure.set_layout_engine("none")
-    else:  # Ubuntu 22.04's Matplotlib
-        picture.figure.set_constrained_layout(False)
+    _fix_layout(picture.figure)
     try:
         with writer.saving(picture.figure, str(path), dpi=80):
             for index in range(len(trace.frames)):

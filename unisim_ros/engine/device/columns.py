@@ -115,6 +115,8 @@ class Columns:
             memory.allocate(name, self.capacity + layout.CONSTANTS["SPARE_SLOTS"])
 
     def read(self, name: str) -> NDArray[Any]:
+        if self._rows is None and self._memory.backend.on_host:  # a plugin's view asks this often
+            return self._memory.buffer(PATHS[name][0])[: self.count].copy()
         return self.read_buffer(PATHS[name][0])
 
     def read_shared(self, name: str) -> NDArray[Any]:

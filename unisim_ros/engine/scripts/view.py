@@ -52,6 +52,7 @@ class View:
     ) -> None:
         self._sim, self._world, self._draws = sim, world, 0
         self._columns: dict[str, Floats] = {}
+        self._parameters: dict[str, Floats] = {}
         self._flat = (worlds[:, None] * len(world.agents) + indices).reshape(-1)
         self._rows = np.divmod(self._flat, len(world.agents))
         self.world: Ints = self._rows[0].copy()
@@ -82,7 +83,9 @@ class View:
 
     def parameter(self, key: str) -> Floats:
         """Such as `max_speed`, as it has been drawn or set."""
-        return self._own(self._sim.parameter(key))
+        if key not in self._parameters:
+            self._parameters[key] = self._sim.parameter(key)
+        return self._own(self._parameters[key])
 
     @property
     def action_bounds(self) -> tuple[Floats, Floats]:

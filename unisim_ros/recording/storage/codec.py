@@ -10,6 +10,7 @@ import dataclasses
 import math
 import re
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -108,21 +109,28 @@ def require_outcome(entry: Entry, worlds: int | None) -> None:
     state = entry.contents["state"]
     if any(type(state.data.get(name, 0)) not in (int, float) for name in TOTALS):
         raise ValueError(f"a total of step {entry.step} is not a number")
-    for kind, columns in _TABLES.items():
+    for kind in _TABLES:
         if kind in entry.contents:
             arrays = entry.contents[kind].arrays
-            required = _REQUIRED_STATE if kind == "state" else ("a", "b")
-            known = {*required, *(columns.keys() & arrays.keys())}
-            rows = (len(arrays[required[0]]),)
-            shapes: dict[str, tuple[int, ...]] = dict.fromkeys(known, rows)
-            if worlds is not None and kind == "state":
-                shapes = {name: rows if name == "id" else (worlds, *rows) for name in known}
-            elif worlds is not None:
-                shapes["world"] = rows
-            if any(
-                (arrays[n].shape, arrays[n].dtype.kind) != (shapes[n], columns[n]) for n in shapes
-            ):
+            layout = tuple([(name, a.shape, a.dtype.kind) for name, a in arrays.items()])
+            if not _is_table(kind, layout, worlds):
                 raise ValueError(f"the {kind} of step {entry.step} is not a table of its columns")
+
+
+@lru_cache(maxsize=64)
+def _is_table(
+    kind: str, layout: tuple[tuple[str, tuple[int, ...], str], ...], worlds: int | None
+) -> bool:
+    """`layout` has each array's name, shape and kind of type."""
+    columns, found = _TABLES[kind], {name: (shape, type_) for name, shape, type_ in layout}
+    required = _REQUIRED_STATE if kind == "state" else ("a", "b")
+    known, rows = {*required, *(columns.keys() & found.keys())}, found[required[0]][0][:1]
+    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(known, rows)
+    if worlds is not None and kind == "state":
+        shapes = {name: rows if name == "id" else (worlds, *rows) for name in known}
+    elif worlds is not None:
+        shapes["world"] = rows
+    return bool(rows) and all(found[name] == (shapes[name], columns[name]) for name in shapes)
 
 
 def outcome_items(sim: Simulation, result: StepResult | None) -> list[Item]:
