@@ -85,15 +85,17 @@ class Columns:
         table: Mapping[str, ArrayLike],
         groups: Iterable[str] = (),
         spare: int = 0,
+        asleep: Iterable[str] = (),
     ) -> None:
         """`table` is in id order. Columns of the core or of `groups` that it lacks get defaults.
 
-        There is room for `spare` more rows.
+        There is room for `spare` more rows. No kernel may write the groups that are `asleep` until
+        `wake` has been called.
         """
         self._memory = memory
         self.count = len(np.asarray(table["id"]))
         self.capacity = self.count + spare
-        self.arrangement = object()  # is replaced when a column moves to another buffer
+        self.arrangement = object()  # is replaced when a column moves, or ceases to be alike
         self._rows: Ints | None = None  # of each agent in id order, once rows have been moved
         self._rows_on_device: Any = None
         self._uniform: dict[str, Any] = {}  # the value of every row, where that is known
@@ -105,7 +107,7 @@ class Columns:
             values = np.asarray(table.get(name, DEFAULTS.get(name, 0)), DTYPES[name])
             bits = values.reshape(-1).view(np.uint64)
             low, high = (bits.min(), bits.max()) if len(bits) else (0, 0)
-            if low == high and name not in _STEPPED:
+            if low == high and (name not in _STEPPED or group_of(name) in asleep):
                 self._alike[name] = bits[:1].tobytes()
             for path in paths:
                 memory.allocate(path, self.capacity)
@@ -187,7 +189,10 @@ class Columns:
             elif kind not in (bool, int, float, DeviceArray) and np.shape(value) != (count,):
                 value = np.broadcast_to(value, count)
             plain = plain and kind is not SameAs and kind is not DeviceArray
-            self._alike.pop(name, None)
+            if name in self._alike:
+                if kind is int and value == 0 and not any(self._alike[name]):
+                    continue
+                self._note_differing((name,))
             self._kept.pop(name, None)
             for path in PATHS[name]:
                 writes.append((memory.buffer(path), DTYPES[name], value))
@@ -199,11 +204,29 @@ class Columns:
                 memory.attach("transfer.order", self.order())
             transfers.scatter(memory, rows, count, writes)
 
-    def note_written(self, names: frozenset[str]) -> None:
-        """Call it when a kernel that is not part of a step has written these columns."""
-        for known in (self._uniform, self._alike, self._kept):
-            for name in known.keys() & names:
-                del known[name]
+    def wake(self, group: str) -> None:
+        self._note_differing([name for name in self._alike if group_of(name) == group])
+
+    def prepare_for(self, values: Mapping[str, bytes | None]) -> list[str]:
+        """Of these columns, those that a kernel has to write to give some rows these values.
+
+        A value is None unless it is the same for all. The answer holds until `arrangement` changes.
+        """
+        names = [n for n, value in values.items() if value is None or self._alike.get(n) != value]
+        self._note_differing(names)
+        return names
+
+    def note_written(self, values: Mapping[str, bytes | None]) -> None:
+        """Call it each time that a kernel has written the columns of `prepare_for`."""
+        self._kept = {name: kept for name, kept in self._kept.items() if name not in values}
+        for name in _SELDOM_CHANGED.intersection(values):
+            if self._uniform.get(name) != 0 or values[name] != bytes(8):
+                self._uniform[name] = None
+
+    def _note_differing(self, names: Iterable[str]) -> None:
+        for name in names:
+            if self._alike.pop(name, None) is not None:
+                self.arrangement = object()
 
     def append(self, table: Table) -> None:
         """Adds one agent, whose id is the highest. There must be room for it."""
@@ -211,7 +234,7 @@ class Columns:
         for name, paths in self._paths.items():
             value = np.asarray(table.get(name, DEFAULTS.get(name, 0)), DTYPES[name])
             if name in self._alike and self._alike[name] != value.tobytes():
-                del self._alike[name]
+                self._note_differing((name,))
             writes += [(memory.buffer(path), DTYPES[name], value) for path in paths]
         transfers.scatter(memory, np.array([row]), 1, writes)
         if self._rows is not None:

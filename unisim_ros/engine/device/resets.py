@@ -39,7 +39,8 @@ class Starts:
     def __init__(self, memory: Memory, table: Table, ranges: Mapping[str, Range]) -> None:
         """The columns of `table` are (placements, agents)."""
         self._placements, self._agents = table["x"].shape
-        self.names = frozenset((*table, *ranges))
+        # Each column's bytes, if they are the same for every placement and agent.
+        self.common: dict[str, bytes | None] = dict.fromkeys((*table, *ranges))
         self.drawn = bool(ranges)
         self.routed = bool((table.get("route", np.array(-1)) >= 0).any())
         self.thorough = False  # all has been done that can spare the host a download
@@ -52,6 +53,7 @@ class Starts:
             by_placement = bool((words != words[:1]).any())
             by_agent = by_placement or bool((words != words[:1, :1]).any())
             arrays.append(words[: None if by_placement else 1, : None if by_agent else 1].ravel())
+            self.common[name] = None if by_agent else arrays[-1].tobytes()
             self._places[name] = first, self._agents * by_placement, by_agent
             first += len(arrays[-1])
         self._ranges: dict[str, tuple[int, ...]] = {}
@@ -64,14 +66,15 @@ class Starts:
 
     def packet(self, columns: Columns, first: int, step: int) -> bytes:
         """The kernels' `Starts`, for a mask at that offset and stride."""
-        if self._packet[0] != (key := (columns.arrangement, first, step)):
+        if self._packet[0] != (columns.arrangement, first, step):
+            names = columns.prepare_for(self.common)
             placed, drawn = (
-                [(at, *rest) for name, rest in entries.items() for at in columns.addresses(name)]
+                [(at, *rest) for name, rest in entries.items() if name in names for at in columns.addresses(name)]
                 for entries in (self._places, self._ranges)
             )
             header = first, step, self._agents, self._placements, len(placed), len(drawn)
             parts = (np.array(part, np.int64).tobytes() for part in (header, placed, drawn))
-            self._packet = key, b"".join(parts)
+            self._packet = (columns.arrangement, first, step), b"".join(parts)
         return self._packet[1]
 
 
@@ -101,7 +104,7 @@ class Episodes:
         if starts is not None:
             packet = starts.packet(columns, first, step)
             memory.call(_PLACE, columns.count, packet, order=columns.order(), column=starts.values)
-            columns.note_written(starts.names)
+            columns.note_written(starts.common)
 
 
 def depart(memory: Memory, id: int, rows: Ints, to: Pose | None, serial: int) -> None:

@@ -53,6 +53,7 @@ OVERCROWDING_THRESHOLD = 5000  # agents, below which testing all pairs is still 
 MOST_UNSEEN_EVENTS = 2_000_000  # that a run can have at worst, if the host does not wait for it
 ROUNDS_AMONG_WALLS = layout.CONSTANTS["MAX_REVISIONS"] + 2  # which no step can use up
 
+_PLANNED = "waypoints"  # the group that only drivers and suggestions write, and that is large
 _NO_COUNTS = (0,) * layout.CONSTANTS["EVENT_KINDS"]
 _AVOIDING = Driver.FILTER, Driver.SUGGESTION, Driver.FLEET
 _BUILD_BROAD_PHASE = stages.build_broad_phase(moving=False)
@@ -134,7 +135,8 @@ class Stepper:
         self.fleet = self.fleet if "fleet" in groups else None
         worlds = batch.count
         count = len(np.asarray(table["id"]))
-        self._columns = Columns(self._memory, table, groups, (count // 8 + 64) * (worlds == 1))
+        spare = (count // 8 + 64) * (worlds == 1)
+        self._columns = Columns(self._memory, table, groups, spare, asleep=[_PLANNED])
         self._worlds, self._episodes = worlds, resets.Episodes(self._memory, worlds)
         self._small_worlds = worlds > 1 and 0 < count // worlds <= SMALL_WORLD
         self._memory.set(small_world=count // worlds * self._small_worlds)
@@ -353,6 +355,8 @@ class Stepper:
             any_path=needs.paths,
             min_radius=column("model.radius").min() if count else 0.0,
         )
+        if needs.drivers:
+            self._columns.wake(_PLANNED)
         if needs.paths and not self._has_paths:
             memory.allocate("paths", self._columns.capacity)
             self._has_paths = True
@@ -416,6 +420,7 @@ class Stepper:
     def suggest(self) -> Floats:
         self.check_overcrowding()
         self._find_routes()
+        self._columns.wake(_PLANNED)
         self.run(stages.choose(self.needs, Use.TO_SUGGEST))
         if self.fleet:
             self.fleet.publish(self.age)

@@ -58,7 +58,7 @@ FN i64 body_in_the_way(const Sim& s, i64 i, Vec ahead) {
 
 // Looks at each agent once in `period` steps, a power of two. If the step is given up and retried,
 // a second look leaves the columns as they are, and reports the same.
-struct watch_progress : PerElement<watch_progress> {
+struct watch_progress {
   static constexpr int COST = 10;
   // A detour may come back past a place once, and again if it has to turn back too.
   static constexpr i64 PASSES_OF_A_LOOP = 3;
@@ -68,8 +68,13 @@ struct watch_progress : PerElement<watch_progress> {
     return due || s.worlds.count > 1 ? while_running(s, s.agents) : 0;
   }
 
-  static FN void one(const Sim& s, i64 period, i64 i) {
-    if (((age_of(s, i) + 1) & (period - 1)) == 0) look(s, period, i);
+  static FN void run(const Sim& s, i64 period, i64 begin, i64 end) {
+    // A small world's rows lie together, so one test does for all of them.
+    const i64 alike = BLOCK > 1 && s.small_world ? s.small_world : 1;
+    for (i64 first = begin - begin % alike; first < end; first += alike) {
+      if ((age_of(s, first) + 1) & (period - 1)) continue;
+      for (i64 i = max_of(first, begin); i < min_of(first + alike, end); ++i) look(s, period, i);
+    }
   }
 
   static NOINLINE_FN void look(const Sim& s, i64 period, i64 i) {
