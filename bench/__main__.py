@@ -11,7 +11,8 @@ import re
 from pathlib import Path
 
 ON_CPU = (
-    *("contacts", "avoidance", "scaling", "batches", "changes", "lidar", "navigation", "traffic", "racing"),
+    *("contacts", "avoidance", "scaling", "batches", "changes", "lidar", "navigation", "traffic"),
+    "racing",
     *("corners", "tasks", "peers", "launches", "recording", "pictures", "dashboard", "node"),
     *("fleet", "following", "planted_faults", "plot"),
 )

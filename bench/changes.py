@@ -1,7 +1,9 @@
 """What a teleport, a spawn and a delete cost in a small and in a large fleet, on one thread.
 
-The call is timed, and so is the step after it, which rebuilds the broad phase. A crowd that is left
-alone does that only about every ninth step.
+Each call is timed among others of its kind, and as the only one between two steps. A large fleet's
+step empties the processor's caches, which slows any code after it; so the small fleet's call is
+timed after a step of the large one too. Last comes the step after a change, which rebuilds the broad
+phase. A crowd that is left alone does that only about every ninth step.
 """
 
 from __future__ import annotations
@@ -29,7 +31,7 @@ def changes(sim: Simulation) -> dict[str, Callable[[], object]]:
     """Each is for an agent and a place that are drawn at random within the crowd."""
     random, state = np.random.default_rng(0), sim.state
     ids = iter(random.permutation(state.id).tolist())
-    places = iter(random.uniform(state.x.min(), state.x.max(), (4 * TURNS, 2)).tolist())
+    places = iter(random.uniform(state.x.min(), state.x.max(), (6 * TURNS, 2)).tolist())
     return {
         "teleport": lambda: sim.teleport(next(ids), *next(places), 0.0),
         "spawn": lambda: sim.spawn(dict(zip("xy", next(places)))),
@@ -37,28 +39,33 @@ def changes(sim: Simulation) -> dict[str, Callable[[], object]]:
     }
 
 
-def measure(count: int) -> dict[str, tuple[float, float, float]]:
-    """In microseconds: the median call, and the mean step without a change and after one."""
-    sim = scenes.wandering(count)
-    sim.step(20)
-    usual, found = mean(seconds(sim.step) for _ in range(TURNS)), {}
-    for name, change in changes(sim).items():
-        calls, steps = zip(*((seconds(change), seconds(sim.step)) for _ in range(TURNS)))
-        found[name] = 1e6 * median(calls), 1e6 * usual, 1e6 * median(steps)
-    return found
-
-
 def run() -> None:
-    small, large = map(measure, SIZES)
-    rows = []
-    for name in small:
-        (call, usual, after), (large_call, large_usual, large_after) = small[name], large[name]
-        extra = [f"{after - usual:+,.0f} on {usual:,.0f}"]
-        extra += [f"{large_after - large_usual:+,.0f} on {large_usual:,.0f}"]
-        rows.append([name, call, large_call, f"{large_call / call:.1f}x", *extra])
+    small, large = sims = [scenes.wandering(count) for count in SIZES]
+    for sim in sims:
+        sim.step(20)
+    usual = [mean(seconds(sim.step) for _ in range(TURNS)) for sim in sims]
+    calls, steps, both = [], [], [changes(sim) for sim in sims]
+    for name in both[0]:
+        few, many = (each[name] for each in both)
+        together = [median(seconds(change) for _ in range(TURNS)) for change in (few, many)]
+        own = [(seconds(few), seconds(small.step)) for _ in range(TURNS)]
+        theirs = [(seconds(many), seconds(large.step)) for _ in range(TURNS)]
+        cold = median((large.step(), seconds(few))[1] for _ in range(TURNS))
+        alone, after = ([median(t[k] for t in turns) for turns in (own, theirs)] for k in (0, 1))
+        calls.append([name, _pair(together), _pair(alone), _pair([cold, alone[1]])])
+        steps.append([name, *(1e6 * each for pair in zip(usual, after) for each in pair)])
     sizes = [f"{count:,}" for count in SIZES]
     table(
-        "One change in a wandering crowd, one thread: us of CPU",
-        ["change", *(f"the call, {n}" for n in sizes), "ratio", *(f"next step, {n}" for n in sizes)],
-        rows,
+        f"The call, at {' and at '.join(sizes)} agents: us of CPU",
+        ["change", "one after another", "one between steps", "both after a large step"],
+        calls,
     )
+    table(
+        "A step without a change, and the one after a change: us of CPU",
+        ["change", *(f"{when}, {size}" for size in sizes for when in ("usual", "after"))],
+        steps,
+    )
+
+
+def _pair(times: list[float]) -> str:
+    return f"{1e6 * times[0]:,.0f} and {1e6 * times[1]:,.0f} ({times[1] / times[0]:.1f}x)"

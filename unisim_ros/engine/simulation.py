@@ -31,7 +31,7 @@ from unisim_ros.engine.fleet.plans import FleetPlan, plan_of
 from unisim_ros.engine.inputs import Input
 from unisim_ros.engine.maps.zones import DoorState
 from unisim_ros.engine.models.actions import action_bounds
-from unisim_ros.engine.models.state import spatial_state
+from unisim_ros.engine.models.state import spatial_columns
 from unisim_ros.engine.preparation import Preparation
 from unisim_ros.engine.progress.troubles import Trouble, list_troubles
 from unisim_ros.engine.racing import forecast, standings, telemetry, view
@@ -67,6 +67,7 @@ from unisim_ros.scenario import AgentSpec, Scenario
 Self = TypeVar("Self", bound="Simulation")
 
 _EVENT_KINDS = {kind.name.lower(): int(kind) for kind in EventKind}
+_COMMANDS = inputs.Command, inputs.Act, inputs.Desire  # which leave `State` as it is
 _HASHED = ("x", "y", "theta", "v", "omega", "lateral")
 _SHOWN = (*_HASHED, "goal_x", "goal_y")
 
@@ -155,9 +156,9 @@ class Simulation:
         Raises `StepRefused`, with the state intact, before a step that would pass `max_contacts`.
         Without `wait`, a batch of small worlds on a GPU returns as soon as it has launched them.
         """
-        if type(steps) is not int or steps < 0:
-            steps = checks.whole(steps, "steps")
-        world, parts = self._world, list[EventPart]()
+        steps = checks.whole(steps, "steps")
+        world = self._world
+        parts: list[EventPart] = []
         wait = wait or not all(feature.on_device for feature in world.agents.features)
         end = world.ticks + steps
         while world.ticks < end:  # which a listener cannot turn back
@@ -218,7 +219,7 @@ class Simulation:
         if self.input_listeners:
             change = _on_host(change)
         answer = apply_input(change, self._world)
-        if not isinstance(change, inputs.Command | inputs.Act | inputs.Desire):
+        if not isinstance(change, _COMMANDS):
             self._state = None
         self._world.counts.inputs_applied += 1
         for listener in list(self.input_listeners):
@@ -415,16 +416,13 @@ class Simulation:
     @property
     def state(self) -> State:
         if self._state is None:
-            world = self._world
-            table = {name: world.read_shared(name) for name in _SHOWN}
-            if world.agents.has("motion"):
-                table |= spatial_state(world)
-            elif world.batch.single:
-                table["z"] = self.agents.z[None]
-            else:
-                table["z"] = np.broadcast_to(self.agents.z, table["x"].shape)
-            shown = {name: world.batch.squeeze(column) for name, column in table.items()}
-            self._state = State(id=self.agents.ids, **shown)
+            world, agents = self._world, self._world.agents
+            spatial = spatial_columns(agents)
+            table = world.read_table((*_SHOWN, *spatial))
+            shown = {name.rpartition(".")[2]: column for name, column in table.items()}
+            if not spatial:
+                shown["z"] = _for_each_world(agents.z, table["x"].shape)
+            self._state = State(id=agents.ids, **shown)
         return self._state
 
     def device_state(self) -> dict[str, Any]:
@@ -666,6 +664,12 @@ class Simulation:
         if not (isinstance(agents, np.ndarray) and agents.dtype.kind == "i"):
             agents = [self._id_of(agent) for agent in agents]
         return checks.id_array(agents).reshape(-1)
+
+
+def _for_each_world(values: Floats, shape: tuple[int, ...]) -> Floats:
+    """`np.broadcast_to`, which takes as long as a small step."""
+    strides = (0, values.itemsize)[-len(shape) :]
+    return np.ndarray(shape, values.dtype, values.data, strides=strides)
 
 
 def _on_host(change: Any) -> Any:

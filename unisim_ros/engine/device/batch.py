@@ -70,7 +70,7 @@ class Batch:
         """Sorted world indices, from one index, a list, a mask, or None for all."""
         if worlds is None:
             return np.arange(self.count)
-        if isinstance(worlds, DeviceArray):
+        if type(worlds) is DeviceArray:
             worlds = np.asarray(worlds)
         if isinstance(worlds, list | tuple) and {*map(type, worlds)} in ({bool}, {np.bool_}):
             worlds = np.array(worlds)

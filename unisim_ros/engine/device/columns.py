@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,6 +49,7 @@ _WORKING = [
     name for name in layout.BUFFERS if name.startswith(("scratch.", "spatial_hash.", "neighbors."))
 ]
 _SMALL_COLUMN = 4096  # rows, which are quicker to download than to choose from
+_WHOLE = frozenset((bool, int, float, DeviceArray))  # values that need no broadcasting
 _UPLOADS = 6  # at most; more columns are written by one upload and a launch
 
 
@@ -57,6 +59,7 @@ class SameAs(NamedTuple):
     column: str
 
 
+@cache
 def group_of(name: str) -> str:
     """The feature that a column belongs to; empty for the core."""
     return name.rpartition(".")[0]
@@ -130,6 +133,17 @@ class Columns:
             self._kept[name].flags.writeable = False
         return self._kept[name]
 
+    def read_table(self, names: Iterable[str], shape: tuple[int, ...]) -> Table:
+        """`read_shared` for several columns, each in that shape."""
+        direct = _STEPPED if self._rows is None and self._memory.backend.on_host else ()
+        buffer, count = self._memory.buffer, self.count
+        return {
+            name: (
+                buffer(PATHS[name][0])[:count].copy() if name in direct else self.read_shared(name)
+            ).reshape(shape)
+            for name in names
+        }
+
     def read_buffer(self, path: str) -> NDArray[Any]:
         """Any buffer with an entry for each row, in id order."""
         memory, dtype = self._memory, layout.BUFFERS[path]
@@ -186,7 +200,7 @@ class Columns:
             if kind is SameAs:
                 own = self.rows_of(np.arange(count) if indices is None else indices)
                 value = transfers.RowsOf(memory.buffer(PATHS[value.column][0]), own)
-            elif kind not in (bool, int, float, DeviceArray) and np.shape(value) != (count,):
+            elif kind not in _WHOLE and (kind is not np.ndarray or value.shape != (count,)):
                 value = np.broadcast_to(value, count)
             plain = plain and kind is not SameAs and kind is not DeviceArray
             if name in self._alike:
@@ -236,7 +250,7 @@ class Columns:
             if name in self._alike and self._alike[name] != value.tobytes():
                 self._note_differing((name,))
             writes += [(memory.buffer(path), DTYPES[name], value) for path in paths]
-        transfers.scatter(memory, np.array([row]), 1, writes)
+        transfers.scatter(memory, slice(row, row + 1) if memory.backend.on_host else np.array([row]), 1, writes)
         if self._rows is not None:
             self._rows[row] = row
         self.count += 1
@@ -253,8 +267,7 @@ class Columns:
             moved = transfers.fetch(memory, ids, memory.backend.lend(source), 1, DTYPES["id"])
             self._rows[index_of(moved)] = row
             buffers = [memory.buffer(path) for path, _ in self._differing()]
-            writes = [(each, transfers.WORD, transfers.RowsOf(each, source)) for each in buffers]
-            transfers.scatter(memory, row, 1, writes)
+            transfers.copy_row(memory, buffers, last, int(row[0]))
         if self._rows is not None:
             self._rows[index:last] = self._rows[index + 1 : last + 1]
         self.count = last

@@ -58,11 +58,11 @@ def float_table(table: DeviceArray, name: str) -> tuple[int, ...]:
     return _FLOATS[table.dtype], 0, table.offset, step, table.shape[1], column_step
 
 
-def scatter(memory: Memory, rows: Ints | None, count: int, writes: Sequence[Write]) -> None:
+def scatter(memory: Memory, rows: Any, count: int, writes: Sequence[Write]) -> None:
     """Writes `count` rows, which all differ, of 8-byte buffers, in the order of `writes`.
 
     A value is a scalar, an array, a `RowsOf`, or a two-dimensional `DeviceArray` that is read row
-    by row. Without `rows`, they are those of `transfer.order`.
+    by row. `rows` is an array, or on the host also a slice, or on a GPU None for `transfer.order`.
     """
     if memory.backend.on_host:
         for buffer, _, value in writes:
@@ -77,6 +77,15 @@ def scatter(memory: Memory, rows: Ints | None, count: int, writes: Sequence[Writ
         writes = [write for write, own in zip(writes, apart) if not own]
     packet = _packet(memory.backend, rows, writes)
     memory.call(_SCATTER, count, packet, source=next(iter(sources.values()), None))
+
+
+def copy_row(memory: Memory, buffers: Sequence[Buffer], source: int, target: int) -> None:
+    if memory.backend.on_host:
+        for buffer in buffers:
+            buffer[target] = buffer[source]
+        return
+    writes = [(buffer, WORD, RowsOf(buffer, np.array([source]))) for buffer in buffers]
+    scatter(memory, np.array([target]), 1, writes)
 
 
 def _packet(backend: Backend, rows: Ints | None, writes: Sequence[Write]) -> bytes:

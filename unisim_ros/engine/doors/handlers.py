@@ -31,7 +31,7 @@ def apply_set_door(change: SetDoor, world: World) -> None:
 
 def close_waiting_doors(world: World) -> bool:
     """Closes those that have become clear. True if some wait, and need a look at each step."""
-    if "doors" not in world.batch.columns:
+    if not (world.batch.has_host_columns and "doors" in world.batch.columns):
         return False
     states = world.door_states()
     if (states == DoorState.CLOSING).any():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -214,6 +214,9 @@ class Stepper:
     def read_shared(self, name: str) -> NDArray[Any]:
         """Like `read`, but the array may be shared and must not be written to."""
         return self._columns.read_shared(name)
+
+    def read_table(self, names: Iterable[str], shape: tuple[int, ...]) -> Table:
+        return self._columns.read_table(names, shape)
 
     def read_previous(self, name: str) -> NDArray[Any]:
         """A column of `State` as it was before the last step."""

@@ -29,7 +29,7 @@ def floats(values: Any, name: str) -> Any:
 
 def in_parts(world: World, actions: Actions) -> list[Any]:
     """Takes in other libraries' arrays. Each agent's array on the GPU becomes a part of its own."""
-    if not isinstance(actions, Mapping):
+    if type(actions) is np.ndarray or not isinstance(actions, Mapping):
         return [received(world.backend, actions, "actions")]
     rows = {agent: received(world.backend, row, "actions") for agent, row in actions.items()}
     apart = [{agent: row} for agent, row in rows.items() if type(row) is DeviceArray]
@@ -45,11 +45,13 @@ def read_actions(world: World, actions: Actions) -> tuple[Ints, Floats]:
     """The ids, and their actions padded to the widest. By name, a row may be its model's."""
     width = world.agents.action_width
     form = "a (v, omega)" if not world.agents.has("motion") else f"an action of {width} numbers"
-    if isinstance(actions, Mapping) and _alone_on_device(actions):
+    if type(actions) is np.ndarray or not isinstance(actions, Mapping):
+        return _read_rows(world, actions, (width,), "actions", form)
+    if _alone_on_device(actions):
         (index,) = world.agents.index_of(world.agents.ids_of(list(actions)))
         widths = {int(world.agents.action_widths[index]), width}
         return _read_rows(world, actions, tuple(widths), "actions", form)
-    if isinstance(actions, Mapping) and world.agents.has("motion"):
+    if world.agents.has("motion"):
         ids = world.agents.ids_of(list(actions))
         own = world.agents.action_widths[world.agents.index_of(ids)]
         actions = {
@@ -78,10 +80,11 @@ def _read_rows(
     world: World, given: Any, widths: tuple[int, ...], name: str, form: str
 ) -> tuple[Ints, Floats]:
     ids, batch = world.agents.ids, world.batch
-    if isinstance(given, Mapping) and _alone_on_device(given):
+    by_agent = type(given) is not np.ndarray and isinstance(given, Mapping)
+    if by_agent and _alone_on_device(given):
         ids, (row,) = world.agents.ids_of(list(given)), given.values()
         given = row.with_axis(max(row.ndim - 1, 0))
-    elif isinstance(given, Mapping):
+    elif by_agent:
         ids = world.agents.ids_of(list(given))
         rows = [checks.floats(row, name) for row in given.values()] if not batch.single else []
         if any(row.ndim == 2 for row in rows):  # some differ by world
@@ -134,7 +137,7 @@ def _addressed(
     """Checks ids and values. Returns distinct flat indices (None for all), and flat values."""
     ids, agents, worlds = checks.id_array(given_ids), world.agents, world.batch.count
     # The host must see a command that may have to wait, or that may name an agent twice.
-    read = checks.floats if any(map(len, world.lists.values())) else floats
+    read = checks.floats if len(world.lists["faults"]) or len(world.lists["late_commands"]) else floats
     everyone = ids is agents.ids or (
         ids.shape == agents.ids.shape and bool((ids == agents.ids).all())
     )
@@ -150,8 +153,8 @@ def _addressed(
         )
     indices = None if everyone else agents.index_of(ids)
     for array in values.values():
-        if type(array) is not DeviceArray and not (finite := np.isfinite(array)).all():
-            name = agents.name_of(ids[np.nonzero(~finite)[-1][0]])
+        if type(array) is not DeviceArray and np.count_nonzero(np.isfinite(array)) < array.size:
+            name = agents.name_of(ids[np.nonzero(~np.isfinite(array))[-1][0]])
             raise InputError(f"the {what} for {name} holds NaN or infinity")
     if indices is not None and len(indices) > 1 and not (indices[1:] > indices[:-1]).all():
         indices, last = np.unique(indices[::-1], return_index=True)

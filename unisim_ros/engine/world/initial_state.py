@@ -19,6 +19,7 @@ from unisim_ros.engine.device.columns import CONSTANT, DEFAULTS, DTYPES, Table, 
 from unisim_ros.engine.device.resets import Range
 from unisim_ros.engine.world import odom_frame
 from unisim_ros.engine.world.agents import Agents
+from unisim_ros.engine.world.feature import Feature
 from unisim_ros.engine.world.scene import PLACED
 
 # The stepper derives these from the goal, and only a query's copy of a world has plans.
@@ -97,12 +98,16 @@ def completed(
 ) -> Table:
     """`table` with exactly the columns of these agents' features. Missing ones are initialised."""
     names = changing(agents)
-    table = {n: c for n, c in table.items() if n in names or n in agents.constants}
+    wanted = set(names)
+    table = {n: c for n, c in table.items() if n in wanted or n in agents.constants}
     shape = len(worlds), len(ids)
     known: Table = {}
     for feature in agents.features:
         missing = [n for n in names if group_of(n) == feature.group and n not in table]
         if not missing:
+            continue
+        if type(feature).start is Feature.start:
+            table |= {name: np.zeros(shape, DTYPES[name]) for name in missing}
             continue
         known = known or flat(constants(agents, batch, ids, worlds))
         made = feature.start(agents.scene, {**known, **flat(table)})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -266,6 +266,10 @@ class World:
     def read_shared(self, name: str) -> NDArray[Any]:
         """Like `read`, but the array may be shared and must not be written to."""
         return self.stepper.read_shared(name).reshape(self.shape)
+
+    def read_table(self, names: Iterable[str]) -> Table:
+        """`read_shared` for several columns, as users see them."""
+        return self.stepper.read_table(names, self.shape[self.batch.single :])
 
     def device_view(self, name: str) -> Any:
         """A column on the device, with no copy. A single world has no axis for the worlds."""

@@ -110,12 +110,15 @@ struct place_agents {
     const i64 placement = i64(draw * real(starts.placements));
     const StartColumn* columns = following<StartColumn>(&starts);
     const DrawnColumn* ranges = following<DrawnColumn>(columns, starts.columns);
+    const i64 first = world * starts.agents, *order = s.transfer.order;
+    for (i64 k = 0; k < starts.columns; ++k) {
+      const StartColumn each = columns[k];
+      const u64* values = s.transfer.column + each.first + placement * each.placement_step;
+      for (i64 agent = from; agent < to; ++agent)
+        each.column[order ? order[first + agent] : first + agent] = values[agent * each.agent_step];
+    }
     for (i64 agent = from; agent < to; ++agent) {
-      const i64 row = row_at(s, world * starts.agents + agent);
-      for (const StartColumn* each = columns; each < columns + starts.columns; ++each)
-        each->column[row] =
-            s.transfer
-                .column[each->first + placement * each->placement_step + agent * each->agent_step];
+      const i64 row = row_at(s, first + agent);
       for (const DrawnColumn* each = ranges; each < ranges + starts.drawn; ++each) {
         const u64* ends = s.transfer.column + each->first + agent;
         const real low = real_of(ends[0]), high = real_of(ends[starts.agents]);
