@@ -140,6 +140,7 @@ def test_a_loop_on_the_device_copies_nothing(keys, dtype):
         cpu.reset(worlds=ended)
 
     turn()
+    turn()
     assert traffic(device, lambda: [turn() for _ in range(15)])[1:] == (0, 0)
     assert sum(len(result.collisions) for result in results) > 10
     for found, wanted in zip(results[::2], results[1::2]):

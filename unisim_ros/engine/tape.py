@@ -11,6 +11,7 @@ import numpy as np
 
 from unisim_ros.backends import Launch, layout
 from unisim_ros.engine.common.arithmetic import Floats
+from unisim_ros.engine.device.memory import RemoteGroup
 from unisim_ros.engine.step import stages
 from unisim_ros.engine.world.world import World, WorldOwner, world_of
 
@@ -26,7 +27,7 @@ _COST, *_BY, _ = layout.enum("ClearanceField")
 class Tape:
     def __init__(self, world: World, start: Floats, actions: Floats) -> None:
         """`start` is (STATE, agents), and `actions` (steps, agents, width). It rolls them out."""
-        self._stepper, self._memory = world.stepper, world.memory_of("tape")
+        self._stepper, self._memory = world.stepper, RemoteGroup(world.memory, "tape")
         self._actions_shape = steps, self._agents, width = actions.shape
         self.frames, memory = steps + 1, self._memory
         states = np.zeros((len(STATE), self.frames, self._agents))

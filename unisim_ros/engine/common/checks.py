@@ -18,7 +18,9 @@ LARGEST = 1e9  # beyond it, a coordinate has too few digits left for a contact
 def number(
     value: Any, name: str, least: float = -LARGEST, above: bool = False, most: float = LARGEST
 ) -> float:
-    if type(value) is not float and (not isinstance(value, numbers.Real) or isinstance(value, bool)):
+    if type(value) is not float and (
+        not isinstance(value, numbers.Real) or isinstance(value, bool)
+    ):
         raise InputError(f"{name} must be a number, got {value!r}")
     given: Any = value  # which may be an integer too large for a float
     if not abs(given) <= LARGEST:
@@ -37,7 +39,9 @@ def positive(value: Any, name: str) -> float:
 
 
 def whole(value: Any, name: str, least: float = 0, most: float = math.inf) -> int:
-    if type(value) is not int and (not isinstance(value, numbers.Integral) or isinstance(value, bool)):
+    if type(value) is not int and (
+        not isinstance(value, numbers.Integral) or isinstance(value, bool)
+    ):
         raise InputError(f"{name} must be a whole number, got {value!r}")
     if not least <= int(value) <= most:
         bound = f"at least {least:,}" if int(value) < least else f"at most {most:,}"

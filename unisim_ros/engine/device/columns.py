@@ -250,7 +250,9 @@ class Columns:
             if name in self._alike and self._alike[name] != value.tobytes():
                 self._note_differing((name,))
             writes += [(memory.buffer(path), DTYPES[name], value) for path in paths]
-        transfers.scatter(memory, slice(row, row + 1) if memory.backend.on_host else np.array([row]), 1, writes)
+        transfers.scatter(
+            memory, slice(row, row + 1) if memory.backend.on_host else np.array([row]), 1, writes
+        )
         if self._rows is not None:
             self._rows[row] = row
         self.count += 1

@@ -139,3 +139,34 @@ class MemoryGroup:
 
     def read(self, name: str, count: int) -> NDArray[Any]:
         return self._memory.read(self._prefix + name, count)
+
+
+class RemoteGroup:
+    """Like `MemoryGroup`, for a struct that `Sim` points to. Each change is an upload."""
+
+    def __init__(self, memory: Memory, name: str) -> None:
+        self._memory, self._name = memory, name
+        self._struct: Any = np.zeros(1, layout.BUFFERS[name])
+        self._dtypes = {field.name: field.dtype for field in layout.fields(name.capitalize())}
+        self._buffers: dict[str, Buffer] = {}
+
+    def set(self, **scalars: float) -> None:
+        for name, value in scalars.items():
+            self._struct[name] = value
+        self._memory.load(self._name, self._struct)
+
+    def allocate(self, name: str, count: int) -> None:
+        backend = self._memory.backend
+        self._buffers[name] = backend.allocate(count, self._dtypes[name])
+        self.set(**{name: backend.address(self._buffers[name])})
+
+    def load(self, name: str, values: ArrayLike) -> None:
+        flat = np.asarray(values, self._dtypes[name]).reshape(-1)
+        self.allocate(name, len(flat))
+        self.write(name, flat)
+
+    def write(self, name: str, values: NDArray[Any]) -> None:
+        self._memory.backend.upload(self._buffers[name], values)
+
+    def read(self, name: str, count: int) -> NDArray[Any]:
+        return self._memory.backend.download(self._buffers[name], count, self._dtypes[name])

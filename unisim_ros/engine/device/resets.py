@@ -69,7 +69,12 @@ class Starts:
         if self._packet[0] != (columns.arrangement, first, step):
             names = columns.prepare_for(self.common)
             placed, drawn = (
-                [(at, *rest) for name, rest in entries.items() if name in names for at in columns.addresses(name)]
+                [
+                    (at, *rest)
+                    for name, rest in entries.items()
+                    if name in names
+                    for at in columns.addresses(name)
+                ]
                 for entries in (self._places, self._ranges)
             )
             header = first, step, self._agents, self._placements, len(placed), len(drawn)

@@ -8,7 +8,7 @@ import numpy as np
 
 from unisim_ros.backends import Backend, Launch
 from unisim_ros.engine.common.arithmetic import Floats
-from unisim_ros.engine.device.memory import Memory
+from unisim_ros.engine.device.memory import Memory, RemoteGroup
 
 PAIRS_PER_CALL = 50_000_000  # Ctrl-C is noticed between calls
 
@@ -23,20 +23,21 @@ class Swarm:
         self._memory = memory = Memory(backend)
         memory.load("samples", samples)
         memory.set(dt=dt, sample_count=len(samples))
-        memory.set("swarm.", radius=radius, max_speed=max_speed)
+        self._swarm = RemoteGroup(memory, "swarm")
+        self._swarm.set(radius=radius, max_speed=max_speed)
 
     def load(
         self, agents: Sequence[Sequence[float]], obstacles: Sequence[Sequence[float]], steps: int
     ) -> None:
         """An agent is (x, y, goal x, goal y), and an obstacle is (x, y, vx, vy)."""
-        memory = self._memory
+        swarm = self._swarm
         rows = [[x, y, 0, 0, goal_x, goal_y] for x, y, goal_x, goal_y in agents]
         rows += [[x, y, vx, vy, x, y] for x, y, vx, vy in obstacles]
         for name, column in zip(("x", "y", "vx", "vy", "fixed_x", "fixed_y"), np.transpose(rows)):
-            memory.load(f"swarm.{name}", column)
+            swarm.load(name, column)
         for name in ("positions", "velocities"):
-            memory.allocate(f"swarm.{name}", steps * len(agents) * 2)
-        memory.set("swarm.", agents=len(agents), bodies=len(rows))
+            swarm.allocate(name, steps * len(agents) * 2)
+        swarm.set(agents=len(agents), bodies=len(rows))
         self._steps, self._agents, self._pairs = steps, len(agents), len(agents) * len(rows)
 
     def run(self) -> None:
@@ -51,7 +52,6 @@ class Swarm:
         """The positions after each step and the velocities in it, each (steps, agents, 2)."""
         shape, size = (self._steps, self._agents, 2), self._steps * self._agents * 2
         positions, velocities = (
-            self._memory.read(f"swarm.{name}", size).reshape(shape)
-            for name in ("positions", "velocities")
+            self._swarm.read(name, size).reshape(shape) for name in ("positions", "velocities")
         )
         return positions, velocities

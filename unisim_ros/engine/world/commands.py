@@ -137,7 +137,9 @@ def _addressed(
     """Checks ids and values. Returns distinct flat indices (None for all), and flat values."""
     ids, agents, worlds = checks.id_array(given_ids), world.agents, world.batch.count
     # The host must see a command that may have to wait, or that may name an agent twice.
-    read = checks.floats if len(world.lists["faults"]) or len(world.lists["late_commands"]) else floats
+    read = (
+        checks.floats if len(world.lists["faults"]) or len(world.lists["late_commands"]) else floats
+    )
     everyone = ids is agents.ids or (
         ids.shape == agents.ids.shape and bool((ids == agents.ids).all())
     )

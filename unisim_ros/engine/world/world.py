@@ -358,7 +358,7 @@ class World:
             self.stepper.set_closed_doors(self.closed_doors())
 
     def memory_of(self, struct: str) -> MemoryGroup:
-        """The fields that a sensor or the gradients' tape has to itself in the kernels' `Sim`."""
+        """The fields that a sensor has to itself in the kernels' `Sim`."""
         return MemoryGroup(self._memory, struct)
 
     def speed(self, previous: bool = False) -> Floats:

@@ -7,9 +7,9 @@
 struct choose_in_swarm : PerElement<choose_in_swarm> {
   static constexpr int COST = 2000;
   static constexpr int CHUNK = BLOCK > 1 ? 32 : 4;
-  static FN i64 count(const Sim& s, i64) { return s.swarm.agents; }
+  static FN i64 count(const Sim& s, i64) { return s.swarm->agents; }
   static FN void one(const Sim& s, i64 step, i64 i) {
-    const Swarm swarm = s.swarm;
+    const Swarm swarm = *s.swarm;
     const real x = swarm.x[i], y = swarm.y[i], size2 = square(2.0 * CONE_WIDENING * swarm.radius);
     const Vec to_goal = {swarm.fixed_x[i] - x, swarm.fixed_y[i] - y};
     const real distance = length(to_goal), speed = swarm.max_speed;
@@ -40,9 +40,9 @@ struct choose_in_swarm : PerElement<choose_in_swarm> {
 
 struct move_swarm : PerElement<move_swarm> {
   static constexpr int COST = 3;
-  static FN i64 count(const Sim& s, i64) { return s.swarm.bodies; }
+  static FN i64 count(const Sim& s, i64) { return s.swarm->bodies; }
   static FN void one(const Sim& s, i64 step, i64 i) {
-    const Swarm& swarm = s.swarm;
+    const Swarm& swarm = *s.swarm;
     if (i >= swarm.agents) {
       swarm.x[i] = swarm.fixed_x[i] + swarm.vx[i] * real(step + 1) * s.dt;
       swarm.y[i] = swarm.fixed_y[i] + swarm.vy[i] * real(step + 1) * s.dt;

@@ -195,6 +195,7 @@ struct Status {
   i64 claimants[CLAIMANT_LISTS];
 };
 
+// CUDA 12.0 allows a launch 4 KB of arguments, so large structs that no step reads are pointed to.
 struct Sim {
   i64 agents;
   real dt;
@@ -242,13 +243,13 @@ struct Sim {
   Zones zones;
   Navigation navigation;
   Planning planning;
-  Swarm swarm;
+  Swarm* swarm;
   Transfer transfer;
   Motion motion;
   Roads road;
   Race race;
   Fleet fleet;
-  Tape tape;
+  Tape* tape;
   Status* status;
   real* corners;  // x, y of every footprint, counter-clockwise
   real* plans;

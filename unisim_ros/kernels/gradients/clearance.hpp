@@ -28,7 +28,7 @@ struct pose_frame : PerElement<pose_frame> {
   static constexpr int COST = 3;
   static FN i64 count(const Sim& s, i64) { return s.agents; }
   static FN void one(const Sim& s, i64 frame, i64 i) {
-    const auto field = [&](int f) { return s.tape.states[on_tape(s, f, frame, i)]; };
+    const auto field = [&](int f) { return s.tape->states[on_tape(s, f, frame, i)]; };
     s.now.x[i] = field(0), s.now.y[i] = field(1), s.now.theta[i] = field(3);
     if (s.any_motion) s.now.motion.z[i] = field(2);
     if (i == 0) shared_store(&s.status->stale, 1LL);
@@ -48,8 +48,8 @@ struct ClearanceCost {
 
   // The normal leads away from this agent. Returns the cost before its weight.
   FN real add(Gap gap, real weight, real share) {
-    const real depth = max_of(1.0 - gap.size / s.tape.margin, 0.0);
-    const real push = weight * 2.0 * depth / s.tape.margin;
+    const real depth = max_of(1.0 - gap.size / s.tape->margin, 0.0);
+    const real push = weight * 2.0 * depth / s.tape->margin;
     if (depth == 0) return 0;
     sums[CLEARANCE_COST].add(share * weight * depth * depth);
     sums[BY_X].add(push * gap.normal.x), sums[BY_Y].add(push * gap.normal.y);
@@ -63,14 +63,14 @@ struct ClearanceCost {
     const SweptShape other = straight_shape(s, s.now, j, {0, 0});
     const VerticalGap vertical =
         use_heights(own, other) ? vertical_gap_at(own, other, 0) : VerticalGap{0, 0};
-    const real t = clamp(vertical.size / s.tape.margin, 0.0, 1.0);
+    const real t = clamp(vertical.size / s.tape->margin, 0.0, 1.0);
     if (t == 1) return;
     // Both see the gap that the lower id sees, also where it has more than one normal.
     const bool first = s.model.id[row] < s.model.id[j];
     const Gap gap = planar_gap(first ? own : other, first ? other : own, 0);
     const real cost = add(first ? gap : reversed(gap), 1.0 - t * t * (3.0 - 2.0 * t), 0.5);
     if (t == 0) return;
-    const real fading = cost * 6.0 * t * (1.0 - t) / s.tape.margin;
+    const real fading = cost * 6.0 * t * (1.0 - t) / s.tape->margin;
     sums[BY_Z].add(vertical.up * fading);
     if (vertical.up < 0) return;
     if (own.heights.given) sums[BY_HEIGHT].add(fading);
@@ -84,7 +84,7 @@ struct measure_clearance : PerElement<measure_clearance> {
   static FN void one(const Sim& s, i64 frame, i64 i) {
     ClearanceCost cost(s, i);
     const SweptShape& own = cost.own;
-    const real reach = own.radius + s.tape.margin;
+    const real reach = own.radius + s.tape->margin;
     visit_agents(s, s.model.world[i], own.start, reach, [&](i64 j) {
       if (j != i && length2(position(s.now, j) - own.start) < square(reach + s.model.radius[j]))
         cost.add_agent(j);
@@ -92,6 +92,6 @@ struct measure_clearance : PerElement<measure_clearance> {
     visit_solids(s, i, own.start, reach,
                  [&](i64 k, Vec) { cost.add(planar_gap(own, wall_shape(s, k), 0), 1.0, 1.0); });
     for (int f = 0; f < CLEARANCE_FIELDS; ++f)
-      s.tape.clearance[on_tape(s, f, frame, i)] = cost.sums[f].total();
+      s.tape->clearance[on_tape(s, f, frame, i)] = cost.sums[f].total();
   }
 };

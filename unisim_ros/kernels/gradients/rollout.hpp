@@ -16,9 +16,9 @@ static_assert(PARAMETER_FIELDS < 64, "Tape::wanted has one bit for each paramete
 constexpr int NO_INPUT = -1, FIRST_SLOT = STATE_FIELDS, FIRST_PARAMETER = FIRST_SLOT + 4;
 
 FN i64 on_tape(const Sim& s, i64 field, i64 frame, i64 i) {
-  return (field * (s.tape.steps + 1) + frame) * s.agents + i;
+  return (field * (s.tape->steps + 1) + frame) * s.agents + i;
 }
-FN i64 action_at(const Sim& s, i64 step, i64 i) { return (step * s.agents + i) * s.tape.width; }
+FN i64 action_at(const Sim& s, i64 step, i64 i) { return (step * s.agents + i) * s.tape->width; }
 
 NOINLINE_FN Stepping any_stepping_of(const Sim& s, i64 i) {
   if (!s.any_motion) return {s.dt, 1, s.integrator, VELOCITY};
@@ -31,19 +31,19 @@ NOINLINE_FN void step_on_tape(const Sim& s, i64 i, i64 step, int input,
                               Dual (&after)[STATE_FIELDS]) {
   int number = 0;
   const auto next_input = [&](real value) { return Dual(value, number++ == input ? 1.0 : 0.0); };
-  const auto field = [&] { return next_input(s.tape.states[on_tape(s, number, step, i)]); };
+  const auto field = [&] { return next_input(s.tape->states[on_tape(s, number, step, i)]); };
   Kinematics<Dual> k = {field(), field(), field(), field(), field(), field(), field(),
                         field(), field(), field(), field(), field(), field()};
   Slots<Dual> action;
   for (int slot = 0; slot < 4; ++slot)
     action[slot] =
-        next_input(slot < s.tape.width ? s.tape.actions[action_at(s, step, i) + slot] : 0.0);
+        next_input(slot < s.tape->width ? s.tape->actions[action_at(s, step, i) + slot] : 0.0);
   const Parameters<real> given = s.any_motion ? parameters_of(s, i) : limits_of(s, i);
 #define AS_INPUT(name) next_input(given.name),
   const Parameters<Dual> p = {EACH_PARAMETER(AS_INPUT)};
 #undef AS_INPUT
 
-  if (step < s.tape.stable_steps[i]) {
+  if (step < s.tape->stable_steps[i]) {
     const Stepping stepping = any_stepping_of(s, i);
     const Vector2<Dual> heading = cos_sin(k.theta);
     with_model(s.model.model[i], [&](auto model) { model.act(k, heading, action, p, stepping); });
@@ -71,7 +71,7 @@ struct roll_forward {
   }
 
   static FN void run(const Sim& s, i64, i64 begin, i64 end) {
-    const Tape& tape = s.tape;
+    const Tape& tape = *s.tape;
     for (i64 i = begin; i < end; ++i) tape.substeps[i] = any_stepping_of(s, i).substeps;
     for (i64 step = 0; step < tape.steps; ++step)
       for (i64 i = begin; i < end; ++i) {
@@ -100,12 +100,12 @@ struct chain_backward {
     step_on_tape(s, i, step, input, after);
     real sum = 0;
     for (int f = 0; f < STATE_FIELDS; ++f)
-      sum += after[f].slope * s.tape.state_adjoints[on_tape(s, f, step + 1, i)];
+      sum += after[f].slope * s.tape->state_adjoints[on_tape(s, f, step + 1, i)];
     return sum;
   }
 
   static FN void run(const Sim& s, i64, i64 begin, i64 end) {
-    const Tape& tape = s.tape;
+    const Tape& tape = *s.tape;
     for (i64 step = tape.steps - 1; step >= 0; --step)
       for (i64 i = begin; i < end; ++i) {
         const i64 carried = with_model(s.model.model[i], [](auto model) {
