@@ -12,13 +12,12 @@ def start(scene, backend="cpu", **more):
 
 
 def arrive(sim, seconds, count=None):
-    """Steps until that many goals are reached, or all. No contact may happen. Returns the events."""
+    """Steps until that many goals are reached, or all. No contact may happen."""
     count = int(np.isfinite(sim.state.goal_x).sum()) if count is None else count
-    events, end = [], sim.time + seconds
+    end = sim.time + seconds
     while sim.goals_reached < count and sim.time < end:
-        events += list(sim.step(20).events)
+        sim.step(20)
     assert (sim.goals_reached, sim.collision_count) == (count, 0)
-    return events
 
 
 def off_goal(sim):

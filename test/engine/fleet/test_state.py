@@ -1,4 +1,4 @@
-"""The fleet's plan is state like any other: it repeats, and survives whatever is done to a world."""
+"""The fleet's plan repeats, and survives whatever is done to a world."""
 
 import dataclasses
 

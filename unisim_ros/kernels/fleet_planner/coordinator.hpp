@@ -19,7 +19,7 @@ class Coordinator {
         router_(schedule, traffic, search),
         now_(schedule.now),
         turns_(schedule.robots.size()),
-        budget_(i64(TUNE(BU, 14000) * schedule.period)),
+        budget_(i64(NODES_A_SECOND * schedule.period)),
         first_node_(search.expanded) {}
 
   void run() {
@@ -39,6 +39,8 @@ class Coordinator {
 
  private:
   static constexpr int DEEPEST = 300;
+  static constexpr real NODES_A_SECOND = 14000;
+  static constexpr real REPAIR_EVERY = 2, ROUTE_EVERY = 8, WAIT_AT_ENTRANCE = 40;  // beats
   enum Stage { WAITING, EXTENDING, DONE };
   struct Turn {
     Stage stage = WAITING;
@@ -73,7 +75,7 @@ class Coordinator {
           r.arrived && !other.travels() && other.has_goal && at_home(other) &&
           distance(other.tail(), home) + 0.5 * r.tolerance < gap_between(r.radius, other.radius);
     });
-    if (taken) r.retry_at = now_ + 5.0 * r.beat();
+    if (taken) r.retry_at = now_ + 5.0 * r.beat;
     else r.off_route = true, r.record = 1e12, r.record_at = now_;
   }
 
@@ -89,13 +91,13 @@ class Coordinator {
   void update_route(Robot& r) {
     if (r.off_route) return router_.repair(r);
     if (r.route.empty()) return;
-    const real beat = r.beat(), waited = now_ - r.unblocked_at;
+    const real beat = r.beat, waited = now_ - r.unblocked_at;
     if (waited > 3.0 * beat && now_ - r.routed_at > max_of(3.0 * beat, 0.25 * waited) &&
         (stopped_for_good(r) || (!r.urgent(now_) && within_budget(1.5))))
       return router_.route(r);
     const bool may_choose = r.tail_node() < 0 || !r.graph->narrow[r.tail_node()];
-    if (may_choose && now_ - r.repaired_at > TUNE(RP, 2) * beat && !r.urgent(now_) &&
-        within_budget(TUNE(RS, 0.8))) {
+    if (may_choose && now_ - r.repaired_at > REPAIR_EVERY * beat && !r.urgent(now_) &&
+        within_budget(0.8)) {
       r.repaired_at = now_;
       if (router_.troubled(r)) router_.repair(r);
     }
@@ -130,7 +132,7 @@ class Coordinator {
       return stop_at(r, {o->body, o->radius}, o->id);
     Robot* other = schedule_.robot_in_way(r, leg);
     const bool touches = other;
-    if (!other && now_ - r.unblocked_at < TUNE(EW, 40) * r.beat()) other = oncoming(r);
+    if (!other && now_ - r.unblocked_at < WAIT_AT_ENTRANCE * r.beat) other = oncoming(r);
     if (!other) return r.waits_for == NOBODY && (take_step(r), true);
     r.waits_for = other->id;
     if (r.unresponsive()) return false;
@@ -151,14 +153,14 @@ class Coordinator {
     if (theirs.stopped_by) {
       if (on_any(lanes_ahead(r), theirs.stopped_by->leg, theirs.stopped_by->radius))
         return turns_[r.number].stopped_by = theirs.stopped_by, false;
-      return now_ - r.unblocked_at > 2.0 * r.beat() && clear_way(r);
+      return now_ - r.unblocked_at > 2.0 * r.beat && clear_way(r);
     }
     return r.urgent(now_) && r.outranks(*other) && other->waits_for != NOBODY && clear_way(r);
   }
 
   bool stop_at(Robot& r, Lane body, i64 id) {
     if (settle_beside(r, body)) return true;
-    if (now_ - r.routed_at > 3.0 * r.beat() && now_ - r.unblocked_at < 2.0 * schedule_.period)
+    if (now_ - r.routed_at > 3.0 * r.beat && now_ - r.unblocked_at < 2.0 * schedule_.period)
       return router_.route(r), true;
     r.waits_for = id, turns_[r.number].stopped_by = body;
     return false;
@@ -176,7 +178,7 @@ class Coordinator {
       return false;
     schedule_.commit(r, {part.b, -1, r.ahead(0).slack});
     traffic_.shorten(r, 0);
-    r.retry_at = now_ + 5.0 * r.beat();
+    r.retry_at = now_ + 5.0 * r.beat;
     return true;
   }
 
@@ -186,7 +188,7 @@ class Coordinator {
     const Graph& graph = *r.graph;
     const auto is_narrow = [&](i32 node) { return node >= 0 && graph.narrow[node]; };
     // It had best wait a step before the entrance, where it need not be moved aside.
-    const bool early = !is_narrow(r.ahead(0).node) && TUNE(EA, 1);
+    const bool early = !is_narrow(r.ahead(0).node);
     if (!early && (r.tail_node() < 0 || is_narrow(r.tail_node()))) return nullptr;
     for (i32 k = early; k < size_of(r.route) && is_narrow(r.ahead(k).node); ++k) {
       const Segment leg = r.leg_ahead(k);
@@ -226,7 +228,7 @@ class Coordinator {
           !obstructs(loser->tail(), next_leg(*winner), gap_between(winner->radius, loser->radius)))
         return -1.0;
       const real cost = manoeuvre_for(*winner).cost_of_leaving(*loser);
-      return (cost + loser->beat()) * (1.0 + TUNE(YW, 0.1) * real(loser->yields));
+      return (cost + loser->beat) * (1.0 + 0.1 * real(loser->yields));
     };
     const real going = loss(&r, ahead), letting = loss(behind, &r);
     if (going < 0 && letting < 0) return false;
@@ -249,9 +251,9 @@ class Coordinator {
     const auto push = [&](Manoeuvre& m) { return m.push(winner, false); };
     if (!attempt(true, push) && !attempt(true, [&](Manoeuvre& m) { return m.swap(winner); }) &&
         !attempt(false, [&](Manoeuvre& m) { return m.push(winner, true); })) {
-      winner.retry_at = now_ + 2.0 * winner.beat();
+      winner.retry_at = now_ + 2.0 * winner.beat;
       // Others must not be bound for ever by one that cannot be helped.
-      if (now_ - winner.record_at > 3.0 * PATIENCE * winner.beat()) winner.record_at = now_;
+      if (now_ - winner.record_at > 3.0 * PATIENCE * winner.beat) winner.record_at = now_;
       return false;
     }
     const List<Lane> vacated = note_evictions(&winner);
@@ -279,7 +281,7 @@ class Coordinator {
       traffic_.shorten(r, 0);
       const real chance = Random(0, 0, 0, 0, r.id, r.yields).uniform(0);
       r.retry_at = now_ + r.committed() / r.max_speed +
-                   r.beat() * (1.0 + chance) * 3.0 * real(min_of(r.yields, 10LL));
+                   r.beat * (1.0 + chance) * 3.0 * real(min_of(r.yields, 10LL));
     }
     return vacated;
   }
@@ -289,7 +291,7 @@ class Coordinator {
     if (schedule_.obstacles.empty() || r.held || r.unresponsive()) return;
     const Obstacle* found = nullptr;
     Lane lane = {};
-    const bool stands = now_ - r.moved_at > r.beat() || r.moves.empty();
+    const bool stands = now_ - r.moved_at > r.beat || r.moves.empty();
     schedule_.visit_obstacles(
         r, Box(r.tail(), r.tail()).grown(4.0 * r.radius), [&](const Obstacle& o) {
           const real pace = length(o.preferred_velocity), gap = gap_between(r.radius, o.radius);
@@ -321,7 +323,7 @@ class Coordinator {
     if (!within_budget(1)) return;
     const auto fresh = std::remove_if(order.begin(), order.end(), [&](const Robot* r) {
       return r->route.size() < 4 || r->off_route || r->urgent(now_) ||
-             now_ - r->routed_at < TUNE(RG, 8) * r->beat();
+             now_ - r->routed_at < ROUTE_EVERY * r->beat;
     });
     std::sort(order.begin(), fresh, [](const Robot* a, const Robot* b) {
       return std::pair{a->routed_at, a->id} < std::pair{b->routed_at, b->id};

@@ -58,7 +58,7 @@ class Manoeuvre {
   // Moves a robot off the lanes or, if `anywhere`, at least off the next leg.
   bool evict(Robot& r, bool anywhere, int depth = 0) {
     for (int attempt = 0; attempt < 3 && can_move(r) && depth < DEEPEST; ++attempt) {
-      const Refuge refuge = refuge_for(r, anywhere ? TUNE(OL, 4) * r.beat() : INF);
+      const Refuge refuge = refuge_for(r, anywhere ? ON_LANE * r.beat : INF);
       if (refuge.cost == INF) break;
       if (walk(r, refuge.steps, depth)) return true;
     }
@@ -96,6 +96,8 @@ class Manoeuvre {
  private:
   static constexpr i64 MOST_NODES = 20000;  // that its searches may expand together
   static constexpr int DEEPEST = 200, SIDINGS = 12;
+  // The beats that it is worth to avoid pushing a robot, and to avoid stopping on the lanes.
+  static constexpr real PUSH = 3, ON_LANE = 4;
   struct Refuge {
     List<Step> steps;
     real cost = INF;
@@ -120,7 +122,7 @@ class Manoeuvre {
         if (obstructs(place.leg.a, leg, gap_between(r.radius, place.radius))) cost = INF;
       for (const Robot* other : near_)
         if (obstructs(other->tail(), leg, gap_between(r.radius, other->radius)))
-          cost += can_move(*other) ? TUNE(PU, 3) * r.beat() : INF;
+          cost += can_move(*other) ? PUSH * r.beat : INF;
       return cost;
     };
     search_.expand(n, pushing, [](i32) { return 0.0; });
@@ -132,7 +134,7 @@ class Manoeuvre {
     i32 bound_for = -1;
     for (i32 k = max_of(size_of(r.route) - 12, 0); k < size_of(r.route) && bound_for < 0; ++k)
       bound_for = r.route[k].node;
-    const real beat = r.beat();
+    const real beat = r.beat;
     real here = INF, least = INF, cost;
     i32 best = Search::TAIL, n;
     search_.begin(r);

@@ -2,8 +2,6 @@
 // backend, and reads a `Sim` in the host's memory whose rows are in id order.
 #include <algorithm>
 #include <array>
-#include <cstdio>
-#include <cstdlib>
 #include <functional>
 #include <map>
 #include <memory>
@@ -11,11 +9,6 @@
 #include <optional>
 #include <utility>
 #include <vector>
-#define TUNE(n, v)                                                       \
-  ([] {                                                                  \
-    static const double x = getenv("F_" #n) ? atof(getenv("F_" #n)) : v; \
-    return x;                                                            \
-  }())
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 

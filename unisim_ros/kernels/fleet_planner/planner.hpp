@@ -108,7 +108,7 @@ class Planner {
     r.half_width = model.corner_count[i] ? half_width_about_centre(i) : r.radius;
     r.max_speed = min_of(model.max_speed[i], 1e6), r.max_ang_vel = model.max_ang_vel[i];
     r.max_accel = model.max_accel[i], r.max_ang_accel = model.max_ang_accel[i];
-    r.beat_ = 2.0 * SPACING * r.radius / r.max_speed + 0.5 * r.max_speed / r.max_accel;
+    r.beat = 2.0 * SPACING * r.radius / r.max_speed + 0.5 * r.max_speed / r.max_accel;
     r.tolerance = model.goal_tolerance[i];
     r.arrived = s_.commands.arrived_at[i] <= s_.status->age;
     r.held = is_held(s_, i);
@@ -260,7 +260,7 @@ class Planner {
                               !waited_for->unresponsive();
     if (r.queues && r.granted < 0.2 * r.radius) {
       if (behind_robot) r.moved_at = now;
-      else if (now - r.moved_at > 2.0 * r.beat()) return false;
+      else if (now - r.moved_at > 2.0 * r.beat) return false;
     } else if (now - r.moved_at > stall_time(r) && !r.unresponsive()) {
       return ++r.stalls, false;
     }
@@ -271,10 +271,10 @@ class Planner {
   real stall_time(const Robot& r) const {
     const real creeping =
         0.4 * r.radius / max_of(speed_limit_at(s_, r.position, r.max_speed), 1e-9);
-    const real at_rest = creeping + 2.0 * schedule_.period + r.beat() + 0.5;
+    const real at_rest = creeping + 2.0 * schedule_.period + r.beat + 0.5;
     const bool stirs = r.speed > 0.01 * r.max_speed || fabs(s_.now.omega[rows_[r.number]]) > 0.02;
     return at_rest +
-           (stirs ? 4.0 / r.max_ang_vel + 6.0 / sqrt(r.max_ang_accel) + 2.0 * r.beat() : 0.0);
+           (stirs ? 4.0 / r.max_ang_vel + 6.0 / sqrt(r.max_ang_accel) + 2.0 * r.beat : 0.0);
   }
 
   // Plans a robot afresh from where it really is.

@@ -4,8 +4,8 @@
 
 namespace fleet {
 
-constexpr real SHARP_TURN = -0.2;     // the cosine below which a robot stops at a corner
-const real PATIENCE = TUNE(PA, 150);  // beats without progress, after which a robot is urgent
+constexpr real SHARP_TURN = -0.2;  // the cosine below which a robot stops at a corner
+constexpr real PATIENCE = 150;     // beats without progress, after which a robot is urgent
 
 // The end of a straight leg.
 struct Step {
@@ -38,6 +38,7 @@ struct Robot : FleetRobot {
   i32 number;  // in the planner's list
   Vec position, heading;
   real radius, half_width, speed, max_speed, max_ang_vel, max_accel, max_ang_accel, tolerance;
+  real beat;  // the seconds in which it drives from one node to the next
   bool arrived, held;
 
   Vec at() const { return {at_x, at_y}; }
@@ -61,13 +62,10 @@ struct Robot : FleetRobot {
     return total;
   }
   real braking_distance(real from_speed) const { return square(from_speed) / (2.0 * max_accel); }
-  // The seconds in which it drives from one node to the next.
-  real beat() const { return beat_; }
-  real beat_;
   // Once it has stalled twice, the others no longer count on it to follow its plan.
   bool unresponsive() const { return stalls >= 2; }
   bool travels() const { return !route.empty() || off_route; }
-  bool urgent(real now) const { return travels() && now - record_at > PATIENCE * beat(); }
+  bool urgent(real now) const { return travels() && now - record_at > PATIENCE * beat; }
   // The one that has gone longer without progress goes first.
   bool outranks(const Robot& other) const {
     return record_at < other.record_at || (record_at == other.record_at && id < other.id);

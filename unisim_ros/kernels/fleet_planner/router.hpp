@@ -16,17 +16,13 @@ class Router {
       if (o.stands)
         standing_.push_back({o.body, o.radius, o.id, o.id <= FIRST_DOOR ? DOOR : BODY, false});
     for (const Robot& r : schedule.robots) {
-      const bool waits = now - r.unblocked_at > 3.0 * r.beat();
+      const bool waits = now - r.unblocked_at > 3.0 * r.beat;
       const bool parked = !r.travels() && r.moves.empty();
-      if (!(r.held || waits || parked) && r.waits_for != NOBODY && r.speed < 0.3 * r.max_speed &&
-          TUNE(PQ, 2) > 0)
-        standing_.push_back({{r.at(), r.at()}, r.radius, r.id, TUNE(PQ, 2), false});
       if (r.held || waits || parked)
-        standing_.push_back({{r.tail(), r.tail()},
-                             r.radius,
-                             r.id,
-                             r.held ? LOADING : TUNE(PK, 4),
-                             parked && !r.held});
+        standing_.push_back(
+            {{r.tail(), r.tail()}, r.radius, r.id, r.held ? LOADING : PARKED, parked && !r.held});
+      else if (r.waits_for != NOBODY && r.speed < 0.3 * r.max_speed)
+        standing_.push_back({{r.at(), r.at()}, r.radius, r.id, QUEUEING, false});
     }
     grid_.clear(schedule.cell(), 4 * size_of(standing_));
     for (i32 k = 0; k < size_of(standing_); ++k) grid_.add(standing_[k].box, k);
@@ -106,7 +102,7 @@ class Router {
       cost += standing_cost(r, leg) +
               traffic_.cost(r, step.node, toward(leg.a, leg.b), schedule_.now, max_of(after, 0.0));
     }
-    return cost > TUNE(TR, 2) * r.beat();
+    return cost > 2.0 * r.beat;
   }
 
   // Shifts the times of its route by how late it is.
@@ -117,9 +113,10 @@ class Router {
   }
 
  private:
-  const i32 WINDOW = i32(TUNE(WIN, 16));  // steps
+  static constexpr i32 WINDOW = 16;      // steps that a repair replaces
+  static constexpr real LATENESS = 1.1;  // the time that a route takes, over that on an empty floor
   // The beats that it is worth to go round these.
-  static constexpr real LOADING = 15, BODY = 30, DOOR = 1e4;
+  static constexpr real QUEUEING = 2, PARKED = 4, LOADING = 15, BODY = 30, DOOR = 1e4;
   struct Standing {
     Segment body;
     real radius;
@@ -131,7 +128,7 @@ class Router {
 
   real lead_time(const Robot& r) const { return r.committed() / r.max_speed; }
   i64 ticks_after(const Robot& r, real time) const {
-    return Traffic::ticks(schedule_.now + lead_time(r) + TUNE(SL, 1.1) * time);
+    return Traffic::ticks(schedule_.now + lead_time(r) + LATENESS * time);
   }
 
   void gather(const Robot& r, const Box& box) {
@@ -158,7 +155,7 @@ class Router {
       if (each.id >= 0 && distance2(each.body, r.target()) < gap * gap) continue;
       const bool beside = each.id >= 0 && distance2(each.body, r.tail()) < square(4.0 * gap);
       const real evicts = each.parked && r.arrived ? 4.0 * real(r.yields) : 0.0;
-      cost += each.beats * (1.0 + evicts) * r.beat() +
+      cost += each.beats * (1.0 + evicts) * r.beat +
               (beside ? 4.0 * (schedule_.now - r.unblocked_at) : 0.0);
     }
     return cost;
@@ -178,7 +175,10 @@ class Router {
   const Edge* search(const Robot& r, const List<Edge>& exits, Vec end, i64 limit, real reach) {
     const Graph& graph = *r.graph;
     const real now = schedule_.now, lead = lead_time(r);
-    const real weight = (limit == NEVER ? TUNE(WG, 1.5) : TUNE(WL, 1.3)) / r.max_speed;
+    // The estimate knows no traffic. It counts the more the longer the way, which keeps searches
+    // small.
+    const real nodes = distance(r.tail(), end) / graph.pitch;
+    const real weight = (limit == NEVER ? clamp(1.3 + 0.008 * nodes, 1.5, 2.6) : 1.3) / r.max_speed;
     const auto estimate = [&](i32 n) {
       return exits.empty() ? 0.0 : weight * graph.estimate(n, exits[0].to);
     };
@@ -195,7 +195,7 @@ class Router {
           [&](const Edge& e, real time) {
             return (near_.empty() ? 0.0 : standing_cost(r, {p, graph.points[e.to]})) +
 
-                   traffic_.cost(r, e.to, e.way(), now, lead + TUNE(SL, 1.1) * time);
+                   traffic_.cost(r, e.to, e.way(), now, lead + LATENESS * time);
           },
           estimate);
       if (length2(p - end) < nearest - TINY && !in_keep_out(graph.s, p))
@@ -219,7 +219,7 @@ class Router {
     List<Step> steps = search_.steps_to(node);
     const i64 start = ticks_after(r, 0);
     for (Step& step : steps)
-      step.time = start + Traffic::ticks(TUNE(SL, 1.1) * search_.label(step.node).time);
+      step.time = start + Traffic::ticks(LATENESS * search_.label(step.node).time);
     return steps;
   }
 

@@ -20,8 +20,7 @@ class Schedule {
 
   // The metres of moves that it needs to drive on without slowing.
   real horizon(const Robot& r) const {
-    return r.radius + r.max_speed * (2.0 * period + TUNE(HZ, 0.3)) +
-           r.braking_distance(r.max_speed);
+    return r.radius + r.max_speed * (2.0 * period + 0.3) + r.braking_distance(r.max_speed);
   }
 
   // Call it whenever the lists of robots or obstacles have changed.

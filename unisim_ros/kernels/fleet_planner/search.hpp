@@ -8,7 +8,7 @@ namespace fleet {
 inline real turn_time(const Robot& r, Vec from, Vec to) {
   const real cosine = dot(from, to);
   if (cosine < SHARP_TURN) return (1.4 - 1.7 * cosine) / r.max_ang_vel + r.max_speed / r.max_accel;
-  return (1.0 - cosine) * (TUNE(TC, 0.6) / r.max_ang_vel + 0.3 * r.max_speed / r.max_accel);
+  return (1.0 - cosine) * (0.6 / r.max_ang_vel + 0.3 * r.max_speed / r.max_accel);
 }
 
 inline real drive_time(const Robot& r, const Edge& e) {

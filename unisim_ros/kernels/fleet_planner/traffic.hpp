@@ -50,8 +50,8 @@ class Traffic {
   real cost(const Robot& r, i32 node, Vec way, real now, real after) const {
     const i32 site = site_of(r, node);
     if (site < 0 || visits_[site].empty()) return 0;
-    const real beat = r.beat();
-    const i32 span = i32(clamp((TUNE(W0, 3) * beat + TUNE(W1, 0.15) * after) * TICKS, 1.0, 1e5));
+    const real beat = r.beat;
+    const i32 span = i32(clamp((4.0 * beat + 0.15 * after) * TICKS, 1.0, 1e5));
     const unsigned time = unsigned(ticks(now + after));
     const i32 x = i32(way.x * UNIT), y = i32(way.y * UNIT);
     i64 head_on = 0, crossing = 0, any = 0, against = 0;
@@ -63,16 +63,21 @@ class Traffic {
       head_on += near * opposed, against += opposed;
       crossing += near * (UNIT * UNIT - max_of(along, -along)), any += near;
     }
-    const bool narrow = r.graph->narrow[node];
-    const real meeting = beat * TICKS / (real(span) * span), unit = 1.0 / (UNIT * UNIT);
-    return beat * (meeting * (unit * ((narrow ? TUNE(HN, 30) : TUNE(HO, 10)) * real(head_on) +
-                                      TUNE(CR, 2) * real(crossing)) +
-                              TUNE(AN, 2) * real(any)) +
-                   unit * (narrow ? TUNE(GN, 2) : TUNE(GO, 0.2)) * real(against));
+    const Weights& weights = r.graph->narrow[node] ? NARROW : WIDE;
+    const real chance = beat * TICKS / (real(span) * span), unit = 1.0 / (UNIT * UNIT);
+    const real meetings =
+        unit * (weights.head_on * real(head_on) + weights.crossing * real(crossing)) +
+        weights.any * real(any);
+    return beat * (chance * meetings + unit * weights.against * real(against));
   }
 
  private:
   static constexpr i32 UNIT = 16;
+  // Beats for each robot that is met in these ways, and for each that ever comes the other way.
+  struct Weights {
+    real head_on, crossing, any, against;
+  };
+  static constexpr Weights NARROW = {15, 2, 2, 2}, WIDE = {10, 2, 2, 0.4};
   struct Visit {
     unsigned time;  // which may wrap round
     i32 robot, step;
