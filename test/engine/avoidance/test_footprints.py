@@ -138,3 +138,64 @@ def test_a_discs_safe_command_passes_unchanged_too(walls, others):
     sim = among("cpu", [disc, *others], walls=walls)
     assert len(of_kind(sim.step(50), "intervention")) == 0
     assert sim.state.x[0] == pytest.approx(2)
+
+
+def test_one_that_stands_across_an_aisle_centres_itself_and_turns():
+    drive(among("cpu", [walker(0, 0.089, [5, 0], theta=1.82, **ROBOT)], walls=aisle(1.2)), 20)
+
+
+@pytest.mark.parametrize("width", [1.32, 1.36])
+def test_it_weaves_between_robots_parked_on_both_sides_of_an_aisle(width):
+    parked = [{"x": 2.4 * side, "y": side * (width / 2 - 0.32), **ROBOT} for side in (-1, 1)]
+    drive(among("cpu", [walker(-5, 2, [5, 0], **ROBOT), *parked], walls=aisle(width)), 60, goals=1)
+
+
+@pytest.mark.parametrize("yaw", [0, 0.3, 2])
+@pytest.mark.parametrize(
+    ("body", "width"), [(ROBOT, 0.865), ({"footprint": box(0.25, 0.25, 0.5)}, 1.1)]
+)
+def test_it_works_its_way_round_a_corner_that_is_too_tight_for_its_disc(body, width, yaw):
+    turn, half = np.exp(1j * yaw), width / 2
+    outline = [
+        -5 - half * 1j,
+        half * (1 - 1j),
+        half + 5j,
+        -half + 5j,
+        half * (1j - 1),
+        -5 + half * 1j,
+    ]
+    agent = walker(*xy(-3.5 * turn), xy(3.5j * turn), theta=yaw, **body)
+    drive(among("cpu", [agent], walls=[[xy(at * turn) for at in outline + outline[:1]]]), 60)
+
+
+@pytest.mark.parametrize("limits", LIMITS)
+def test_it_draws_up_alongside_a_wall(limits):
+    agent = walker(0, 0, [1, 4.65], goal_tolerance=0.05, **{**ROBOT, **limits})
+    drive(among("cpu", [agent], walls=[room(5)]), 40)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_goal_that_only_its_rear_can_get_near_is_not_called_unreachable():
+    agent = walker(0, 0, [1, 4.8], goal_tolerance=0.05, footprint=box(1.1, 0.1, 0.3))
+    drive(among("cpu", [agent], walls=[room(5)]), 60)
+
+
+@pytest.mark.parametrize("body", [{}, ROBOT])
+def test_a_slow_turner_does_not_circle_its_goal(body):
+    agent = walker(0, 0, [-3, 0], max_ang_vel=0.1, goal_tolerance=0.05, **body)
+    drive(among("cpu", [agent]), np.pi / 0.1 + 15)
+
+
+def test_a_long_car_takes_the_door_that_it_need_not_line_up_for():
+    car = walker(-3, -2, [3, -2], model="bicycle", footprint=box(0.9, 0.9, 0.25))
+    assert drive(among("cpu", [car], walls=two_rooms([(-2, 1.1), (2, 3)])), 60).imag.max() > 1
+
+
+def test_late_suggestions_take_it_through_a_tight_aisle_at_a_fair_pace():
+    agent = walker(-5, 2, [5, 2], driver="command", command_latency=0.3, **ROBOT)
+    sim, on_their_way = among("cpu", [agent], walls=aisle(0.7)), [[[0, 0]]] * 3
+    for _ in range(500):
+        on_their_way.append(sim.suggest())
+        sim.command(on_their_way.pop(0))
+        sim.step()
+    assert (sim.goals_reached, sim.collision_count) == (1, 0)

@@ -27,7 +27,9 @@ _COMPUTED: dict[str, Callable[[AgentSpec], float]] = {
         | spec.coordinated << Trait.COORDINATED
     ),
     "corner_count": lambda spec: len(spec.footprint or ()),
-    "half_width": lambda spec: half_width(spec.footprint or ()),
+    "half_width": lambda spec: (
+        0 if capabilities(spec.model).steers else half_width(spec.footprint or ())
+    ),
 }
 _NESTED_KEYS = {name: f"odometry.{name}" for name in ("linear_drift", "angular_drift")}
 _FILLED_ELSEWHERE = ("id", "world", "first_corner")  # these depend on the other agents or the batch

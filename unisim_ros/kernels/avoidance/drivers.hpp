@@ -63,12 +63,12 @@ struct Choice {
     steers = !filtered || (!brake_only && moves(twist));
   }
 
-  FN void follow_tight_leg(const Neighborhood& nearby, i64 use) {
+  FN void follow_tight_leg(Neighborhood& nearby, i64 use) {
     const Sim& s = nearby.s;
     if (!steers || !preferred.to_goal || !on_tight_leg(s, use, row)) return;
     const real speed = speed_behind_others(nearby, length(preferred_velocity_in(nearby.own)));
     twist = twist_on_tight_leg(s, row, {nearby.own.heading_x, nearby.own.heading_y}, speed);
-    steers = false;
+    steers = false, nearby.safety_filter.holds_line = true;
   }
 
   // Steering keeps a margin, but the filter passes any command that touches nothing.

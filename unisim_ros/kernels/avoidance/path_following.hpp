@@ -48,6 +48,14 @@ FN real approach_speed(const Sim& s, i64 i, real left, real time) {
   return s.any_limited ? min_of(speed, sqrt(s.model.max_accel[i] * left)) : speed;
 }
 
+// The speed at which it can still turn onto a point that lies `way` from it, and not circle that.
+FN real turning_speed(const Sim& s, i64 i, Vec way, real speed) {
+  const real distance = length(way), abeam = 0.55 * s.model.max_ang_vel[i] * distance;
+  if (abeam >= speed || steers(s, i)) return speed;
+  const Vec local = in_frame(way, direction(s.now.theta[i]));
+  return local.x <= 0 ? abeam : min_of(speed, abeam * distance / max_of(fabs(local.y), 1e-150));
+}
+
 // The turn rate that makes good a heading error.
 FN real turn_rate_for(const Sim& s, i64 i, real error) {
   const real omega = error / turn_time(s, i), ang_accel = s.model.max_ang_accel[i];
@@ -72,7 +80,8 @@ NOINLINE_FN Vec velocity_on_path(const Sim& s, i64 i, Vec p) {
   const bool straight_on = !last && next.kind == leg.kind &&
                            dot(next.along(), leg.along()) > 1.0 - 0.5 * square(LINED_UP);
   const bool stops = last || (!straight_on && (tight || next.kind != ROOMY));
-  return way * approach_speed(s, i, stops ? left : left + length(next.to - next.from), 0);
+  const real speed = approach_speed(s, i, stops ? left : left + length(next.to - next.from), 0);
+  return way * (tight ? speed : turning_speed(s, i, leg.to - p, speed));
 }
 
 // The twist on a tight leg, at up to this speed. It lines up before it drives.

@@ -54,13 +54,14 @@ FN Vec velocity_to_goal(const Sim& s, i64 use, i64 i, Vec p, bool& settled) {
   if (has_path(s, use, i)) return settled = false, velocity_on_path(s, i, p);
   if (path_counts(s, use, i) && s.next.waypoints.purpose[i] == IN_REFUGE)
     return settled = true, Vec{0, 0};
-  // A footprint among walls might have to turn in order to get any nearer.
-  const real near_enough = has_corners(s, i) && s.walls.count ? 0.9 : 0.25;
   if (distance <= 0.25 * tolerance) return {0, 0};
-  if (distance <= near_enough * tolerance && !has_room_to(s, p, goal, s.model.radius[i]))
+  // Near a wall, a footprint could wedge itself if it went on from its goal, or without a path.
+  const bool failed = path_counts(s, use, i) && s.next.waypoints.failures[i] > 0;
+  if (has_corners(s, i) && s.walls.count && !steers(s, i) &&
+      (failed || distance <= 0.9 * tolerance) && !has_room_to(s, p, goal, s.model.radius[i]))
     return {0, 0};
   const auto toward = [&](Vec point, real left, real time) {
-    return (point - p) * (approach_speed(s, i, left, time) / left);
+    return (point - p) * (turning_speed(s, i, point - p, approach_speed(s, i, left, time)) / left);
   };
   if (s.walls.count == 0) return toward(goal, distance, ARRIVAL_TIME);
   const Waypoint next = waypoint(s, i, p, goal);

@@ -42,7 +42,8 @@ struct SafetyFilter {
   real all_round = INF;
   bool more_walls = false;  // than fit in the list, so they are looked up again for each command
   bool must_brake = false;
-  bool overlaps = false;  // its body and another agent's
+  bool holds_line = false;  // so the commands on their way to it turn no more than this one
+  bool overlaps = false;    // its body and another agent's
   int count = 0;
   Vec normal[LINES];
   real allowed[LINES];
@@ -179,7 +180,7 @@ struct SafetyFilter {
     const real ang_accel = s.model.max_ang_accel[row], theta = s.now.theta[row];
     const real omega = rate_limited(commanded_omega, s.now.omega[row], ang_accel * s.dt);
     const Vec step = chord(s, theta, omega * s.dt) * s.dt;
-    const real spread = s.model.max_ang_vel[row] * latency;
+    const real spread = (holds_line ? fabs(omega) + 0.05 : s.model.max_ang_vel[row]) * latency;
     const bool coasts = accel < INF || latency > 0;
     const Sector after = coasts ? sector_of(1, theta + omega * s.dt, omega, ang_accel, spread)
                                 : Sector{0, {1, 0}, {1, 0}};

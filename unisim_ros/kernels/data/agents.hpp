@@ -32,7 +32,7 @@ struct Model {
   real* angular_drift;
   i64* first_corner;  // in Sim::corners
   i64* corner_count;  // 0 for a disc
-  real* half_width;   // of a footprint, across its heading
+  real* half_width;   // of a footprint across its heading; 0 if it is routed as a disc
   MotionConstants motion;
   RoadConstants road;
   RaceConstants race;

@@ -16,7 +16,7 @@ FN Vec goal_of(const Sim& s, i64 i) { return {s.commands.goal_x[i], s.commands.g
 
 // Half the width of a gap that the body just fits, going straight.
 FN real routing_radius(const Sim& s, i64 i) {
-  return s.any_footprint && s.model.corner_count[i] ? s.model.half_width[i] : s.model.radius[i];
+  return s.any_footprint && s.model.half_width[i] > 0 ? s.model.half_width[i] : s.model.radius[i];
 }
 
 FN bool keeps_to_map(const Sim& s, Vec p, Vec goal) {

@@ -18,6 +18,19 @@ struct check_goals : PerElement<check_goals> {
     else s.scratch.barrier[i] = goal.x == goal.x ? barrier(s, i, goal) : NO_CAUSE;
   }
 
+  // How near a wall its centre can come.
+  static FN real inner_radius(const Sim& s, i64 i) {
+    const i64 count = s.any_footprint ? s.model.corner_count[i] : 0;
+    const auto corner = [&](i64 k) {
+      const real* xy = s.corners + 2 * (s.model.first_corner[i] + k % count);
+      return Vec{xy[0], xy[1]};
+    };
+    real least = s.model.radius[i];
+    for (i64 k = 0; k < count; ++k)
+      least = min_of(least, cross(corner(k), corner(k + 1)) / length(corner(k + 1) - corner(k)));
+    return max_of(least, 0.01 * s.model.radius[i]);
+  }
+
   static FN Cause barrier(const Sim& s, i64 i, Vec goal) {
     const Vec p = position(s.now, i);
     const real tolerance = s.model.goal_tolerance[i];
@@ -25,6 +38,8 @@ struct check_goals : PerElement<check_goals> {
     const Roadmap map = s.navigation.roadmaps[s.commands.roadmap[i]];
     const i32* costs = s.navigation.costs + s.commands.route[i];
     const real radius = min_of(s.model.radius[i], map.size);
+
+    const real inner = min_of(radius, inner_radius(s, i));
 
     // The part of the roadmap that the agent is in; -1 if it is in sight of no node.
     i32 own = -1;
@@ -43,12 +58,12 @@ struct check_goals : PerElement<check_goals> {
       const real share = real((n + SPOKES - 1) / SPOKES) / RINGS;
       const Vec end = goal + direction(n * (2.0 * PI / SPOKES)) * (share * tolerance);
       bool fits = true, allowed = !s.any_zones || !in_keep_out(s, end), connected = false;
-      visit_walls(s, end, radius,
+      visit_walls(s, end, inner,
                   [&](i64 k, Vec) { (k < s.walls.first_door ? fits : allowed) = false; });
       fenced |= fits && !allowed;
       if (!fits || !allowed) continue;
       visit_nodes(s, map, end, [&](i64 k) {
-        if (connected || !in_line_of_sight(s, node_at(s, map, k), end, radius)) return;
+        if (connected || !in_line_of_sight(s, node_at(s, map, k), end, inner)) return;
         on_the_floor = true, connected = costs[k] / PART == own;
       });
       if (connected || in_line_of_sight(s, p, end, radius)) return NO_CAUSE;

@@ -50,6 +50,7 @@ struct Outlook {
   bool traffic;  // those that move
   real shyness;  // the weight of its penalties for bodies
   bool held_up;  // so it must find its own way among those that make way
+  bool inches;   // it also tries very small moves, where it has no room to turn
   bool wary;     // steering has failed it, so only a wide leg is roomy
   i64 rank;      // one of a higher rank will not make way
 };
@@ -243,11 +244,19 @@ struct Obstacles {
     return {on_a + across * (list[a].radius + 0.5 * width), across, width};
   }
 
+  // Whether one stands out from another, as seen from p, and at least this far along it.
+  FN bool juts_out(int a, int from, Vec p, real apart) const {
+    const Vec own = vector_to(list[a].core, p), other = vector_to(list[from].core, p);
+    const Vec normal = unit_or(other, length(other), {1, 0});
+    return fabs(cross(normal, own)) >= apart &&
+           dot(normal, own) - list[a].radius < list[from].distance - 0.3 * apart;
+  }
+
   // Calls visit(gate) for the gates between the few obstacles that are nearest to the place, which
   // is p, and at least `narrowest` apart.
   template <class Visit>
   FN void visit_gates(Vec p, real narrowest, real widest, Visit visit) const {
-    constexpr int POSTS = 5;
+    constexpr int POSTS = 6;
     int posts[POSTS], found = 0;
     for (; found < POSTS; ++found) {
       int best = -1;
@@ -255,7 +264,7 @@ struct Obstacles {
       for (int k = 0; k < count; ++k) {
         bool distinct = list[k].kind <= Capsule::SOFT && list[k].distance < nearest;
         for (int j = 0; j < found && distinct; ++j)
-          distinct = gate(posts[j], k, p).width >= narrowest;
+          distinct = gate(posts[j], k, p).width >= narrowest || juts_out(k, posts[j], p, narrowest);
         if (distinct) best = k, nearest = list[k].distance;
       }
       if (best < 0) break;
@@ -264,7 +273,7 @@ struct Obstacles {
     for (int b = 1; b < found; ++b)
       for (int a = 0; a < b; ++a) {
         const Gate between = gate(posts[a], posts[b], p);
-        if (between.width > widest) continue;
+        if (between.width > widest || between.width < narrowest) continue;
         if (clearance_at(between.middle, length(between.middle - p)) >= 0.5 * narrowest)
           visit(between);
       }

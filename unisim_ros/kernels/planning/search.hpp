@@ -44,6 +44,7 @@ static_assert(sizeof(SearchSpace) <= 8 * SEARCH_WORDS);
 struct Search {
   using Pose = SearchSpace::Pose;
   static constexpr i64 TESTS_PER_POSE = 200;
+  static constexpr real INCHING_TURN = PI / 32;
   static constexpr real GREED = 1.3;  // the weight of the heuristic
   const Sim& s;
   const i64 row;
@@ -112,9 +113,12 @@ struct Search {
   // Poses with one key count as the same. `family` keeps those of the lattice, of gaps and so on
   // apart, since a few centimetres between them can matter.
   FN u64 key_of(Vec p, Vec heading, real clearance, int family) const {
-    const Vec cell = (p - space.poses[0].at) * (2.0 / pitch);
+    const Vec cell = (p - space.poses[0].at) * ((family == INCHING ? 12.0 : 2.0) / pitch);
+    const i64 angles = family == INCHING ? 32 : 16;
     const i64 angle =
-        can_turn_freely(clearance) ? 16 : i64(nearest_whole(angle_of(heading) * (16 / PI))) & 15;
+        can_turn_freely(clearance)
+            ? angles
+            : i64(nearest_whole(angle_of(heading) * (real(angles) / PI))) & (angles - 1);
     return mix(mix(mix(angle, family), i64(nearest_whole(cell.x))), i64(nearest_whole(cell.y)));
   }
 
@@ -143,6 +147,8 @@ struct Search {
                                            cover, from.gap, span);
       if (!passage.open && free_to_turn) return false;
       if (!passage.open) continue;
+      // A car cannot line up on the spot, so it enters no gap that its bounding disc would not.
+      if (steers(s, row) && passage.clearance < min_of(cover, from.clearance - 1e-6)) return false;
       const bool roomy = passage.leeway >= (outlook.wary ? 1.9 : 1.0) * cover + ROOM && sense > 0;
       const real squeeze = max_of(2.0 - passage.clearance / cover, 0.0);
       const real scrape = roomy ? 0.0 : 0.02 / max_of(passage.clearance - half_width, LEAST_GAP);
@@ -194,7 +200,17 @@ struct Search {
     return true;
   }
 
-  enum Family { EDGING = -1, LATTICE, STRAIGHT, GATE, TURNING_PLACE, END, WAY_OUT, VEERING };
+  enum Family {
+    EDGING = -1,
+    LATTICE,
+    STRAIGHT,
+    GATE,
+    TURNING_PLACE,
+    END,
+    WAY_OUT,
+    INCHING,
+    VEERING
+  };
 
   FN void try_lattice(i32 k, real step) {
     const Vec origin = space.poses[0].at, from = (place - origin) * (1.0 / step);
@@ -205,9 +221,10 @@ struct Search {
                 origin + Vec{nearest_whole(from.x) + u, nearest_whole(from.y) + v} * step, LATTICE);
   }
 
-  NOINLINE_FN void try_gate(i32 k, Gate gate) {
+  // Brings the middle of its body through a gate, or else its centre.
+  NOINLINE_FN void try_gate(i32 k, Gate gate, bool for_body = true) {
     const Sweep body = body_at(s, row, {0, 0}, {1, 0});
-    const real lopsided = 0.5 * (body.extent({0, 1}) - body.extent({0, -1}));
+    const real lopsided = for_body ? 0.5 * (body.extent({0, 1}) - body.extent({0, -1})) : 0.0;
     for (real sense = -1; sense < 2; sense += 2) {
       const Vec axis = left_of(gate.across) * sense,
                 middle = gate.middle - left_of(axis) * lopsided;
@@ -221,7 +238,7 @@ struct Search {
       bool lined_up = false;
       for (const real back : backs) {
         const Vec entry = middle - axis * back;
-        if (back > ahead + cover && back != ahead) continue;
+        if ((back > ahead + cover && back != ahead) || ahead > near.reach) continue;
         if ((lined_up =
                  reach(k, length(entry - place) < 1e-3 * cover ? nullptr : &entry, end, GATE)))
           break;
@@ -268,7 +285,28 @@ struct Search {
     }
   }
 
+  // Small turns and short moves, by which a footprint can work its way round a tight corner.
+  NOINLINE_FN void try_inching(i32 k) {
+    const Pose& pose = space.poses[k];
+    const bool free = can_turn_freely(pose.clearance);
+    for (int n = free ? 0 : -1; n <= (free ? 31 : 1); ++n) {
+      const Vec step = rotate(pose.heading, direction(n * INCHING_TURN)) * (0.2 * pitch);
+      reach(k, nullptr, place + step, INCHING), reach(k, nullptr, place - step, INCHING);
+    }
+  }
+
+  // The place with the most room, on the line of its heading and then near it.
   NOINLINE_FN void try_turning_place(i32 k) {
+    if (k == 0) {
+      Vec best = place;
+      real most = space.poses[k].clearance;
+      for (int n = -16; n <= 16; ++n) {
+        const Vec spot = place + space.poses[k].heading * (pitch * n / 16);
+        const real clearance = near.clearance_at(spot, length(spot - place));
+        if (clearance > most) most = clearance, best = spot;
+      }
+      reach(k, nullptr, best, TURNING_PLACE);
+    }
     const Vec ahead =
         place + space.poses[k].heading * (space.poses[k].kind == TIGHT_BACKWARD ? -pitch : pitch);
     for (real room = 1.5 * ROOM; room > LEAST_GAP; room *= 0.3) {
@@ -292,6 +330,19 @@ struct Search {
         return;
   }
 
+  // A goal that has no room for a turn is approached along the wall beside it, like a gap.
+  NOINLINE_FN void try_alongside(i32 k) {
+    Vec nearest = {INF, 0};
+    visit_barriers(s, row, goal, cover + LEAST_GAP, [&](i64, Vec way) {
+      nearest = length2(way) < length2(nearest) ? way : nearest;
+    });
+    if (nearest.x == INF) return;
+    const Vec across = unit_or(nearest, length(nearest), {1, 0});
+    const real spare =
+        min_of(0.5 * s.model.goal_tolerance[row], cover + LEAST_GAP - length(nearest));
+    try_gate(k, {goal - across * spare, across, 0}, false);
+  }
+
   FN void look_round(const Pose& pose, real step) {
     place = pose.at;
     near.gather(s, row, {place, place}, max_of(3.5 * step, 2.0 * pitch + 3.0 * cover + 3.0 * ROOM),
@@ -304,12 +355,17 @@ struct Search {
     while (2.0 * step <= pose.clearance && step < 16.0 * pitch) step *= 2;
     look_round(pose, step);
     if (!for_refuge && length(goal - place) < 2.0 * step + cover) try_goal(k);
+    if (!for_refuge && has_corners(s, row) && length(goal - place) < 6.0 * cover) try_alongside(k);
     try_lattice(k, step);
     if (!has_corners(s, row) && (k == 0 || pose.clearance < cover + LEAST_GAP)) try_ways_out(k);
     if (pose.clearance > cover + ROOM + 2.0 * pitch) return;
     near.visit_gates(place, 2.0 * (half_width + LEAST_GAP), 2.0 * (cover + ROOM) + 1.5 * pitch,
                      [&](Gate gate) { try_gate(k, gate); });
     if (has_corners(s, row) && pose.clearance < cover + ROOM) try_straight(k), try_turning_place(k);
+    // In a plain aisle there is nothing to be gained by that.
+    if (outlook.inches && pose.clearance < cover + 2.0 * ROOM &&
+        pose.clearance > half_width + 0.25 * (cover - half_width))
+      try_inching(k);
   }
 
   FN bool is_refuge(const Pose& pose) const {

@@ -260,24 +260,29 @@ struct plan_paths : PerElement<plan_paths> {
     path.lowest = min_of(path.lowest, left);
     if (path.purpose != TO_GOAL) path.rank = rank_for(s, i, path.since - 1);
     path.purpose = TO_GOAL, path.legs = 0, path.failures += need == STALLED && !nearer;
-    // It looks for a way round those that stand, then for one through those that will make way. If
-    // there is none, a footprint still needs a path as far as the first of the others.
-    const int attempts = need == CROWDED ? 1 : has_corners(s, i) ? 3 : 2;
-    for (int attempt = 0; attempt < attempts; ++attempt) {
-      const Outlook outlook = {attempt < 2,
-                               attempt == 0 && s.walls.count > 0,
-                               attempt == 0 ? real(1 + min_of(path.failures, 4LL)) : 0.05,
-                               need == STALLED,
-                               need == STALLED && path.failures % 4 == 3,
-                               ANY_RANK};
-      const int poses = need == CROWDED ? FOR_CROWD : attempt == 0 ? FOR_DETOUR : FOR_GOAL;
+    // Each kind of search is tried only if those before it find nothing.
+    enum { ROUND_ALL, THROUGH_THOSE_THAT_YIELD, INCHING, AS_FAR_AS_THE_FIRST_BODY };
+    const int last = need == CROWDED     ? ROUND_ALL
+                     : has_corners(s, i) ? AS_FAR_AS_THE_FIRST_BODY
+                                         : THROUGH_THOSE_THAT_YIELD;
+    for (int kind = ROUND_ALL; kind <= last; ++kind) {
+      Outlook outlook = {};
+      outlook.bodies = kind != AS_FAR_AS_THE_FIRST_BODY;
+      outlook.traffic = kind == ROUND_ALL && s.walls.count > 0;
+      outlook.shyness = kind == ROUND_ALL ? real(1 + min_of(path.failures, 4LL)) : 0.05;
+      outlook.held_up = need == STALLED, outlook.inches = kind == INCHING;
+      outlook.wary = need == STALLED && path.failures % 4 == 3, outlook.rank = ANY_RANK;
+      const int poses = need == CROWDED ? FOR_CROWD : kind == ROUND_ALL ? FOR_DETOUR : FOR_GOAL;
       Search search(s, i, space, outlook, false, poses);
       const Search::Outcome outcome = search.run(path.lowest - HORIZON * radius);
-      if (outcome.found || attempt == 2) {
+      if (outcome.found || kind == AS_FAR_AS_THE_FIRST_BODY) {
         search.write_path(outcome.pose, path);
+        path.failures += !outcome.found || (need == BLOCKED && kind == AS_FAR_AS_THE_FIRST_BODY);
         break;
       }
-      path.failures += need == BLOCKED && attempt == 1;
+      // A search that has run out of poses would gain nothing from finer ones.
+      kind += kind == THROUGH_THOSE_THAT_YIELD && search.open > 0;
+      path.failures += need == BLOCKED && kind >= last;
     }
     if (path.legs > 0 || need != CROWDED) start_afresh(s, i);
     const real wait = need == CROWDED ? 10.0 : real(1 << min_of(path.failures, 5LL));
@@ -318,8 +323,9 @@ struct plan_paths : PerElement<plan_paths> {
     if (space.claims.rank == 0) return;
     // With no way out but past those that outrank it, it goes first and they back off.
     for (int attempt = 0; attempt < 2; ++attempt) {
-      const Outlook outlook = {true, false, true,
-                               true, false, attempt == 0 ? space.claims.rank : ANY_RANK};
+      Outlook outlook = {};
+      outlook.bodies = outlook.held_up = true, outlook.shyness = 1;
+      outlook.rank = attempt == 0 ? space.claims.rank : ANY_RANK;
       Search search(s, i, space, outlook, true, FOR_REFUGE);
       const Search::Outcome outcome = search.run(0);
       if (!outcome.found) continue;
