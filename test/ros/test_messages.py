@@ -197,3 +197,14 @@ def test_damaged_bytes_are_refused_or_read_as_rclpy_reads_them(kind):
         twist = theirs.twist if stamped else theirs
         np.testing.assert_equal((numbers[0], numbers[5]), (twist.linear.x, twist.angular.z))
     assert min(outcomes["refused"], outcomes["read"]) > 500
+
+
+def test_large_arrays_are_packed_as_small_ones_are():
+    large = Simulation(Scenario.from_dict({"crowds": [{"count": 2500}]}), backend="cpu")
+    state = deserialize_message(messages.fleet_state(large, 0), FleetState)
+    for name in ("id", "x", "y", "theta", "lateral"):
+        assert list(getattr(state, name)) == getattr(large.state, name).tolist()
+    info = deserialize_message(messages.fleet_info(large), FleetInfo)
+    assert list(info.radius) == large.agents.radius.tolist()
+    last = deserialize_message(messages.pose_array(large), PoseArray).poses[-1]
+    assert planar(last) == pytest.approx([state.x[-1], state.y[-1], state.theta[-1]])
