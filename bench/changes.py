@@ -31,10 +31,10 @@ def changes(sim: Simulation) -> dict[str, Callable[[], object]]:
     """Each is for an agent and a place that are drawn at random within the crowd."""
     random, state = np.random.default_rng(0), sim.state
     ids = iter(random.permutation(state.id).tolist())
-    places = iter(random.uniform(state.x.min(), state.x.max(), (6 * TURNS, 2)).tolist())
+    places = iter(random.uniform(state.x.min(), state.x.max(), 12 * TURNS).tolist())
     return {
-        "teleport": lambda: sim.teleport(next(ids), *next(places), 0.0),
-        "spawn": lambda: sim.spawn(dict(zip("xy", next(places)))),
+        "teleport": lambda: sim.teleport(next(ids), next(places), next(places), 0.0),
+        "spawn": lambda: sim.spawn({"x": next(places), "y": next(places)}),
         "delete": lambda: sim.delete(next(ids)),
     }
 

@@ -208,11 +208,17 @@ def test_arrays_that_cannot_be_read_are_refused():
 @pytest.mark.skipif(not hasattr(np, "from_dlpack"), reason="needs NumPy 1.22")
 def test_an_array_on_the_host_needs_nothing_but_dlpack():
     class Foreign:
-        values = np.full((6, 2), 0.25)
-        __dlpack__, __dlpack_device__ = values.__dlpack__, values.__dlpack_device__
+        def __init__(self, values):
+            self.__dlpack__, self.__dlpack_device__ = values.__dlpack__, values.__dlpack_device__
+
+    class Tensor(Foreign):  # as PyTorch's, which NumPy can read by itself
+        def __array__(self, *_, **__):
+            return np.ones(1, bool)
 
     _, _, cpu = pair(worlds=None)
-    cpu.command(Foreign())
+    cpu.reset(worlds=Tensor(np.ones(1)))
+    assert cpu.episodes.tolist() == [1]
+    cpu.command(Foreign(np.full((6, 2), 0.25)))
     assert (cpu.commands() == 0.25).all()
 
 

@@ -103,6 +103,14 @@ def simulate(name):
         sim.step(20)
         sim.spawn({"x": 3, "y": 3, "command": [1, 0]})
         sim.step(20)
+    actions = np.linspace(-1, 1, gpu.action_width * len(gpu.agents), dtype=np.float32)
+    actions, mask = actions.reshape(-1, len(gpu.agents)), np.ones(1, bool)
+    with cupy.cuda.Device(0):
+        theirs = cupy.asarray(actions).T, cupy.asarray(mask)
+    for sim, (rows, worlds) in ((gpu, theirs), (cpu, (actions.T, mask))):
+        sim.reset(worlds=worlds)
+        sim.command(rows)
+        sim.step(5)
     x = gpu.device_state()["x"]
     return {
         "checksums": [gpu.checksum(), cpu.checksum()],

@@ -76,9 +76,9 @@ class HostColumns:
 
     read_shared = read
 
-    def write(self, indices: Ints, **values: Any) -> None:
+    def write(self, indices: Ints | None, **values: Any) -> None:
         for name, value in values.items():
-            self._table[name].flat[indices] = value
+            self._table[name].flat[slice(None) if indices is None else indices] = value
 
 
 class Columns:

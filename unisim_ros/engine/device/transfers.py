@@ -39,12 +39,12 @@ Write = tuple[Buffer, Any, Any]  # the buffer, its dtype and the value
 
 
 def received(backend: Backend, given: Any, name: str) -> Any:
-    """A `DeviceArray` for an array on the GPU, and otherwise something that NumPy can read."""
+    """A `DeviceArray` for an array on the GPU, and NumPy's for one on the host. All else stays."""
     if type(given) is np.ndarray or not hasattr(given, "__dlpack_device__"):
         return given
-    if given.__dlpack_device__()[0] in _ON_THE_HOST:
-        return given if hasattr(given, "__array__") else np.from_dlpack(given)
     try:
+        if given.__dlpack_device__()[0] in _ON_THE_HOST:
+            return np.asarray(given) if hasattr(given, "__array__") else np.from_dlpack(given)
         return backend.adopt(given)
     except (ValueError, TypeError, BufferError, RuntimeError) as error:
         raise InputError(f"{name} cannot be read: {error}") from None
