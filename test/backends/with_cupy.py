@@ -106,10 +106,12 @@ def simulate(name):
     actions = np.linspace(-1, 1, gpu.action_width * len(gpu.agents), dtype=np.float32)
     actions, mask = actions.reshape(-1, len(gpu.agents)), np.ones(1, bool)
     with cupy.cuda.Device(0):
-        theirs = cupy.asarray(actions).T, cupy.asarray(mask)
-    for sim, (rows, worlds) in ((gpu, theirs), (cpu, (actions.T, mask))):
+        theirs = [cupy.empty(each.shape, each.dtype) for each in (actions, mask)]
+        theirs[0].set(actions)  # `asarray` would need pinned memory
+        theirs[1].set(mask)
+    for sim, (rows, worlds) in ((gpu, theirs), (cpu, (actions, mask))):
         sim.reset(worlds=worlds)
-        sim.command(rows)
+        sim.command(rows.T)
         sim.step(5)
     x = gpu.device_state()["x"]
     return {

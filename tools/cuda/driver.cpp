@@ -9,7 +9,7 @@
 #include <string>
 
 // The runtime's own headers need more of the toolkit, so its few constants are written out here.
-enum { SUCCESS = 0, INVALID_VALUE = 1, TO_DEVICE = 1, TO_HOST = 2 };
+enum { SUCCESS = 0, INVALID_VALUE = 1, TO_DEVICE = 1, TO_HOST = 2, DEVICE_MEMORY = 2 };
 constexpr int PROCESSORS = 4;
 
 using i64 = long long;
@@ -91,6 +91,12 @@ int cudaMalloc(void** pointer, size_t size) {
 int cudaFree(void* pointer) {
   blocks.erase(static_cast<char*>(pointer));
   return free(pointer), SUCCESS;
+}
+
+// DLPack asks for these. Of cudaPointerAttributes, it reads only the type of memory.
+int cudaPointerGetAttributes(int* attributes, const void* pointer) {
+  memset(attributes, 0, 2 * sizeof(int) + 2 * sizeof(void*));
+  return *attributes = on_device(pointer, 0) ? DEVICE_MEMORY : 0, SUCCESS;
 }
 
 int cudaMemsetAsync(void* to, int value, size_t size, void*) {
