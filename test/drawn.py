@@ -59,6 +59,16 @@ def walker(random):
     return keys
 
 
+def equipped(random):
+    """A robot from a URDF, or one with two lidars and an IMU."""
+    lidars = [
+        {"beams": 8},
+        {"name": "rear", "frame": "rear", "beams": 5, "theta": 3, "noise": 0.01},
+    ]
+    keys = pick(random, [{"urdf": "rover"}, {"lidar": lidars, "imu": True, "footprint": BOX}])
+    return {**keys, "max_speed": 1, "driver": pick(random, ["filter", "suggestion", "fleet"])}
+
+
 def room(random):
     agents = [{**walker(random), "x": x, "y": -2, "goal": [-x, 2]} for x in (-1.5, 0.1, 1.5)]
     agents[0]["lidar"] = {"beams": 12, "noise": 0.01}
@@ -92,6 +102,26 @@ def warehouse(random):
     return {"map": "maps/warehouse.yaml", "crowds": crowds}
 
 
+def depot(random):
+    """Robots that carry jobs through a door, past a person."""
+    walls = [
+        [[-5, -4], [5, -4], [5, 4], [-5, 4], [-5, -4]],
+        [[0, -4], [0, -0.6]],
+        [[0, 0.6], [0, 4]],
+    ]
+    stations = [{"name": "a", "x": -1.2, "y": 1.5}, {"name": "b", "x": 1.2, "y": -1, "capacity": 2}]
+    tasks = {"stations": stations, "load_time": 0.3, **pick(random, [{}, {"rate": 7200}])}
+    body = pick(random, [{}, {"footprint": BOX, "max_accel": 3}])
+    crowd = {"count": 4, "driver": pick(random, ["fleet", "fleet", "suggestion"]), "max_speed": 2}
+    person = {"x": 3, "y": 3, "driver": "suggestion", "wander": True}
+    return {
+        "walls": walls,
+        "agents": [{**equipped(random), "x": -3, "y": -2, "goal": [3, -2]}, person],
+        "crowds": [{**crowd, **body, "area": [-2.5, -2, 2.5, 2]}],
+        "tasks": pick(random, [True, tasks, tasks]),
+    }
+
+
 def highway(random):
     car = {"driver": "lane", "lane": {"start_speed": 10}, "randomize": {"lane.speed": [5, 25]}}
     return {
@@ -112,7 +142,7 @@ def race(random):
     }
 
 
-PLACES = (room, highway, zoned, race, warehouse)
+PLACES = (room, highway, zoned, race, warehouse, depot)
 
 
 def scenario(seed):
@@ -145,7 +175,7 @@ def meddle(sim, random):
     x, y = (
         float(np.ravel(column)[0] + random.uniform(-1, 1)) for column in (sim.state.x, sim.state.y)
     )
-    body, driver = pick(random, BODIES), pick(random, ["command", "filter", "suggestion"])
+    body, driver = pick(random, BODIES), pick(random, ["command", "filter", "suggestion", "fleet"])
     change = pick(
         random,
         [

@@ -12,17 +12,21 @@ from unisim_ros.backends import CpuBackend
 from unisim_ros.recording import Recorder, Replay, load_snapshot, save_snapshot
 from unisim_ros.scenario import sample_scenarios
 
-SEEDS = range(int(os.environ.get("UNISIM_DRAWN_SCENARIOS", "20")))
+SEEDS = range(int(os.environ.get("UNISIM_DRAWN_SCENARIOS", "24")))
 TURNS, STEPS = 8, 7
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore::unisim_ros.GoalWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error", "ignore::unisim_ros.GoalWarning", "ignore:.*rate .* gives"
+)
 
 
-def play(sim, seed, turns):
-    """All that can be seen after each turn."""
+def play(sim, seed, turns, asks=False):
+    """All that can be seen after each turn. Asking for suggestions must change none of it."""
     seen = []
     for turn in turns:
         drawn.meddle(sim, np.random.default_rng([seed, turn]))
+        if asks:
+            sim.suggest()
         result = sim.step(STEPS)
         scans = [scan.tobytes() for scan in sim.scan()]
         wheels = [each.tolist() for each in (*sim.odometry_readings(), sim.wheel_travel())]
@@ -45,9 +49,8 @@ def test_a_drawn_scenario_has_one_outcome(seed, tmp_path):
     assert np.isfinite([sim.state.x, sim.state.y, sim.state.z, sim.state.v]).all()
 
     for backend in (CpuBackend(2, vector_bits=128), cuda_backend()):
-        assert (
-            play(Simulation(scenario, backend, worlds=worlds), seed, range(TURNS)) == before + after
-        )
+        other = Simulation(scenario, backend, worlds=worlds)
+        assert play(other, seed, range(TURNS), asks=True) == before + after
 
     save_snapshot(halfway, tmp_path / "halfway.npz")
     assert (

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from test.datasets.maps import movingai_stem
+from test.datasets.maps import map_file, movingai_stem
 from test.engine.avoidance.test_footprints import ROBOT, aisle, block
 from test.engine.maps.test_navigation import among, drive, two_rooms, walker
-from test.engine.scenes import everything
+from test.engine.scenes import everything, points
 from testbed.passages import drawn_floor, drive_through
 from unisim_ros import Scenario, Simulation
 from unisim_ros.backends import CpuBackend
@@ -132,3 +132,14 @@ def test_asking_for_a_commanded_agents_suggestions_moves_nobody_else():
     for _ in range(200):
         asked.suggest(), asked.step(), left_alone.step()
     assert asked.checksum() == left_alone.checksum()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("body", BODIES)
+def test_it_comes_to_rest_near_a_goal_inside_a_wall_of_a_detailed_map(body):
+    kiosk = {"points": [[4, 6], [7, 6], [7, 9], [5.5, 10], [4, 9]], "closed": True}
+    sim = among("cpu", [walker(2, 3, [5, 8], **body)], map=map_file("depot"), walls=[kiosk])
+    sim.step(600)
+    rested = points(sim)[0]
+    sim.step(600)
+    assert abs(rested - (5 + 8j)) < 3 and abs(points(sim)[0] - rested) < 0.3

@@ -133,6 +133,7 @@ struct Search {
     const real distance = length(to.at - from.at);
     const Vec along = (to.at - from.at) * (1.0 / distance);
     const real span = max_of(length(from.at - place), length(to.at - place));
+    if (span + half_width > near.reach) return false;
     const real detour = zone_cost(from.at, to.at);
     if (detour == INF) return false;
     for (real sense = 1; sense > -2; sense -= 2) {
@@ -343,17 +344,22 @@ struct Search {
     try_gate(k, {goal - across * spare, across, 0}, false);
   }
 
-  FN void look_round(const Pose& pose, real step) {
+  // Gathers the obstacles for steps of this length. Returns a shorter one if they are too many.
+  NOINLINE_FN real look_round(const Pose& pose, real step) {
     place = pose.at;
-    near.gather(s, row, {place, place}, max_of(3.5 * step, 2.0 * pitch + 3.0 * cover + 3.0 * ROOM),
-                outlook);
+    for (real within = max_of(3.5 * step, 2.0 * pitch + 3.0 * cover + 3.0 * ROOM);; within *= 0.6) {
+      near.gather(s, row, {place, place}, within, outlook);
+      effort -= near.count;
+      if (near.count < near.CAPACITY || within < cover) return step;
+      step = max_of(0.5 * step, pitch);
+    }
   }
 
   NOINLINE_FN void expand(i32 k) {
     const Pose& pose = space.poses[k];
     real step = pitch;
-    while (2.0 * step <= pose.clearance && step < 16.0 * pitch) step *= 2;
-    look_round(pose, step);
+    while (2.0 * step <= pose.clearance - cover - ROOM && step < 16.0 * pitch) step *= 2;
+    step = look_round(pose, step);
     if (!for_refuge && length(goal - place) < 2.0 * step + cover) try_goal(k);
     if (!for_refuge && has_corners(s, row) && length(goal - place) < 6.0 * cover) try_alongside(k);
     try_lattice(k, step);

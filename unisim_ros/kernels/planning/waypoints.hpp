@@ -174,7 +174,10 @@ struct ProgressCheck {
         (!has_room_to(s, p, goal, s.model.radius[i] + ROOM) || door_before(goal)))
       return w.stalls[i] = 0, BLOCKED;
     const Aim aim = aim_from(s, i, p);
-    if ((aim.shut_off || door_before(aim.point)) && !has_corners(s, i)) return NO_NEED;
+    if ((aim.shut_off || (s.any_progress && s.commands.progress.barrier[i]) ||
+         door_before(aim.point)) &&
+        !has_corners(s, i))
+      return NO_NEED;
     if (!makes_headway(length(aim.point - p) + aim.beyond) && stalled_for(PATIENCE) &&
         (stalled_for(CROWD_PATIENCE) || is_hemmed_in()))
       return STALLED;
