@@ -100,6 +100,7 @@ class CpuBackend(Backend):
         bits = max(bits for bits in VECTORS if bits <= vector_bits and loaded.unisim_table(bits))
         self._table = loaded.unisim_table(bits)
         self._allocated = 0
+        self._last_sims: tuple[object, int] = None, 0
         self.description = f"{self.threads} thread{'s' if self.threads > 1 else ''}{VECTORS[bits]}"
 
     def allocate(self, count: int, dtype: np.dtype[Any]) -> Buffer:
@@ -140,6 +141,9 @@ class CpuBackend(Backend):
         return (ctypes.c_int64 * len(words))(*words)
 
     def run(self, program: Any, sims: NDArray[Any], first: int, repeats: int, width: int) -> None:
-        start, size = sims.ctypes.data, sims.itemsize
+        known, start = self._last_sims  # asking NumPy for an address takes microseconds
+        if known is not sims:
+            _, start = self._last_sims = sims, sims.ctypes.data
+        size = sims.itemsize
         even, odd = start + first * size, start + (1 - first) * size
         self._run(self._table, even, odd, program, len(program) // 2, repeats, self.threads)

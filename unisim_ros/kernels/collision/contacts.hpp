@@ -170,26 +170,11 @@ struct detect_contacts {
     return s.halt_on_collision && !has(s.model.traits[a] & s.model.traits[b], UNWATCHED);
   }
 
-  // Tests two discs on straight paths. Touching is decided on squared distances between the stored
-  // positions, so no root can round it away.
-  static FN u64 test_discs(const Sim& s, i64 a, i64 b, Minima& minima) {
+  static FN u64 report_discs(const Sim& s, i64 a, i64 b, Encounter encounter) {
     const real radius = s.model.radius[a] + s.model.radius[b];
     const Vec start = position(s.now, b) - position(s.now, a);
     const Vec end = position(s.next, b) - position(s.next, a);
-    const real start2 = length2(start), end2 = length2(end), end_gap = sqrt(end2) - radius;
-    const bool touching = end2 <= radius * radius;
-    minima.add(end2, end_gap);
-    Encounter encounter = {INF, 0, 0, end2 < start2 ? 1.0 : 0.0, touching};
-    if (s.continuous) {
-      const Approach found = approach_disc(start, end - start, radius, 0.0);
-      encounter = {found.first, 0, found.gap, found.when, touching};
-    } else {
-      encounter.gap = sqrt(min_of(start2, end2)) - radius;
-      if (start2 <= radius * radius) encounter.first = 0;
-    }
-    if (touching) encounter.first = min_of(encounter.first, 1.0);
-    if (encounter.first > 1 && !(encounter.gap < s.near_miss)) return 0;
-    encounter.start = sqrt(start2) - radius;
+    encounter.start = length(start) - radius;
     const auto describe = [&](real t) {
       const Vec from = position(s.now, a), centre = from + (position(s.next, a) - from) * t;
       const Gap gap =
@@ -198,6 +183,71 @@ struct detect_contacts {
     };
     return update_encounter(s, s.model.id[a], s.model.id[b], watched(s, a, b), encounter, describe);
   }
+
+  // Pairs of discs on straight paths, which wait until there are enough to be tested in vectors.
+  struct Discs {
+    static constexpr int CAPACITY = BLOCK > 1 ? 64 : 1;
+    i32 a[CAPACITY], b[CAPACITY];
+    int count = 0;
+
+    FN void add(const Sim& s, i64 first, i64 second, Minima& minima, OpenEncounters& open) {
+      a[count] = i32(first), b[count] = i32(second);
+      if (++count == CAPACITY) test(s, minima, open);
+    }
+
+    FN void test(const Sim& s, Minima& minima, OpenEncounters& open) {
+      if (count && s.continuous) test_as<true>(s, minima, open);
+      else if (count) test_as<false>(s, minima, open);
+      count = 0;
+    }
+
+    // Touching is decided on squared distances between the stored positions, so no root can round
+    // it away.
+    template <bool CONTINUOUS>
+    FN void test_as(const Sim& s, Minima& minima, OpenEncounters& open) const {
+      real x0[CAPACITY], y0[CAPACITY], x1[CAPACITY], y1[CAPACITY], radius[CAPACITY];
+      const int padded = (count + LANES - 1) / LANES * LANES;
+      for (int k = 0; k < padded; ++k) {
+        const i32 i = a[min_of(k, count - 1)], j = b[min_of(k, count - 1)];
+        x0[k] = s.now.x[j] - s.now.x[i], y0[k] = s.now.y[j] - s.now.y[i];
+        x1[k] = s.next.x[j] - s.next.x[i], y1[k] = s.next.y[j] - s.next.y[i];
+        radius[k] = s.model.radius[i] + s.model.radius[j];
+      }
+      real first[CAPACITY], gap[CAPACITY], when[CAPACITY], apart2[CAPACITY], end_gap[CAPACITY];
+      const auto measure = [&](int k) {
+        const Vec start = {x0[k], y0[k]}, end = {x1[k], y1[k]};
+        const real size = radius[k], start2 = length2(start), end2 = length2(end);
+        const Approach found =
+            CONTINUOUS ? approach_disc(start, end - start, size, 0.0)
+                       : Approach{start2 <= size * size ? 0.0 : INF, 0,
+                                  sqrt(min_of(start2, end2)) - size, end2 < start2 ? 1.0 : 0.0};
+        const real latest = end2 <= size * size ? 1.0 : INF;
+        first[k] = min_of(found.first, latest), gap[k] = found.gap, when[k] = found.when;
+        apart2[k] = end2, end_gap[k] = sqrt(end2) - size;
+      };
+      for (int from = 0; from < count; from += LANES) {
+        VECTORISE
+        for (int k = 0; k < LANES; ++k) measure(from + k);
+      }
+      u64 eventful = 0, lasting = 0;
+      for (int k = 0; k < count; ++k) {
+        minima.add(apart2[k], end_gap[k]);
+        eventful |= u64((first[k] <= 1) | (gap[k] < s.near_miss)) << k;
+        lasting |= u64((first[k] == 0) & (apart2[k] <= square(radius[k]))) << k;
+      }
+      // Most touch all through the step. Apart from the rest, their branches are easy to predict.
+      for (u64 bits = CAPACITY > 1 ? lasting : 0; bits; bits &= bits - 1) {
+        constexpr i64 KNOWN = 1 << TOUCHING | 1 << REPORTED;
+        const u64 key = key_of(s.model.id[a[lowest_bit(bits)]], s.model.id[b[lowest_bit(bits)]]);
+        if (encounter_flags(s, key) == KNOWN) open.add(s, key | KNOWN), eventful &= ~(bits & -bits);
+      }
+      for (; eventful; eventful &= eventful - 1) {
+        const int k = CAPACITY > 1 ? lowest_bit(eventful) : 0;
+        const bool touching = apart2[k] <= square(radius[k]);
+        open.add(s, report_discs(s, a[k], b[k], {first[k], 0, gap[k], when[k], touching}));
+      }
+    }
+  };
 
   static FN SweptShape shape_of(const Sim& s, i64 row) {
     if (s.any_path) return agent_shape(s, row);
@@ -226,10 +276,11 @@ struct detect_contacts {
   static FN void run(const Sim& s, i64, i64 begin, i64 end) {
     Minima minima = {INF, INF};
     OpenEncounters open;
+    Discs waiting;
     const auto test_pair = [&](i64 a, i64 b) {
       const bool discs = !s.any_path || (s.response == PASS && plain(s, a) && plain(s, b));
-      open.add(s, discs && !heights_count(s, a, b) ? test_discs(s, a, b, minima)
-                                                   : test_shapes(s, a, b, minima));
+      if (discs && !heights_count(s, a, b)) waiting.add(s, a, b, minima, open);
+      else open.add(s, test_shapes(s, a, b, minima));
     };
     visit_pairs(s, s.next, gap_of_interest(s), begin, end, test_pair, [&](i64 a, i64 b) {
       const i64 place = place_of(s, key_of(s.model.id[a], s.model.id[b]));
@@ -237,6 +288,7 @@ struct detect_contacts {
       const real* columns[] = {s.now.x, s.now.y, s.model.radius};
       for (const real* column : columns) prefetch(column + a), prefetch(column + b);
     });
+    if (Discs::CAPACITY > 1) waiting.test(s, minima, open);
     open.commit(s);
     minima.commit(s);
   }

@@ -42,7 +42,9 @@ FN i64 body_in_the_way(const Sim& s, i64 i, Vec ahead) {
     if (score < lowest || (score == lowest && id < found)) lowest = score, found = id;
   };
   const auto consider_agent = [&](i64 j) {
-    if (j != i) consider(straight_shape(s, s.next, j, {0, 0}), s.model.id[j], 1.0);
+    const real near = 1.001 * (reach + s.model.radius[j]);
+    if (j != i && length2(position(s.next, j) - own.start) <= near * near)
+      consider(straight_shape(s, s.next, j, {0, 0}), s.model.id[j], 1.0);
   };
   const i64 world = s.model.world[i];
   if (s.small_world)
@@ -77,7 +79,7 @@ struct watch_progress {
     }
   }
 
-  static NOINLINE_FN void look(const Sim& s, i64 period, i64 i) {
+  static FN void look(const Sim& s, i64 period, i64 i) {
     const ProgressCommands& own = s.commands.progress;
     const Vec p = position(s.next, i), goal = {s.commands.goal_x[i], s.commands.goal_y[i]};
     const i64 now = s.status->age + 1, driver = s.model.driver[i];
@@ -135,11 +137,20 @@ struct watch_progress {
       if (!stands && !circles) return;
       own.stuck_at[i] = now, own.cause[i] = stands ? STANDING : CIRCLING;
     }
+    // The search is slow. It is repeated at every fourth look, and not for one that circles, since
+    // what lies ahead of that changes all the time.
+    const i64 stuck_for = now - own.stuck_at[i];
+    if (stuck_for == 0 || (own.cause[i] == STANDING && (stuck_for & (4 * period - 1)) == 0))
+      name_blocker(s, i, p, goal, stands ? now - own.moved_at[i] : since_record);
+  }
+
+  // Reports an agent that has just become stuck, after so many steps without headway.
+  static NOINLINE_FN void name_blocker(const Sim& s, i64 i, Vec p, Vec goal, i64 steps) {
+    const ProgressCommands& own = s.commands.progress;
     own.blocker[i] = own_id(s, body_in_the_way(s, i, intended_direction(s, i, p, goal)));
     if (in_fleet(s, i) && fleet_path(s, i).waits_for != NOBODY)
       own.blocker[i] = fleet_path(s, i).waits_for;
-    if (own.stuck_at[i] != now) return;
-    const i64 steps = stands ? now - own.moved_at[i] : since_record;
+    if (own.stuck_at[i] != s.status->age + 1) return;
     const bool door = own.blocker[i] <= FIRST_DOOR;
     emit(s, STUCK, s.model.id[i], door ? WALL : own.blocker[i], 1.0, p, steps * s.dt, {0, 0},
          door ? i64(CLOSED_DOOR) : own.cause[i]);
