@@ -45,10 +45,10 @@ def require_same_work(peer: NumpyWorld, sim: Simulation, v: np.ndarray, omega: n
         raise SystemExit("no contact began, so no pairs were compared with NumPy's")
 
 
-def stepping(count: int) -> list[object]:
+def stepping(count: int, goals: str = "random") -> list[object]:
     steps = 200 if count < 100_000 else 40
-    at_once, singly = (scenes.wandering(count, continuous=False) for _ in range(2))
-    continuous = scenes.wandering(count, continuous=True)
+    at_once, singly = (scenes.wandering(count, goals=goals, continuous=False) for _ in range(2))
+    continuous = scenes.wandering(count, goals=goals, continuous=True)
     peer = NumpyWorld(at_once.state.x, at_once.state.y, at_once.state.theta)
     v, omega = np.array(scenes.wandering_commands(count).T, order="C")
 
@@ -94,8 +94,21 @@ def first_collision(count: int = 10_000, steps: int = 100) -> list[object]:
 def run() -> None:
     table(
         "Integration and discrete contacts on one thread, ms a step",
-        ["agents", "NumPy", "step(n)", "ratio", "step(1)", "ratio", "continuous / discrete"],
-        [stepping(count) for count in (1_000, 10_000, 100_000)],
+        [
+            "agents",
+            "goals",
+            "NumPy",
+            "step(n)",
+            "ratio",
+            "step(1)",
+            "ratio",
+            "continuous / discrete",
+        ],
+        [
+            [goals, *stepping(n, goals)]
+            for goals in ("random", "none")
+            for n in (1_000, 10_000, 100_000)
+        ],
     )
     table(
         "find_first_collision on one thread, ms",

@@ -68,10 +68,20 @@ def run_home(sim: Simulation, limit: float) -> tuple[int, float]:
 
 
 def wandering(
-    count: int, backend: str = "cpu", threads: int | None = 1, **contacts: Any
+    count: int,
+    backend: str = "cpu",
+    threads: int | None = 1,
+    goals: str = "random",
+    **contacts: Any,
 ) -> Simulation:
     """Commanded agents at 0.25 per m^2, each with a speed up to 1 m/s and a turn of its own."""
-    crowd = {"count": count, "layout": "random", "density": 0.25, "driver": "command"}
+    crowd = {
+        "count": count,
+        "layout": "random",
+        "density": 0.25,
+        "driver": "command",
+        "goals": goals,
+    }
     scenario = Scenario.from_dict({"dt": 0.1, "contacts": contacts, "crowds": [crowd]})
     sim = Simulation(scenario, backend, threads)
     sim.command(wandering_commands(count))

@@ -7,6 +7,7 @@ from functools import cache
 
 import pytest
 
+from test.backends.devices import ON_GPU, cuda_backend
 from test.backends.emulated import EmulatedCupy
 from unisim_ros.backends import BackendError, CudaBackend, layout
 from unisim_ros.engine import backend_trial
@@ -37,6 +38,12 @@ def test_a_sound_device_passes_after_launching_every_kernel():
     device = EmulatedCupy()
     assert passes(device)
     assert set(device.launches) == set(layout.KERNELS)
+
+
+@pytest.mark.skipif(not ON_GPU, reason="needs ./dev gpu")
+@pytest.mark.parametrize("trial", backend_trial.TRIALS)
+def test_a_real_gpu_passes_every_trial(trial):
+    backend_trial.check(cuda_backend(), trial)
 
 
 @cache

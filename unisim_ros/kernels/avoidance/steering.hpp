@@ -85,29 +85,16 @@ FN Vec keeping_right(const Neighborhood& nearby, Vec wanted) {
   const real pace = length(wanted);
   const Vec lane = unit_or(wanted, pace, {1, 0});
   real turn = 0;
-  for (int from = 0; from < nearby.neighbor_count; from += LANES) {
-    real x[LANES], y[LANES], vx[LANES], vy[LANES], radius[LANES], turns[LANES];
-    i64 counts[LANES];
-    for (int k = 0; k < LANES; ++k) {
-      const i32 j = nearby.neighbor[min_of(from + k, nearby.neighbor_count - 1)];
-      const Body& other = nearby.s.neighbors.body[j];
-      x[k] = nearby.vector_to_slot(j).x, y[k] = nearby.vector_to_slot(j).y;
-      vx[k] = other.preferred_vx, vy[k] = other.preferred_vy, radius[k] = other.radius;
-      counts[k] = (from + k < nearby.neighbor_count) & has(other.flags, TRAVELS) &
-                  !has_corners(nearby.s, nearby.s.spatial_hash.slot_row[j]);
-    }
-    const auto turn_for = [&, own_radius = nearby.own.radius](int k) {
-      const Vec at = in_frame(Vec{x[k], y[k]}, lane), other = {vx[k], vy[k]};
-      const real width = 1.75 * (own_radius + radius[k]), along = dot(other, lane);
-      const bool meets = (counts[k] != 0) & (at.x > 0) & (fabs(at.y) < width) & (along < 0) &
-                         (3.5 * along * along > length2(other));
-      const real aside = at.y > -0.125 * width ? at.y - width : at.y + width;
-      const real angle = aside / max_of(at.x, width);
-      return meets ? angle : 0.0;
-    };
-    VECTORISE
-    for (int k = 0; k < LANES; ++k) turns[k] = turn_for(k);
-    for (int k = 0; k < LANES; ++k) turn += turns[k];
+  for (int k = 0; k < nearby.neighbor_count; ++k) {
+    const Body& other = nearby.s.neighbors.body[nearby.neighbor[k]];
+    const Vec at = in_frame(nearby.vector_to_slot(nearby.neighbor[k]), lane);
+    const real width = 1.75 * (nearby.own.radius + other.radius);
+    const real along = dot(preferred_velocity_in(other), lane);
+    const bool meets = has(other.flags, TRAVELS) & (at.x > 0) & (fabs(at.y) < width) & (along < 0) &
+                       (3.5 * along * along > length2(preferred_velocity_in(other)));
+    if (!meets || has_corners(nearby.s, nearby.s.spatial_hash.slot_row[nearby.neighbor[k]]))
+      continue;
+    turn += (at.y > -0.125 * width ? at.y - width : at.y + width) / max_of(at.x, width);
   }
   return turn == 0 ? wanted : rotate(wanted, direction(clamp_abs(1.5 * turn, 0.45)));
 }
