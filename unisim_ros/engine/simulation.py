@@ -234,7 +234,7 @@ class Simulation:
         """
         for ids, rows in self._read(commands.read_actions, actions):
             if self.agents.has("motion"):
-                self.apply(inputs.Act(ids, _column_major(rows)))
+                self.apply(inputs.Act(ids, rows))
             else:
                 self.apply(inputs.Command(ids, *_components(rows)))
 
@@ -250,7 +250,10 @@ class Simulation:
 
     def _read(self, read: Callable[[World, Any], Any], actions: Actions) -> list[Any]:
         """The ids and rows of each input to make. All are checked before any is applied."""
-        return [read(self._world, part) for part in commands.in_parts(self._world, actions)]
+        parts = [read(self._world, part) for part in commands.in_parts(self._world, actions)]
+        if self.input_listeners:  # they keep their inputs, and the caller may reuse the array
+            return [(ids, _column_major(np.asarray(rows))) for ids, rows in parts]
+        return parts
 
     def set_goal(self, agent: str | int, goal: ArrayLike | None, world: int | None = None) -> None:
         """Sets the goal to (x, y) in the frame `map`, or clears it with None."""
@@ -679,16 +682,11 @@ def _on_host(change: Any) -> Any:
     return dataclasses.replace(change, **copies) if copies else change
 
 
-def _column_major(rows: Any) -> Any:
+def _column_major(rows: NDArray[Any]) -> NDArray[Any]:
     """A copy in which each component's values lie together, as they do in the columns."""
-    if type(rows) is DeviceArray:
-        return rows
     axes = range(rows.ndim)
     return rows.transpose(-1, *axes[:-1]).copy().transpose(*axes[1:], 0)
 
 
 def _components(rows: Any) -> list[Any]:
-    """A copy of each component, which listeners may keep."""
-    if type(rows) is DeviceArray:
-        return [rows[..., k] for k in range(rows.shape[-1])]
-    return [rows[..., k].copy() for k in range(rows.shape[-1])]
+    return [rows[..., k] for k in range(rows.shape[-1])]
