@@ -2,8 +2,8 @@
 
 Each call is timed among others of its kind, and as the only one between two steps. A large fleet's
 step empties the processor's caches, which slows any code after it; so the small fleet's call is
-timed after a step of the large one too. Last comes the step after a change, which rebuilds the broad
-phase. A crowd that is left alone does that only about every ninth step.
+timed after a step of the large one too. Last comes the step after a change, which rebuilds the
+broad phase. A crowd that is left alone does that only about every ninth step.
 """
 
 from __future__ import annotations

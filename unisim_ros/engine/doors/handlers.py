@@ -11,7 +11,8 @@ from unisim_ros.engine.common.enums import EventKind
 from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.doors.inputs import SetDoor
 from unisim_ros.engine.maps.zones import DoorState
-from unisim_ros.engine.world.world import PendingEvent, World
+from unisim_ros.engine.world.event_log import PendingEvent
+from unisim_ros.engine.world.world import World
 from unisim_ros.scenario.parsing.errors import suggestion
 
 LEAST_GAP = 0.02  # m that a door leaves to a body at rest

@@ -14,8 +14,9 @@ from unisim_ros.engine.device.columns import Table
 from unisim_ros.engine.inputs import Teleport
 from unisim_ros.engine.progress.troubles import FIRST_DOOR, barriers, unreachable
 from unisim_ros.engine.world.agents import Agents
+from unisim_ros.engine.world.event_log import PendingEvent
 from unisim_ros.engine.world.feature import Feature, Launches
-from unisim_ros.engine.world.world import PendingEvent, World
+from unisim_ros.engine.world.world import World
 
 LOOK_PERIOD = 0.5  # s, at most, unless a step is longer
 

@@ -155,7 +155,7 @@ class Search:
             if self.cancelled and self.cancelled():
                 raise InputError("the query was cancelled")
             stepper.advance(left if copies == 1 else min(left, STEPS_AT_ONCE))
-            events, stepper.events = fetched(stepper.events), []
+            events, stepper.status.events = fetched(stepper.status.events), []
             diverged.append(events[events["kind"] == EventKind.DIVERGED])
             events = events[events["kind"] == EventKind.COLLISION]
             events = events[_concerns(watched, events["a"], events["b"])]

@@ -7,8 +7,9 @@ from unisim_ros.engine.common.enums import EventKind
 from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.inputs import Spawn
 from unisim_ros.engine.racing.inputs import OBSTACLE_PREFIX, Obstacle, PitStop, Rain
+from unisim_ros.engine.world.event_log import PendingEvent
 from unisim_ros.engine.world.handlers import apply_spawn
-from unisim_ros.engine.world.world import PendingEvent, World
+from unisim_ros.engine.world.world import World
 from unisim_ros.scenario.parsing.values import LEAST_POSITIVE
 from unisim_ros.scenario.schema.agents import read_agent
 

@@ -17,7 +17,8 @@ from unisim_ros.engine.scripts.trigger_state import (
     trigger_state,
 )
 from unisim_ros.engine.world import late_commands
-from unisim_ros.engine.world.world import PendingEvent, World
+from unisim_ros.engine.world.event_log import PendingEvent
+from unisim_ros.engine.world.world import World
 from unisim_ros.scenario.schema.triggers import MAX_TRIGGERS
 
 MOST_STEPS = NEVER // 2

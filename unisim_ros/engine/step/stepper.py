@@ -21,23 +21,20 @@ from unisim_ros.engine.common.enums import (
     Trait,
     Use,
 )
-from unisim_ros.engine.device import events, resets
+from unisim_ros.engine.device import resets
 from unisim_ros.engine.device.batch import Batch
 from unisim_ros.engine.device.buffers import StepBuffers
 from unisim_ros.engine.device.columns import CONSTANT, Columns, HostColumns, Table
+from unisim_ros.engine.device.events import DeviceEvents
 from unisim_ros.engine.device.memory import Memory
 from unisim_ros.engine.device.status import (
     EMPTY_EVENTS,
-    EMPTY_PARTED,
     MAKE_STALE,
     RESUME,
     Status,
     as_record,
-    read_counts,
-    read_summary,
 )
 from unisim_ros.engine.maps.navigation import Navigation
-from unisim_ros.engine.results import EventPart
 from unisim_ros.engine.step import stages
 from unisim_ros.engine.step.fleet_planner import FleetPlanner
 from unisim_ros.engine.step.velocity_samples import velocity_samples
@@ -54,7 +51,6 @@ MOST_UNSEEN_EVENTS = 2_000_000  # that a run can have at worst, if the host does
 ROUNDS_AMONG_WALLS = layout.CONSTANTS["MAX_REVISIONS"] + 2  # which no step can use up
 
 _PLANNED = "waypoints"  # the group that only drivers and suggestions write, and that is large
-_NO_COUNTS = (0,) * layout.CONSTANTS["EVENT_KINDS"]
 _AVOIDING = Driver.FILTER, Driver.SUGGESTION, Driver.FLEET
 _BUILD_BROAD_PHASE = stages.build_broad_phase(moving=False)
 
@@ -104,14 +100,7 @@ class Stepper:
             sample_count=len(samples),
             plan_width=2,
         )
-        self.events: list[EventPart] = []  # of whole steps; the caller takes them
-        self.parted: list[EventPart] = []  # the contacts that inputs have ended; see `take_parted`
-        self.not_finite = 0  # numbers in commands from the device; the caller zeroes it
-        self._status = Status(memory)
-        self._ahead = False  # the device has taken steps whose status the host has not read
-        self._serial = 0
-        self._departures = 0  # since the status was read
-        self.counts = self.counts_taken = _NO_COUNTS  # of each kind of event, since `load`
+        self.status = Status(memory)
         self._rounds = 4
         self._sorting = True
         self.navigation: Navigation | None = None  # among walls
@@ -144,10 +133,8 @@ class Stepper:
         self._buffers = StepBuffers(
             self._memory, count, self._contacts.max_contacts, history.encounters
         )
-        self.age, self._min_distances = history.age, (history.min_separation, history.min_clearance)
-        self._status.write(fresh=True, age=self.age, **_minima(self._min_distances))
-        self.counts = self.counts_taken = _NO_COUNTS
-        self._not_finite_seen = self._steps_to_sort = 0
+        self.age, self._steps_to_sort = history.age, 0
+        self.status.begin(history.age, (history.min_separation, history.min_clearance))
         self._has_proximity = self._has_paths = False
         self._note_count()
         self._choose_stages()
@@ -201,8 +188,8 @@ class Stepper:
         return self.fleet
 
     def history(self) -> History:
-        self.catch_up()
-        return History(self.age, self._buffers.encounters(), *self._min_distances)
+        self.status.catch_up()
+        return History(self.age, self._buffers.encounters(), *self.status.minima)
 
     def read(self, name: str) -> NDArray[Any]:
         """A copy of a column, flat and in id order."""
@@ -289,12 +276,8 @@ class Stepper:
         """
         rows = np.full(self._worlds, -1)
         rows[indices // self._agents_per_world] = self.rows_of(indices)
-        if self._status.amendments & EMPTY_PARTED:
-            self._status.amend()
         self._buffers.prepare_parted()
-        self._departures += 1
-        self._serial += 1
-        resets.depart(self._memory, id, rows, to, self._serial)
+        resets.depart(self._memory, id, rows, to, self.status.note_departure())
 
     def encounters(self) -> Ints:
         """The open contacts and near misses, as sorted rows of two kernel ids and their flags."""
@@ -368,13 +351,13 @@ class Stepper:
 
     def _invalidate_broad_phase(self) -> None:
         self._broad_phase_valid = False
-        self._status.amendments |= MAKE_STALE
+        self.status.amendments |= MAKE_STALE
 
     def run(self, launches: stages.Launches, width: int | None = None) -> None:
         """Runs launches that read the world between steps, with the broad phase up to date."""
         if not self._broad_phase_valid:
-            self._status.amendments |= MAKE_STALE
-            self._status.amend()
+            self.status.amendments |= MAKE_STALE
+            self.status.amend()
             self._memory.run(_BUILD_BROAD_PHASE, self._columns.count)
             self._broad_phase_valid = True
         if launches:
@@ -464,10 +447,9 @@ class Stepper:
 
         Without `wait` it reads nothing from a GPU, if it can make sure that no step is given up.
         """
-        memory, status, age = self._memory, self._status, self.age
-        if self._min_distances[0] == math.inf and self._agents_per_world > 1:
-            self._min_distances = self.min_distances()
-            status.write(**_minima(self._min_distances))
+        memory, status, age = self._memory, self.status, self.age
+        if self.status.minima[0] == math.inf and self._agents_per_world > 1:
+            status.set_minima(self.min_distances())
         if self._steps_to_sort <= 0:
             self._sort()
         if self.fleet:
@@ -511,7 +493,7 @@ class Stepper:
         It returns 0 where that would cost more than the wait, or cannot be done.
         """
         needs, agents, count = self.needs, self._agents_per_world, self._columns.count
-        if self._memory.backend.on_host or self._departures or self.parted:
+        if self._memory.backend.on_host or self.status.has_departures:
             return 0
         if needs.pair_list or needs.agents_block:
             return 0
@@ -529,7 +511,7 @@ class Stepper:
         """Steps with a buffer of events of their own, which then goes to the caller."""
         memory = self._memory
         usual = memory.buffer("events"), memory.get("event_capacity")
-        self._status.amend()
+        self.status.amend()
         try:
             memory.allocate("events", most_events)
             memory.set(event_capacity=most_events)
@@ -541,10 +523,8 @@ class Stepper:
             own = memory.buffer("events")
             memory.attach("events", usual[0])
             memory.set(event_capacity=usual[1])
-        self.events.append(events.DeviceEvents(memory.backend, own, most_events, padded=True))
-        self._status.amendments |= EMPTY_EVENTS
-        self._ahead = True
         self._note_steps(steps)
+        self.status.note_unseen(self.age, DeviceEvents(memory.backend, own, most_events, True))
 
     def _note_steps(self, taken: int) -> None:
         self.age += taken
@@ -554,43 +534,15 @@ class Stepper:
 
     def _finish_run(self, interrupted: bool = False) -> Any:
         """Takes over the age and events of a run. If that has halted, returns its status."""
-        raw = self._status.read()
-        age, halt = self._absorb(raw)
+        age, halt, raw = self.status.take_over()
         self._note_steps(age - self.age)
         if not (halt or interrupted):
             return None
         halted = as_record(raw)
         self._invalidate_broad_phase()
-        self._status.amendments |= RESUME | EMPTY_EVENTS
-        self._status.amend()
+        self.status.amendments |= RESUME | EMPTY_EVENTS
+        self.status.amend()
         return halted
-
-    def _absorb(self, raw: Any) -> tuple[int, int]:
-        """Takes over what a status reports. Returns its age and its cause of halting."""
-        age, halt, whole_events, separation, clearance, parted, not_finite = read_summary(raw)
-        self._min_distances = separation, clearance
-        if whole_events or self._ahead:
-            self.counts = read_counts(raw)
-        if whole_events:
-            self.events.append(events.kept(self._memory, "events", whole_events))
-            self._status.amendments |= EMPTY_EVENTS
-        if parted:
-            self.parted.append(events.kept(self._memory, "parted", parted))
-            self._status.amendments |= EMPTY_PARTED
-        self.not_finite += not_finite - self._not_finite_seen
-        self._not_finite_seen, self._departures, self._ahead = not_finite, 0, False
-        return age, halt
-
-    def take_parted(self) -> list[EventPart]:
-        if self._departures:
-            self.catch_up()
-        parts, self.parted = self.parted, []
-        return parts
-
-    def catch_up(self) -> None:
-        """Reads the status, if launches since the last reading may have changed what it reports."""
-        if (self._ahead or self._departures) and self._absorb(self._status.read()) != (self.age, 0):
-            raise RuntimeError("the GPU has given up a step unnoticed; please report this")
 
     def _grow_buffers(self, status: Any, steps_taken: int) -> None:
         halt = status["halt"]
@@ -617,13 +569,13 @@ class Stepper:
 
     def min_distances(self) -> tuple[float, float]:
         """The least separation of two centres and clearance of two bodies, at any step's end."""
-        self.catch_up()
-        if self._min_distances[0] < math.inf or self._agents_per_world < 2:
-            return self._min_distances
+        self.status.catch_up()
+        if self.status.minima[0] < math.inf or self._agents_per_world < 2:
+            return self.status.minima
         try:
             return self._search_min_distances()
         finally:
-            self._status.write(**_minima(self._min_distances))
+            self.status.set_minima(self.status.minima)
 
     def _search_min_distances(self) -> tuple[float, float]:
         # Steps keep these up from the listed pairs, but the first needs a search that widens.
@@ -631,11 +583,11 @@ class Stepper:
         margin, min_radius = 0.0, self._memory.get("min_radius")
         while margin < 1e30:
             self._invalidate_broad_phase()
-            self._status.write(**_minima((0.0, margin), (math.inf, math.inf)))
+            self.status.prepare_search(margin)
             self._memory.run(program, self._columns.count)
             status = self._memory.read("status", 1)[0]
             if status["halt"]:
-                self._status.amendments |= RESUME
+                self.status.amendments |= RESUME
                 self._grow_buffers(status, 0)
                 continue
             found = float(status["next_min_separation"]), float(status["next_min_clearance"])
@@ -643,10 +595,4 @@ class Stepper:
             if needed <= status["margin"]:
                 return found
             margin = needed if needed < math.inf else 4 * max(margin, 2 * min_radius)
-        return self._min_distances
-
-
-def _minima(now: tuple[float, float], then: tuple[float, float] | None = None) -> dict[str, Any]:
-    """The fields of `Status` for the least separation and clearance."""
-    names = ("min_separation", "min_clearance", "next_min_separation", "next_min_clearance")
-    return dict(zip(names, (*now, *(then or now))))
+        return self.status.minima

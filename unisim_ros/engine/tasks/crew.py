@@ -13,7 +13,8 @@ from unisim_ros.engine.common.enums import NEVER, NOBODY
 from unisim_ros.engine.tasks.floor import distance
 from unisim_ros.engine.tasks.records import NONE, UNDER_WAY, WALKING, Fields, GoalUse
 from unisim_ros.engine.tasks.site import Site, largest_radius
-from unisim_ros.engine.world.world import PendingEvent, World
+from unisim_ros.engine.world.event_log import PendingEvent
+from unisim_ros.engine.world.world import World
 
 SLOW = 0.1  # of its limits, below which a robot neither drives nor turns
 PATIENCE = 5.0  # s on one spot, after which it waits even if it shuffles and turns

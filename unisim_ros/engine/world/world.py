@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,9 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from unisim_ros.backends import Backend, DeviceArray
 from unisim_ros.engine.common import checks
 from unisim_ros.engine.common.arithmetic import Floats, Ints, wrap
-from unisim_ros.engine.common.enums import NEVER, NOBODY, EventKind
+from unisim_ros.engine.common.enums import NEVER
 from unisim_ros.engine.common.errors import InputError
-from unisim_ros.engine.device import events
 from unisim_ros.engine.device.batch import Batch
 from unisim_ros.engine.device.columns import CONSTANT, Table
 from unisim_ros.engine.device.memory import Memory, MemoryGroup
@@ -24,43 +21,18 @@ from unisim_ros.engine.device.resets import Starts
 from unisim_ros.engine.maps.navigation import Navigation
 from unisim_ros.engine.maps.walls import load_map_area
 from unisim_ros.engine.maps.zones import DoorState
-from unisim_ros.engine.results import NO_EVENTS, EventPart, fetched
+from unisim_ros.engine.results import EventPart, fetched
 from unisim_ros.engine.step.stages import FeatureLaunches
 from unisim_ros.engine.step.stepper import History, Stepper
 from unisim_ros.engine.world import initial_state, timed_rows
 from unisim_ros.engine.world.agents import Agents
+from unisim_ros.engine.world.event_log import Counts, EventLog, PendingEvent
 from unisim_ros.engine.world.feature import Feature
 from unisim_ros.engine.world.scene import Scene
 from unisim_ros.scenario import MAX_AGENTS
 
-
-@dataclass
-class Counts:
-    steps_before_age: int = 0  # the clock is the stepper's age plus this
-    ticks_before_age: int = 0
-    inputs_applied: int = 0
-    collision_count: int = 0
-    goals_reached: int = 0
-    command_timeout: float = 0.0
-
-
-_COLLISION, _GOAL_REACHED = int(EventKind.COLLISION), int(EventKind.GOAL_REACHED)
-
 # The columns whose changes an IMU feels.
 INERTIAL = ("v", "lateral", "motion.vz", "motion.roll_rate", "motion.pitch_rate", "omega", "theta")
-
-
-class PendingEvent(NamedTuple):
-    """An event that an input has caused. The next step reports it."""
-
-    a: int = NOBODY
-    b: int = NOBODY
-    x: float = 0.0
-    y: float = 0.0
-    kind: int = int(EventKind.CONTACT_END)
-    value: float = 0.0
-    world: int = 0
-    cause: int = 0
 
 
 def check_size(batch: Batch, agents: int, next_id: int) -> None:
@@ -95,7 +67,7 @@ class World:
         self._varied: Table | None = {}
         self.varied_names: frozenset[str] = frozenset()
         self._varied_order: tuple[str, ...] = ()
-        self._pending: list[PendingEvent] = []
+        self._log = EventLog(self.stepper.status)
         self.starts: tuple[Agents, frozenset[str], Starts] | None = None  # see episodes.py
         self.goals_checked = False  # since the last change that can make one unreachable
         self.checked_goals_placed = False  # since the last step, by a reset on the device
@@ -332,7 +304,7 @@ class World:
         if (kept := self._changes.get(self.stepper.age)) is not None:
             kept[worlds] = 0
         if pending := self.pending_events:
-            self._pending = [event for event in pending if event.world not in worlds]
+            self.pending_events = [event for event in pending if event.world not in worlds]
 
     def end_encounters(self, indices: Ints) -> None:
         """For the agents with these indices, which are about to be deleted from all worlds."""
@@ -422,54 +394,23 @@ class World:
     @property
     def pending_events(self) -> list[PendingEvent]:
         """The events that inputs have caused since the last step."""
-        if parts := self.stepper.take_parted():
-            ended = fetched(parts)
-            # In the order of their inputs, which `end_encounters` has left in `nx`.
-            in_world = np.where(ended["a"] < 0, -1, ended["world"])
-            ended = ended[
-                np.lexsort((ended["b"], ended["world"], ended["a"], in_world, ended["nx"]))
-            ]
-            self._pending += map(PendingEvent._make, ended[list(PendingEvent._fields)].tolist())
-        return self._pending
+        return self._log.pending()
 
     @pending_events.setter
     def pending_events(self, pending: list[PendingEvent]) -> None:
-        self.stepper.take_parted()
-        self._pending = pending
+        self._log.set_pending(pending)
 
     def catch_up(self) -> Counts:
         """Brings the counts up to date after steps that the host has not waited for."""
-        self.stepper.catch_up()
-        self._count_events()
+        self.stepper.status.catch_up()
+        self._log.count(self.counts)
         return self.counts
-
-    def _count_events(self) -> None:
-        stepper, counts = self.stepper, self.counts
-        now, before = stepper.counts, stepper.counts_taken
-        counts.collision_count += now[_COLLISION] - before[_COLLISION]
-        counts.goals_reached += now[_GOAL_REACHED] - before[_GOAL_REACHED]
-        stepper.counts_taken = now
-        if count := stepper.not_finite:
-            stepper.not_finite = 0
-            text = f"commands from the GPU held NaN or infinity {count:,} times, which counted as 0"
-            warnings.warn(text, RuntimeWarning, stacklevel=2)
 
     def take_events(self, stepped_from: int) -> list[EventPart]:
         """The unsorted events since that age. Their `age` becomes the clock's step."""
-        stepper = self.stepper
-        parts, caused = stepper.events, self._pending or stepper.parted
-        if not (parts or caused or stepper.not_finite):
-            return []
-        stepper.events, now, before = [], stepper.counts, stepper.counts_taken
-        if caused and stepper.age > stepped_from:
-            pending: Any = np.zeros(len(self._pending), NO_EVENTS.dtype)
-            pending["age"] = stepped_from
-            for name, values in zip(PendingEvent._fields, zip(*self._pending)):
-                pending[name] = values
-            parts, self._pending = [pending, *stepper.take_parted(), *parts], []
-        for part in parts if self.counts.steps_before_age else ():
-            events.delay(part, self.counts.steps_before_age)
-        self._count_events()
+        status = self.stepper.status
+        now, before = status.counts, status.counts_taken
+        parts = self._log.take(self.counts, stepped_from if self.age > stepped_from else None)
         for feature in self._listening if parts else ():
             kinds = feature.listens_for
             if kinds is None or any(now[kind] != before[kind] for kind in kinds):
