@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from test.engine.scenes import room
 from test.engine.tasks.scenes import ENDS, robot, run, warehouse
+from testbed.passages import box
 from unisim_ros.engine import InputError
 from unisim_ros.recording import Judge
 
@@ -68,3 +70,36 @@ def test_a_fleet_without_work_has_not_jammed_and_misses_only_a_higher_demand():
 def test_there_is_no_report_without_tasks():
     with pytest.raises(InputError, match='no "tasks"'):
         warehouse(None, robot(0)).task_report()
+
+
+def test_a_slow_station_that_is_not_in_use_hides_no_jam():
+    stations = [*ENDS, {"name": "charger", "x": 0, "y": 7, "load_time": 600}]
+    jobs = [{"time": 10 * k, "pick": "a", "drop": "b"} for k in range(20)]
+    sim = warehouse({"stations": stations, "jobs": jobs}, *ROBOTS)
+    sim.step(400)
+    assert not sim.task_report().jammed
+    jam(sim, [1] * 5)
+    sim.step(320)
+    assert sim.task_report().jammed
+
+
+def test_a_robot_shut_in_a_closet_is_refused():
+    walls = [room(8), [[-8, -6.5], [-6.5, -6.5], [-6.5, -8]]]
+    with pytest.raises(ValueError, match=r"agent_1 at \(-7.2, -7.2\) is shut in"):
+        warehouse(True, robot(0), robot(-7.2, -7.2), walls=walls)
+
+
+@pytest.mark.parametrize("driver", ["suggestion", "fleet"])
+@pytest.mark.parametrize("far", [0, 6])
+def test_a_footprint_serves_stations_in_and_beyond_an_aisle_too_narrow_for_its_disc(driver, far):
+    racks = [
+        {
+            "points": [[-3, side * 0.35], [3, side * 0.35], [3, side * 8], [-3, side * 8]],
+            "closed": True,
+        }
+        for side in (1, -1)
+    ]
+    stations = [ENDS[1], {**ENDS[0], "x": far}]
+    cart = robot(-5, 2, driver=driver, footprint=box(0.4, 0.4, 0.25))
+    sim = warehouse({"stations": stations}, cart, walls=[room(8), *racks], dt=0.1)
+    assert len(run(sim, 120, "task_done")) >= 3 and sim.collision_count == 0

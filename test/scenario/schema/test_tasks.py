@@ -101,3 +101,9 @@ def test_tasks_that_nobody_takes_get_a_warning():
 def test_a_scenario_without_tasks_has_none_in_format_1():
     assert "tasks" not in as_format_1(Scenario.from_dict({"agents": []}).to_dict())
     assert "tasks" in as_format_1(Scenario.from_dict({"agents": [], "tasks": True}).to_dict())
+
+
+def test_a_file_in_a_code_page_with_clock_times_reads(tmp_path):
+    text = "time;pick;drop;Größe\r\n0:00:00;Dock 1;7;groß\r\n1:02:03;Dock 1;7;\r\n".encode("cp1252")
+    scenario = load(tmp_path, HEAD + "  file: jobs.csv", text)
+    assert [job.time for job in scenario.tasks.jobs] == [0, 3723]

@@ -12,7 +12,7 @@ from unisim_ros.scenario import Scenario, Wall, Zone
 from unisim_ros.scenario.validation.clearance import Obstacles, corners_of
 
 # Red, green and blue, from 0 to 255.
-ZONE_COLOURS = {"keep_out": (225, 70, 130), "one_way": (60, 150, 235), "slow": (225, 180, 40)}
+ZONE_COLOURS = {"keep_out": (225, 70, 130), "one_way": (60, 150, 235), "slow": (140, 110, 220)}
 DOOR_COLOURS = {"open_doors": (70, 190, 110), "closed_doors": (190, 110, 50)}
 
 _MOST_ARROWS = 12  # along each side of a zone

@@ -6,9 +6,11 @@ import numpy as np
 
 from unisim_ros.engine.common.arithmetic import Ints
 from unisim_ros.engine.tasks.floor import Floor
-from unisim_ros.engine.tasks.site import Point, Site, largest_radius
+from unisim_ros.engine.tasks.site import Point, Site, passing_radius
 from unisim_ros.engine.world.world import World
 from unisim_ros.scenario import ScenarioError
+
+LEAST_ROOM = 0.05  # of the largest room that has a robot with tasks
 
 
 def check_site(world: World) -> None:
@@ -28,10 +30,28 @@ def check_site(world: World) -> None:
             other = (k + 1) % len(docks)
             name = f"the station {site.stations[other].name}"
             ways.require(point, docks[other][1], f"{subject} has no way on to {name}")
+    elif world.scene.scenario.tasks is not None and site.tasks.jobs != "none":
+        _require_room(world, site)
     for row, spec in enumerate(agents.specs.specs):
         if spec.wander and spec.wander.places and len(ids := agents.ids[agents.spec_rows == row]):
             places = _named(f"{source}: wander.places", spec.wander.places)
-            _Ways(world, site.floor_for(largest_radius(spec))).require_from(ids, places)
+            _Ways(world, site.floor_for(passing_radius(spec))).require_from(ids, places)
+
+
+def _require_room(world: World, site: Site) -> None:
+    """A robot shut in a corner would reach its random goals at once, and flatter the figures."""
+    ids, floor = site.takers_among(world.agents), site.floor
+    x, y = (world.read(name)[0, world.agents.index_of(ids)] for name in "xy")
+    rooms = floor.regions_at(x, y)
+    areas = np.bincount(floor.labels, minlength=rooms.max(initial=0) + 1)[rooms] * floor.side**2
+    if len(cramped := np.flatnonzero(areas < LEAST_ROOM * areas.max(initial=0))):
+        k = cramped[0]
+        source, name = world.scene.scenario.source, world.agents.name_of(ids[k])
+        raise ScenarioError(
+            f"{source}: {name} at ({x[k]:g}, {y[k]:g}) is shut in {areas[k]:.3g} m^2, where other "
+            f"robots have {areas.max():.3g}, so its random tasks would not compare; move it, or "
+            "give it takes_tasks: false"
+        )
 
 
 def _named(key: str, points: tuple[Point, ...]) -> list[tuple[str, Point]]:

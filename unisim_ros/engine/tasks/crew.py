@@ -12,7 +12,7 @@ from unisim_ros.engine.common.arithmetic import Floats, Ints, Purpose, uniform
 from unisim_ros.engine.common.enums import NEVER, NOBODY
 from unisim_ros.engine.tasks.floor import distance
 from unisim_ros.engine.tasks.records import NONE, UNDER_WAY, WALKING, Fields, GoalUse
-from unisim_ros.engine.tasks.site import Site, largest_radius
+from unisim_ros.engine.tasks.site import Site, goal_clearance
 from unisim_ros.engine.world.event_log import PendingEvent
 from unisim_ros.engine.world.world import World
 
@@ -152,7 +152,7 @@ class Crew:
     def send_anywhere(self, members: Ints, use: int = GoalUse.PLAIN_GOAL) -> None:
         """To a random point of the room that each is in."""
         specs, draws = self.world.agents.specs.specs, self.draws(members)
-        radii = np.array([largest_radius(specs[row]) for row in self.spec_rows[members].tolist()])
+        radii = np.array([goal_clearance(specs[row]) for row in self.spec_rows[members].tolist()])
         for radius in set(radii.tolist()):
             some = members[radii == radius]
             floor = self.site.floor_for(radius)

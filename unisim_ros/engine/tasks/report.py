@@ -25,7 +25,8 @@ from unisim_ros.engine.world.timed_rows import Rows
 from unisim_ros.engine.world.world import World
 
 SHARES = ("driving", "waiting", "loading", "idle")
-STUCK_AFTER = 60.0  # s on one spot, beyond twice the longest time to load
+STUCK_AFTER = 60.0  # s on one spot, beyond twice the time of any load that may hold it up
+AFTER_LOADING = 15.0  # s in which those behind a robot get going again
 JAMMED_SHARE = 0.1  # of the robots with a task, that are stuck
 
 
@@ -86,7 +87,8 @@ def task_report(world: World, index: int) -> TaskReport:
     steps = np.concatenate((times["steps"], overdue))
     counts = np.concatenate((times["count"], np.ones_like(overdue)))
 
-    patience = site.scenario.steps_in(STUCK_AFTER) + 2 * max(site.load_steps, default=0)
+    stations = _own(world, "station_totals", index)
+    patience = site.scenario.steps_in(STUCK_AFTER) + 2 * _longest_load(site, stations, robots, now)
     under_way = UNDER_WAY[robots["phase"]]
     # Robots may also keep moving, and get nowhere.
     too_long = patience + 2 * (usual + site.crossing_steps)
@@ -113,8 +115,17 @@ def task_report(world: World, index: int) -> TaskReport:
         stuck=stuck,
         jammed=bool(stuck >= max(1, JAMMED_SHARE * busy) or fruitless),
         finished=bool(finished),
-        stations=_stations(site, _own(world, "station_totals", index), robots, span),
+        stations=_stations(site, stations, robots, span),
     )
+
+
+def _longest_load(site: Site, stations: Rows, robots: Rows, now: int) -> int:
+    """In steps, of those that may be holding robots up now."""
+    in_use = robots["station"][robots["phase"] == LOADING].tolist()
+    just_left = now - robots["set_off"] < site.scenario.steps_in(AFTER_LOADING)
+    if (just_left & UNDER_WAY[robots["phase"]]).any():
+        in_use += stations["station"][stations["visits"] > 0].tolist()
+    return max((site.load_steps[station] for station in in_use), default=0)
 
 
 def _p95(steps: Ints, counts: Ints) -> int:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from unisim_ros.backends.models import capabilities
 from unisim_ros.engine.common.arithmetic import Floats, Ints
 from unisim_ros.engine.placement.fleet import obstacles_of
 from unisim_ros.engine.tasks import parking
@@ -15,6 +16,7 @@ from unisim_ros.engine.world.agents import Agents
 from unisim_ros.engine.world.scene import Scene
 from unisim_ros.scenario import AgentSpec, ScenarioError, Station, Tasks
 from unisim_ros.scenario.schema.crowds import Box
+from unisim_ros.scenario.schema.footprint import half_width
 from unisim_ros.scenario.schema.top_level import own_specs, task_takers
 from unisim_ros.scenario.validation.clearance import Obstacles
 
@@ -31,6 +33,18 @@ def largest_radius(spec: AgentSpec) -> float:
     return max([spec.radius, *(high for key, _, high in spec.randomize if key == "radius")])
 
 
+def passing_radius(spec: AgentSpec) -> float:
+    """Of the disc that fits wherever the agent can drive, which a footprint does straight."""
+    radius = largest_radius(spec)
+    straight = spec.footprint and not capabilities(spec.model).steers
+    return min(half_width(spec.footprint or ()), radius) if straight else radius
+
+
+def goal_clearance(spec: AgentSpec) -> float:
+    """How far from the walls its random goals are. It must be able to get within its tolerance."""
+    return max(passing_radius(spec), largest_radius(spec) - spec.goal_tolerance / 2)
+
+
 class Site:
     """Laid out for the largest robot that takes tasks. A `lane` is the width that one needs."""
 
@@ -40,6 +54,7 @@ class Site:
         self.takes_tasks = task_takers(self.scenario)
         specs = [*filter(self.takes_tasks, own_specs(self.scenario))] or [self.scenario.defaults]
         self.radius = max(map(largest_radius, specs))
+        self.passing_radius = max(map(passing_radius, specs))
         self.lane = 2.4 * self.radius + min(self.scenario.avoidance.margin, self.radius)
         self.period = max(1, int(PERIOD / self.scenario.dt + 1e-9))  # steps
         late = 2 * self.period * self.scenario.dt
@@ -65,7 +80,7 @@ class Site:
 
     @property
     def floor(self) -> Floor:
-        return self.floor_for(self.radius)
+        return self.floor_for(self.passing_radius)
 
     @cached_property
     def _box(self) -> Box:
@@ -104,6 +119,7 @@ class Site:
             if wanted := station.capacity - 1:
                 near = self._squares_for_berths(first, 2.5 * self.lane * station.capacity, firsts)
                 near = near[~self._doors.touch_discs(*floor.centres(near), self.lane)]
+                near = near[~floor.obstacles.touch_discs(*floor.centres(near), self.radius)]
                 more = parking.spread(floor, near, 2 * self.lane, taken, wanted)
                 taken = np.append(taken, more)
             if len(more) < wanted:
@@ -128,15 +144,17 @@ class Site:
     def _first_berth(self, station: Station) -> Point:
         """The station itself, or beside it if it is drawn on the face of a rack."""
         x, y = np.array([station.x]), np.array([station.y])
-        if self.floor.obstacles.touch_discs(x, y, self.radius)[0]:
-            square = self.floor.squares_at(x, y)
-            if square[0] == NO_SQUARE or not self.floor.sees(x, y, square):
-                raise ScenarioError(
-                    f"{station.where} at ({station.x:g}, {station.y:g}) is too near a wall or a "
-                    f"keep-out zone for robots of radius {self.radius:g} m"
-                )
-            x, y = self.floor.centres(square)
-        return float(x[0]), float(y[0])
+        # It takes a place with room to turn if there is one nearby.
+        for floor in (self.floor_for(self.radius), self.floor):
+            if not floor.obstacles.touch_discs(x, y, floor.radius)[0]:
+                return station.x, station.y
+            if (square := floor.squares_at(x, y))[0] != NO_SQUARE and floor.sees(x, y, square):
+                x, y = floor.centres(square)
+                return float(x[0]), float(y[0])
+        raise ScenarioError(
+            f"{station.where} at ({station.x:g}, {station.y:g}) is too near a wall or a "
+            f"keep-out zone for robots of radius {self.passing_radius:g} m"
+        )
 
     @cached_property
     def docks(self) -> Floats:
@@ -167,8 +185,13 @@ class Site:
         picks, drops = (some[:: len(some) // 64 + 1] for some in (picks, drops))
         routes = np.stack(np.broadcast_arrays(picks[:, None], drops), axis=2).reshape(-1, 2, 2)
         found = parking.find_places(
-            self.floor, self.lane, np.vstack((*self.berths, own)), routes, self._doors
+            self.floor_for(self.radius),
+            self.lane,
+            np.vstack((*self.berths, own)),
+            routes,
+            self._doors,
         )
+        found = found._replace(squares=self.floor.squares_at(found.x, found.y))
         given = *own.T, self.floor.squares_at(*own.T), np.zeros(len(own))
         return parking.Places._make(map(np.concatenate, zip(found, given)))
 
@@ -184,7 +207,9 @@ class Site:
     def _closed_floor(self) -> Floor:
         if not self.scenario.doors:
             return self.floor
-        return Floor(obstacles_of(self.scenario, zones=True), self.radius, self._box, self._margin)
+        return Floor(
+            obstacles_of(self.scenario, zones=True), self.passing_radius, self._box, self._margin
+        )
 
     @cached_property
     def place_rooms(self) -> Ints:

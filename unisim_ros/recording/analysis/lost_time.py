@@ -108,7 +108,7 @@ class LostTime:
         return Cells(self.origin + (indices + 0.5) * self.side, seconds)
 
     def hot_spots(self, count: int = 3) -> list[HotSpot]:
-        """The blocks of five by five squares that have lost most, worst first."""
+        """The blocks of five by five squares that have lost most, each at its worst square."""
         (centres, seconds), found, reach = self.cells(), [], 2.5 * self.side
         tasks = self._sim.scenario.tasks
         for _ in range(count):
@@ -117,7 +117,7 @@ class LostTime:
             tops = centres[np.argsort(-seconds, kind="stable")[:50]]
             within = np.abs(centres - tops[:, None]).max(axis=2) < reach
             best = int((within @ seconds).argmax())
-            x, y = tops[best].tolist()
+            x, y = centres[np.where(within[best], seconds, -1).argmax()].tolist()
             near = [
                 (math.hypot(s.x - x, s.y - y), s.name) for s in (tasks.stations if tasks else ())
             ]

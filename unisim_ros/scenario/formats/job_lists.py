@@ -28,7 +28,8 @@ Columns = dict[str, int]
 
 def read_job_list(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """Each job's line, and its cells by the names `time`, `pick` and `drop`. Raises `Fault`."""
-    lines = list(_lines(read_text(path).replace("\N{NO-BREAK SPACE}", " ")))
+    # Excel saves in a code page. That matters only in a station's name, which is then unknown.
+    lines = list(_lines(read_text(path, errors="replace").replace("\N{NO-BREAK SPACE}", " ")))
     start, delimiter, columns = _header(lines) or _no_header(lines)
     width = len(_cells(lines[start - 1][1], delimiter)) if start else len(columns)
     body = [(number, line) for number, line in lines[start:] if not _is_comment(line, delimiter)]
@@ -47,6 +48,8 @@ def read_job_list(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         # With three digits after it, a comma could as well separate thousands.
         if re.fullmatch(r"\d+,(\d{1,2}|\d{4,})|0,\d+", job.get("time", "")):
             job["time"] = job["time"].replace(",", ".")
+        if clock := re.fullmatch(r"(\d{1,5}):([0-5]\d):([0-5]\d)", job.get("time", "")):
+            job["time"] = str(3600 * int(clock[1]) + 60 * int(clock[2]) + int(clock[3]))
         yield number, job
 
 
