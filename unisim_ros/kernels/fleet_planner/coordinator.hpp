@@ -24,6 +24,7 @@ class Coordinator {
 
   void run() {
     List<Robot*> order;
+    search_.crowding = crowding();
     for (Robot& r : schedule_.robots) {
       router_.retime(r);
       order.push_back(&r);
@@ -47,14 +48,27 @@ class Coordinator {
     std::optional<Lane> stopped_by;  // the body that cannot be moved, at the head of its queue
   };
 
+  // From 0 to 1, by the share of the travelling robots that wait for another.
+  real crowding() const {
+    real waiting = 0, travelling = 5;
+    for (const Robot& r : schedule_.robots)
+      travelling += r.travels(), waiting += r.travels() && r.waits_for >= 0;
+    return square(clamp((waiting / travelling - 0.5) / 0.2, 0.0, 1.0));
+  }
+
   void extend(Robot& r, Robot* follower, int depth) {
     Turn& turn = turns_[r.number];
     if (turn.stage != WAITING || depth > DEEPEST) return;
     turn.stage = EXTENDING;
     r.waits_for = NOBODY;
     if (!r.held) consider_returning(r);
+    // A robot that is slow or held up claims little floor, since others would have to wait for it.
+    const bool queued = r.queues && r.committed() - r.granted > 0.3 * r.radius;
+    const real wanted = r.held || queued
+                            ? 0.0
+                            : schedule_.horizon(r) * min_of(0.1 + 1.5 * r.speed / r.max_speed, 1.0);
 
-    for (int tries = 0; !r.held && tries < 64 && r.committed() < schedule_.horizon(r); ++tries) {
+    for (int tries = 0; tries < 64 && r.committed() < wanted; ++tries) {
       update_route(r);
       r.waits_for = NOBODY;
       if (r.route.empty() || !advance(r, follower, depth)) break;

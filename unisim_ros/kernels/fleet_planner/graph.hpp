@@ -25,6 +25,7 @@ struct Edge {
   float way_x, way_y;
   float speed_limit, speed_share;  // in slow zones: m/s, and the share of the top speed
   float detour;                    // metres that it is worth beyond its length
+  bool unruly = false;  // a diagonal of the lattice, or against the direction of its line
   Vec way() const { return {way_x, way_y}; }
 };
 

@@ -115,9 +115,18 @@ inline void add_lattice(Graph& graph, Vec u) {
           graph.may_hold_node(p) && wall_distance(graph.s, p, size.ample()) >= size.radius + least;
       const i32 n = row[i] = free ? graph.add_node(p) : -1;
       if (!free) continue;
-      for (const i32 other : {i ? row[i - 1] : -1, i ? below[i - 1] : -1, below[i],
-                              i + 1 < columns ? below[i + 1] : -1})
-        if (other >= 0) graph.link(n, other, least);
+      const auto join = [&](i32 other, bool outward, bool inward) {
+        if (other < 0) return;
+        const size_t own = graph.edges[n].size(), others = graph.edges[other].size();
+        graph.link(n, other, least);
+        if (graph.edges[n].size() > own) graph.edges[n].back().unruly = !outward;
+        if (graph.edges[other].size() > others) graph.edges[other].back().unruly = !inward;
+      };
+      // The lines take turns in their direction.
+      join(i ? row[i - 1] : -1, j % 2 == 0, j % 2 == 1);
+      join(i ? below[i - 1] : -1, false, false);
+      join(below[i], i % 2 == 0, i % 2 == 1);
+      join(i + 1 < columns ? below[i + 1] : -1, false, false);
     }
 }
 

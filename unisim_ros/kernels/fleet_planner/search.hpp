@@ -26,7 +26,8 @@ class Search {
     bool closed;
     u64 search = 0;
   };
-  i64 expanded = 0;  // nodes, by all searches
+  real crowding = 0;  // from 0 to 1; the more, the more robots in the open keep to one-way lines
+  i64 expanded = 0;   // nodes, by all searches
 
   // `reach` is how far a robot that is off the graph looks for a node.
   void begin(const Robot& r, real reach = 1.6) {
@@ -66,6 +67,7 @@ class Search {
       const real time = drive_time(r, e) + turn_time(r, from.way, way);
       const real tight = max_of(1.0 - e.slack / (AMPLE_SLACK * r.radius), 0.0);
       real cost = from.cost + time + (e.detour + 0.5 * min_of(tight, 2.0) * e.length) / r.max_speed;
+      if (e.unruly && graph_->edges[e.to].size() >= 7) cost += 30.0 * crowding * r.beat;
       if (known && cost >= to.cost) continue;
       cost += extra(e, from.time + time);
       if (!(cost < (known ? to.cost : INF))) continue;
