@@ -195,6 +195,8 @@ def _served(agents: Agents, backend: Backend) -> Results:
     yield from _sensed(world)
     yield world.stepper.suggest()
     yield world.stepper.proximity(5.0)
+    if len(agents):
+        apply_input(Delete(int(agents.ids[0])), world)
 
 
 def _crowd(backend: Backend) -> Results:

@@ -336,6 +336,8 @@ class Stepper:
         limits = np.minimum(column("model.max_accel"), column("model.max_ang_accel"))
         memory.set(
             any_steered=needs.drivers,
+            any_filter=bool((drivers == Driver.FILTER).any()),
+            any_wall=needs.walls or needs.map,
             any_limited=bool((limits < math.inf).any()),
             any_footprint=needs.footprints,
             any_path=needs.paths,

@@ -54,7 +54,7 @@ struct Choice {
     const i64 driver = use != TO_SUGGEST ? s.model.driver[i]
                        : in_fleet(s, i)  ? i64(FLEET)
                                          : i64(SUGGESTION);
-    row = i, cause = NO_CAUSE, filtered = driver == FILTER;
+    row = i, cause = NO_CAUSE, filtered = s.any_filter && driver == FILTER;
     preferred = preferred_by_driver(s, driver, i);
     twist = preferred.twist;
     brake_only = filtered && has(s.model.traits[i], BRAKE_ONLY);

@@ -233,7 +233,7 @@ struct NeighborSearch {
     for (int k = 0; k < count;) k += search_run(nearby + k, count - k);
     for (int k = 0; k < count; ++k) {
       nearby[k].add_close_to_filter();
-      if (nearby[k].s.walls.count || nearby[k].s.map_area.width > 0) nearby[k].look_at_walls();
+      if (nearby[k].s.any_wall) nearby[k].look_at_walls();
     }
     for (int k = 0; k < count; ++k) nearby[k].keep_nearest();
     for (int k = 0; k < count; ++k)

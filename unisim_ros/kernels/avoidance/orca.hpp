@@ -5,7 +5,7 @@
 
 constexpr int MAX_NEIGHBORS = CONSTANT_OR(max_neighbors, 32);
 constexpr int WALL_SECTORS = 8;
-constexpr int MAX_HALF_PLANES = MAX_NEIGHBORS + WALL_SECTORS;
+constexpr int MAX_HALF_PLANES = MAX_NEIGHBORS + (CONSTANT_OR(any_wall, 1) ? WALL_SECTORS : 0);
 constexpr real ESCAPE_TIME = 0.5;  // s in which to regain the margin
 
 // The velocities v with dot(normal, v) >= offset.

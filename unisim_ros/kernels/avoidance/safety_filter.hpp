@@ -117,7 +117,8 @@ struct SafetyFilter {
 
   // `wall` is relative to the agent's centre, and `way` leads to its nearest point.
   FN Bound bound_by_wall(Segment wall, Vec way) const {
-    if (has_corners(s, row) || s.model.driver[row] == FILTER) return footprint_bound(s, row, wall);
+    if (has_corners(s, row) || (s.any_filter && s.model.driver[row] == FILTER))
+      return footprint_bound(s, row, wall);
     const SeparatingLine line =
         separating_line(way, sector.length > 0, sector.axis * sector.length, wall, [&](Vec n) {
           return min_of(dot(wall.a, n), dot(wall.b, n)) - radius - sector.length * sector.extent(n);
@@ -199,7 +200,7 @@ struct SafetyFilter {
     const real limit = around == INF ? INF : speed_within(s.dt + delay, braking, around);
     Speeds safe = {-limit, limit};
     for (int k = 0; k < count; ++k) keep_within(safe, move, {normal[k], allowed[k]});
-    return more_walls ? within_all_walls(safe, move) : safe;
+    return s.any_wall && more_walls ? within_all_walls(safe, move) : safe;
   }
 
   // As `limit`, for a body whose velocity need not lie along its heading. It brakes in a straight

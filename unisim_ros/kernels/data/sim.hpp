@@ -214,6 +214,8 @@ struct Sim {
   i64 small_world;  // the agents in each world of a batch, up to SMALL_WORLD; otherwise 0
   real proximity_reach;
   i64 any_steered;  // the any_ flags skip work that no agent needs
+  i64 any_filter;
+  i64 any_wall;  // or a map, whose edges count as walls
   i64 any_limited;
   i64 any_footprint;
   i64 any_path;
