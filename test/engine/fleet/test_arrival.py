@@ -9,6 +9,11 @@ from testbed.data import PUBLIC_DATA
 from unisim_ros import Simulation
 
 SLUGGISH = {"footprint": RECTANGLE, "max_accel": 1, "max_ang_accel": 3}
+FORKLIFT = {
+    "footprint": [[0.9, 0.35], [-0.5, 0.35], [-0.5, -0.35], [0.9, -0.35]],
+    "max_accel": 0.8,
+    "max_ang_accel": 2,
+}
 FLOORS = {
     "a door with 2 cm to spare": fleets.turned(fleets.door(0.52), 0.43),
     "an aisle of one lane": fleets.turned(fleets.aisle(0.56), 1.1),
@@ -109,3 +114,30 @@ def test_endless_goals_in_narrow_aisles_keep_everyone_going():
 @needs(fleets.WAREHOUSE)
 def test_the_benchmarks_warehouse_is_that_of_movingai():
     assert np.array_equal(fleets.racks(10, 20, 25), fleets.read_cells(fleets.WAREHOUSE))
+
+
+@pytest.mark.parametrize("width", [0.75, 1.0, 1.4, 1.8])
+def test_a_forklift_takes_a_door_that_it_fits(width):
+    scene = fleets.turned(fleets.door(width, 1, **FORKLIFT), width)
+    arrive(start({**scene, "agents": scene["agents"][:1]}), 60)
+
+
+def test_a_rectangle_takes_an_aisle_along_the_outer_wall():
+    walls = [[[0, 0], [16, 0], [16, 6], [0, 6], [0, 0]], [[5, 6], [5, 0.8], [11, 0.8], [11, 6]]]
+    agents = [{"x": 1, "y": 3, "goal": [15, 3]}, {"x": 15, "y": 4.5, "goal": [1, 4.5]}]
+    arrive(
+        start({"walls": walls, "agents": agents, "defaults": {"driver": "fleet", **SLUGGISH}}), 200
+    )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_large_robots_keep_working_in_small_rooms(seed):
+    width = 10 if seed % 2 else 5
+    jambs = [[[5, 0], [5, 2.3]], [[5, 3.7], [5, 6]]] * (seed % 2)
+    walls = [[[0, 0], [width, 0], [width, 6], [0, 6], [0, 0]], *jambs]
+    crowd = {"count": 2, "driver": "fleet", **FORKLIFT}
+    sim = start({"seed": seed, "dt": 0.1, "walls": walls, "crowds": [crowd], "tasks": True})
+    sim.step(1500)
+    events = sim.step(1500).events
+    assert np.bincount(events.a[events.kind == "goal_reached"], minlength=2).min() >= 2
+    assert sim.collision_count == 0

@@ -36,6 +36,7 @@ struct FleetRobot {
   // The size and the area that its roadmap is for.
   real roadmap_radius;
   real roadmap_half_width;
+  i64 roadmap_fine;
   real left;
   real bottom;
   real right;
@@ -65,6 +66,9 @@ struct FleetRobot {
   real mark_x;        // where it was at `moved_at`
   real mark_y;
   real moved_at;
+  i64 rival;     // the id of the robot that it last made way for, plus 1
+  i64 failures;  // to get past another robot, lately
+  real failed_at;
   i64 stalls;  // times in a row that it has not driven what it was granted
 };
 

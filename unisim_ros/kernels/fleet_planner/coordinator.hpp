@@ -134,7 +134,10 @@ class Coordinator {
   void take_step(Robot& r) {
     const Step step = next_step(r);
     const real left = r.ahead(0).left + distance(step.p, r.ahead(0).p);
-    if (left < r.record - 0.1 * r.radius) r.record = left, r.record_at = now_;
+    if (left < r.record - 0.1 * r.radius) {
+      r.record = left, r.record_at = now_;
+      if (now_ - r.failed_at > 20.0 * r.beat) r.failures = 0;
+    }
     schedule_.commit(r, step);
     if (same(step.p, r.ahead(0).p)) traffic_.shorten(r, size_of(r.route) - 1);
   }
@@ -268,6 +271,7 @@ class Coordinator {
       winner.retry_at = now_ + 2.0 * winner.beat;
       // Others must not be bound for ever by one that cannot be helped.
       if (now_ - winner.record_at > 3.0 * PATIENCE * winner.beat) winner.record_at = now_;
+      note_failure(winner);
       return false;
     }
     const List<Lane> vacated = note_evictions(&winner);
@@ -278,8 +282,25 @@ class Coordinator {
     return true;
   }
 
+  void count_failure(Robot& a, Robot& b) const {
+    ++a.failures, ++b.failures;
+    a.failed_at = b.failed_at = now_;
+  }
+
+  // Two that stand and cannot get past each other change to a finer graph, and then try their luck.
+  void note_failure(Robot& r) {
+    Robot* other = schedule_.robot_in_way(r, next_leg(r));
+    if (!other || !r.moves.empty() || !other->moves.empty() || other->held ||
+        turns_[other->number].stopped_by)
+      return;
+    count_failure(r, *other);
+    const real chance = Random(0, 0, 0, 0, r.id, r.failures).uniform(0);
+    if (r.graph->fine && r.failures > 3 && manoeuvre_for(r).shuffle(r, chance))
+      note_evictions(nullptr);
+  }
+
   // Updates the robots that the last manoeuvre has moved, and returns their new moves.
-  List<Lane> note_evictions(const Robot* winner) {
+  List<Lane> note_evictions(Robot* winner) {
     List<Lane> vacated;
     List<i32> noted;
     for (const Schedule::Commitment& each : schedule_.journal()) {
@@ -289,6 +310,10 @@ class Coordinator {
       if (std::find(noted.begin(), noted.end(), r.number) != noted.end()) continue;
       noted.push_back(r.number);
       ++r.yields;
+      // Two that take turns in pushing each other back get nowhere.
+      if (winner && r.rival == winner->id + 1 && winner->rival == r.id + 1)
+        count_failure(r, *winner);
+      r.rival = winner ? winner->id + 1 : 0;
       r.off_route = r.has_goal && !r.arrived;
       if (r.off_route) continue;
       // It waits the longer before it goes back, the more often it has been in the way.

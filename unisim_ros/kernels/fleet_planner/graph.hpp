@@ -33,7 +33,8 @@ struct Graph {
   const Sim& s;  // for its walls and zones
   const Size size;
   const Box area;
-  real pitch;  // the usual distance between nodes, which is greater in a vast area
+  const bool fine;  // for robots that need every inch to get past each other
+  real pitch;       // the usual distance between nodes, which is greater in a vast area
   List<Vec> points;
   List<List<Edge>> edges;
   List<char> narrow;  // in a node with no more than two neighbours, robots cannot pass
@@ -41,8 +42,8 @@ struct Graph {
   List<Segment> straights;                       // on which a footprint fits, but cannot turn
   BoxGrid grid;
 
-  Graph(const Sim& sim, Size robots, Box box)
-      : s(sim), size(robots), area(box), pitch(size.pitch()) {}
+  Graph(const Sim& sim, Size robots, Box box, bool finer)
+      : s(sim), size(robots), area(box), fine(finer), pitch(size.pitch() / (fine ? 4 : 1)) {}
 
   i32 count() const { return size_of(points); }
 

@@ -20,13 +20,13 @@ class Graphs {
   // The box round the walls and the map.
   const Box& walls() const { return walls_; }
 
-  std::shared_ptr<const Graph> get(Size size, const Box& area) {
-    const Key key = {size.radius, size.half_width, area.low.x,
-                     area.low.y,  area.high.x,     area.high.y};
+  std::shared_ptr<const Graph> get(Size size, const Box& area, bool fine) {
+    const Key key = {size.radius, size.half_width, area.low.x, area.low.y,
+                     area.high.x, area.high.y,     real(fine)};
     if (const auto known = built_.find(key); known != built_.end()) return known->second;
     for (auto each = built_.begin(); each != built_.end() && built_.size() > KEPT;)
       each = each->second.use_count() == 1 ? built_.erase(each) : std::next(each);
-    const auto graph = std::make_shared<Graph>(s_, size, area);
+    const auto graph = std::make_shared<Graph>(s_, size, area, fine);
     const Vec axis = main_axis(s_, size.radius);
     add_lattice(*graph, axis);
     if (s_.walls.count) Passages(*graph).add();
@@ -37,7 +37,7 @@ class Graphs {
 
  private:
   static constexpr size_t KEPT = 8;  // beyond these, graphs that nobody uses are dropped
-  using Key = std::array<real, 6>;
+  using Key = std::array<real, 7>;
   const Sim& s_;
   Box walls_;
   std::map<Key, std::shared_ptr<const Graph>> built_;

@@ -93,6 +93,13 @@ class Manoeuvre {
     return false;
   }
 
+  // Where nothing else has helped: sends a robot to some place nearby, by a number from 0 to 1.
+  bool shuffle(Robot& r, real chance) {
+    lanes_.clear(), reserved_.clear(), pinned_.clear();
+    const List<List<Step>> ways = sidings(r);
+    return !ways.empty() && walk(r, ways[size_t(chance * real(ways.size()))], 0);
+  }
+
  private:
   static constexpr i64 MOST_NODES = 20000;  // that its searches may expand together
   static constexpr int DEEPEST = 200, SIDINGS = 12;
@@ -185,7 +192,10 @@ class Manoeuvre {
       const i32 parent = search_.label(n).parent, junction = parent < 0 ? r.tail_node() : parent;
       if (parent >= 0 && !graph.edge(n, parent)) continue;
       expand(r, n);
-      if (junction < 0 || !graph.narrow[junction]) found.push_back(search_.steps_to(n));
+      const bool apart = std::none_of(found.begin(), found.end(), [&](const List<Step>& other) {
+        return distance(other.back().p, graph.points[n]) < 0.8 * r.radius;
+      });
+      if (apart && (junction < 0 || !graph.narrow[junction])) found.push_back(search_.steps_to(n));
     }
     return found;
   }
@@ -201,7 +211,8 @@ class Manoeuvre {
     way.insert(way.end(), lanes_.begin(), lanes_.end());
     for (size_t k = 0; k < way.size(); ++k)
       while (Robot* other = schedule_.robot_in_way(winner, way[k].leg)) {
-        if (evict(*other, false)) continue;
+        if (evict(*other, false) || (k < needed && winner.cramped() && evict(*other, true)))
+          continue;
         if (k < needed) return false;
         k = way.size() - 1;
         break;

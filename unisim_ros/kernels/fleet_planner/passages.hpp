@@ -201,7 +201,7 @@ class Passages {
     while (!frontier_.empty()) {
       const auto [cost, k] = frontier_.pop();
       if (cost > labels_[k].cost) continue;
-      if (cost > 1.25 * graph_.pitch) {
+      if (cost > 1.25 * max_of(graph_.pitch, graph_.size.radius)) {
         found_node_at(k);
         continue;
       }

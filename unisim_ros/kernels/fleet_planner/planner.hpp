@@ -179,7 +179,8 @@ class Planner {
     const Box area = needed_area();
     const auto suits = [&](const Robot& r) {
       return r.graph && r.graph->size.covers({r.radius, r.half_width}) &&
-             same(r.graph->area.low, area.low) && same(r.graph->area.high, area.high);
+             r.graph->fine == r.cramped() && same(r.graph->area.low, area.low) &&
+             same(r.graph->area.high, area.high);
     };
     if (std::all_of(robots().begin(), robots().end(), suits)) return false;
     List<Size> own;
@@ -189,37 +190,45 @@ class Planner {
       const Size size = shared[r.number];
       if (suits(r) && size.covers(r.graph->size)) continue;
       r.roadmap_radius = size.radius, r.roadmap_half_width = size.half_width;
+      r.roadmap_fine = r.cramped();
       r.left = area.low.x, r.bottom = area.low.y, r.right = area.high.x, r.top = area.high.y;
-      r.route.clear(), r.has_goal = r.off_route = false, r.at_node = -1;
+      r.off_route = r.has_goal && (r.travels() || !r.arrived);
+      r.route.clear(), r.at_node = -1;
+      if (!r.graph || !r.graph->size.covers(size) || !size.covers(r.graph->size) ||
+          !same(r.graph->area.low, area.low) || !same(r.graph->area.high, area.high))
+        r.has_goal = r.off_route = false;  // so that its target is chosen again
       for (Step& move : r.moves) move.node = -1;
       if (!r.graph) r.at_x = r.at_y = -1e12;  // so that it starts afresh
     }
-    attach_graphs();
     return true;
   }
 
+  // The sites of the traffic table are the nodes of the smallest robot's usual graph.
   void attach_graphs() {
-    List<std::shared_ptr<const Graph>> used;
+    const auto graph_of = [&](const Robot& r, bool fine) {
+      return graphs_.get({r.roadmap_radius, r.roadmap_half_width},
+                         {{r.left, r.bottom}, {r.right, r.top}}, fine);
+    };
+    const auto smaller = [](const Robot& a, const Robot& b) {
+      return a.roadmap_radius < b.roadmap_radius;
+    };
+    const auto base = graph_of(*std::min_element(robots().begin(), robots().end(), smaller), false);
+    if (base != base_) sites_.clear();
+    base_ = base;
     for (Robot& r : schedule_.robots) {
-      const auto graph = graphs_.get({r.roadmap_radius, r.roadmap_half_width},
-                                     {{r.left, r.bottom}, {r.right, r.top}});
-      if (std::find(used.begin(), used.end(), graph) == used.end()) used.push_back(graph);
-      r.graph = graph.get();
+      const auto graph = graph_of(r, r.roadmap_fine);
+      if (!sites_.count(graph)) sites_[graph] = sites_of(*graph, *base);
+      r.graph = graph.get(), r.sites = &sites_[graph];
     }
-    used_ = used;
   }
 
-  // Fills the traffic table afresh. Its sites are the nodes of the smallest robot's graph.
+  // Fills the traffic table afresh.
   void file_routes() {
-    const Graph* finest = robots()[0].graph;
-    for (const Robot& r : robots())
-      if (r.graph->size.radius < finest->size.radius) finest = r.graph;
-    sites_.clear();
-    traffic_.clear(finest->count(), size_of(robots()));
+    attach_graphs();
+    traffic_.clear(base_->count(), size_of(robots()));
     i32 number = 0;
     for (Robot& r : schedule_.robots) {
-      if (!sites_.count(r.graph)) sites_[r.graph] = sites_of(*r.graph, *finest);
-      r.number = number++, r.sites = &sites_[r.graph];
+      r.number = number++;
       traffic_.enter(r, 0), traffic_.note_delay(r);
     }
   }
@@ -296,7 +305,8 @@ class Planner {
     if (has_goal ? !r.has_goal || goal.x != r.goal_x || goal.y != r.goal_y
                  : r.has_goal || r.travels()) {
       traffic_.shorten(r, 0);
-      r.off_route = r.has_goal = has_goal, r.barrier = NO_CAUSE, r.yields = 0;
+      r.off_route = r.has_goal = has_goal, r.barrier = NO_CAUSE,
+      r.yields = r.failures = r.rival = 0;
       r.record = 1e12, r.record_at = r.unblocked_at = r.retry_at = schedule_.now;
       if (has_goal) r.goal_x = goal.x, r.goal_y = goal.y, Router::aim(r);
     }
@@ -341,8 +351,8 @@ class Planner {
   Schedule schedule_;
   Traffic traffic_;
   List<i64> rows_;  // of the robots in the columns
-  List<std::shared_ptr<const Graph>> used_;
-  std::map<const Graph*, List<i32>> sites_;
+  std::shared_ptr<const Graph> base_;
+  std::map<std::shared_ptr<const Graph>, List<i32>> sites_;
 };
 
 }  // namespace fleet

@@ -64,6 +64,7 @@ struct Robot : FleetRobot {
   real braking_distance(real from_speed) const { return square(from_speed) / (2.0 * max_accel); }
   // Once it has stalled twice, the others no longer count on it to follow its plan.
   bool unresponsive() const { return stalls >= 2; }
+  bool cramped() const { return failures >= 2; }
   bool travels() const { return !route.empty() || off_route; }
   bool urgent(real now) const { return travels() && now - record_at > PATIENCE * beat; }
   // The one that has gone longer without progress goes first.
