@@ -20,6 +20,7 @@ def busy_room(backend):
             {"x": 3, "y": 3},
             {"x": 3.3, "y": 3},
             {"x": -3.5, "y": 3, "theta": 3.14, "command": [1, 0]},
+            {"x": 1.8, "radius": 0.5},
         ],
         "crowds": [{"count": 8, "randomize": {"max_speed": [0.3, 1]}}],
     }

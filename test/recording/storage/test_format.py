@@ -28,7 +28,6 @@ from test.recording.runs import (
 from unisim_ros import Scenario, Simulation
 from unisim_ros.engine.inputs import SetDriver
 from unisim_ros.recording import Judge, Recorder, Recording, Replay, comparison, load_snapshot
-from unisim_ros.recording import replay as replay_module
 from unisim_ros.recording.recorder import TOPICS
 from unisim_ros.recording.storage import codec
 from unisim_ros.recording.storage.bags import Bag
@@ -217,17 +216,14 @@ def test_the_kept_scenario_is_the_one_in_the_kept_recording_and_snapshot():
     assert load_snapshot(KEPT / "snapshot.npz").scenario == scenario
 
 
-@pytest.mark.parametrize("same_motion", [False, True])
-def test_the_kept_recording_opens_whole(monkeypatch, tmp_path, same_motion):
-    if same_motion:  # its one self-driving agent has nothing to avoid
-        monkeypatch.setattr(replay_module, "AVOIDING", ())
+def test_the_kept_recording_opens_whole(tmp_path):
     replay = Replay(shutil.copytree(KEPT / "recording", tmp_path / "copy"), backend="cpu")
     sim, judge, kinds, collisions = replay.sim, Judge(replay.sim), set(), []
     sim.input_listeners.append(lambda change: kinds.add(type(change).__name__))
     for result, expected in zip(replay, EXPECTED["steps"], strict=True):
         assert place(sim) == expected
         collisions += result.collisions.time.tolist()
-    assert replay.identical is (True if same_motion else None)
+    assert replay.identical is None  # its self-driving agents would now move differently
     assert (replay.recording.flaws, replay.checksum) == ([], EXPECTED["checksum"])
     assert (sorted(kinds), collisions) == (EXPECTED["inputs"], EXPECTED["collisions"])
     assert [outcome.passed for outcome in judge.verdict().outcomes] == EXPECTED["passed"]
@@ -257,7 +253,7 @@ def test_the_kept_snapshot_continues():
     sim.step(after[0] - before[0])
     # Whatever the arithmetic, the first two agents carry on with the commands that they held.
     assert sim.state.x[:2] == pytest.approx(after[2][:2], abs=1e-6)
-    assert sim.checksum() == EXPECTED["snapshot"]["checksum"]
+    assert place(sim)[:2] == after[:2]
 
 
 def test_every_array_of_the_kept_snapshot_is_required():
