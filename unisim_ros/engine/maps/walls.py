@@ -65,6 +65,7 @@ class WallGrid:
         (x, y), (columns, rows) = self.box.low, self.box.shape(self.cell)
         memory.set("walls.", count=len(self.ends), x=x, y=y, cell=self.cell)
         memory.set("walls.", columns=columns, rows=rows)
+        memory.set(any_wall=len(self.ends) > 0 or memory.get("map_area.width") > 0)
         memory.set("walls.", **dict(zip(("first_door", "first_fence", "end_fence"), self.kinds)))
 
 
@@ -73,6 +74,7 @@ def load_map_area(occupancy: OccupancyMap, memory: Memory) -> None:
     sin, cos = map(float, sincos(yaw))
     width, height = columns * occupancy.resolution, rows * occupancy.resolution
     memory.set("map_area.", x=x, y=y, cos=cos, sin=sin, width=width, height=height)
+    memory.set(any_wall=True)
 
 
 def wall_grid(scenario: Scenario) -> WallGrid:

@@ -337,7 +337,6 @@ class Stepper:
         memory.set(
             any_steered=needs.drivers,
             any_filter=bool((drivers == Driver.FILTER).any()),
-            any_wall=needs.walls or needs.map,
             any_limited=bool((limits < math.inf).any()),
             any_footprint=needs.footprints,
             any_path=needs.paths,

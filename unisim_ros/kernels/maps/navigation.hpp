@@ -240,7 +240,7 @@ struct Aim {
 NOINLINE_FN Aim aim_from(const Sim& s, i64 i, Vec p) {
   const Vec goal = goal_of(s, i);
   const real radius = 0.5 * routing_radius(s, i);
-  if (s.walls.count == 0 || s.commands.route[i] < 0) return {goal, 0, -1, false};
+  if (!has_walls(s) || s.commands.route[i] < 0) return {goal, 0, -1, false};
   const Roadmap& map = s.navigation.roadmaps[s.commands.roadmap[i]];
   const auto detour_to = [&](Vec q) { return detour_for(s, map, world_for_doors(s, i), p, q); };
   if (in_line_of_sight(s, p, goal, radius) && detour_to(goal) == 0) return {goal, 0, -1, false};

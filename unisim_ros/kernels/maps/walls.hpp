@@ -4,6 +4,9 @@
 #pragma once
 #include "maps/zones.hpp"
 
+// The flag lets a GPU drop the code behind this test.
+FN bool has_walls(const Sim& s) { return s.any_wall && s.walls.count > 0; }
+
 struct Segment {
   Vec a, b;
 };
@@ -52,7 +55,7 @@ template <class Visit>
 FN void visit_segments(const Sim& s, WallView view, real reach, Visit visit) {
   const Vec p = view.p;
   const Walls& walls = s.walls;
-  if (walls.count == 0) return;
+  if (!has_walls(s)) return;
   const real scale = 1.0 / walls.cell;
   const auto column_of = [&](real x) { return cell_at((x - walls.x) * scale, walls.columns); };
   const auto row_of = [&](real y) { return cell_at((y - walls.y) * scale, walls.rows); };
@@ -118,6 +121,7 @@ NOINLINE_FN i64 door_between(const Sim& s, i64 world, Vec p, Vec q, real radius)
 // from p to q, and for some others, until it returns false. The segment is relative to p.
 template <class Visit>
 FN void visit_walls_along(const Sim& s, Vec p, Vec q, real reach, Visit visit) {
+  if (!has_walls(s)) return;
   const Walls& walls = s.walls;
   const real scale = 1.0 / walls.cell, wide = reach * scale + 1e-6;
   const Vec start = (p - Vec{walls.x, walls.y}) * scale, way = (q - p) * scale;

@@ -35,7 +35,7 @@ struct Lookahead {
       const real ahead = dot(p - from, way), size = s.model.radius[j];
       if (ahead < 0 || ahead >= distance + (planned ? size : 0.0)) return;
       const bool parked = is_parked(s, j, row);
-      if (!parked && (planned || !s.walls.count)) return;
+      if (!parked && (planned || !has_walls(s))) return;
       const Vec heading = direction(s.now.theta[j]);
       if (parked && !clear_by(sweep, body_at(s, j, p, heading), 0)) blocked = true;
       if (planned || length(p - goal) < 2.0 * (radius + size)) return;

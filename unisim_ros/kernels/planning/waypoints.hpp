@@ -170,7 +170,7 @@ struct ProgressCheck {
     const auto door_before = [&](Vec q) {
       return s.any_zones && door_between(s, s.model.world[i], p, q, s.model.radius[i]) >= 0;
     };
-    if (has_corners(s, i) && s.walls.count &&
+    if (has_corners(s, i) && has_walls(s) &&
         (!has_room_to(s, p, goal, s.model.radius[i] + ROOM) || door_before(goal)))
       return w.stalls[i] = 0, BLOCKED;
     const Aim aim = aim_from(s, i, p);
@@ -181,7 +181,7 @@ struct ProgressCheck {
     if (!makes_headway(length(aim.point - p) + aim.beyond) && stalled_for(PATIENCE) &&
         (stalled_for(CROWD_PATIENCE) || is_hemmed_in()))
       return STALLED;
-    return looks && (s.walls.count || has_corners(s, i)) ? need_on_route(s, i, aim) : NO_NEED;
+    return looks && (has_walls(s) || has_corners(s, i)) ? need_on_route(s, i, aim) : NO_NEED;
   }
 
   FN void update() {
@@ -271,7 +271,7 @@ struct plan_paths : PerElement<plan_paths> {
     for (int kind = ROUND_ALL; kind <= last; ++kind) {
       Outlook outlook = {};
       outlook.bodies = kind != AS_FAR_AS_THE_FIRST_BODY;
-      outlook.traffic = kind == ROUND_ALL && s.walls.count > 0;
+      outlook.traffic = kind == ROUND_ALL && has_walls(s);
       outlook.shyness = kind == ROUND_ALL ? real(1 + min_of(path.failures, 4LL)) : 0.05;
       outlook.held_up = need == STALLED, outlook.inches = kind == INCHING;
       outlook.wary = need == STALLED && path.failures % 4 == 3, outlook.rank = ANY_RANK;
