@@ -58,7 +58,9 @@ def test_with_no_other_way_an_agent_waits_at_the_door_and_says_so():
         "do": {"action": "open_door", "door": "south"},
     }
     sim = simulation([robot((1, 1), (9, 1))], triggers=[trigger])
-    (stuck,) = sim.step(500).events
+    while not len(events := sim.step(10).events):
+        assert sim.time < 30
+    (stuck,) = events
     assert (stuck.kind, stuck.cause, stuck.b) == ("stuck", "closed_door", WALL)
     assert np.hypot(stuck.x - 5, stuck.y - 1) < 0.8
     assert [trouble.reason for trouble in sim.troubles()] == ["the door south is closed"]

@@ -85,7 +85,7 @@ class RoadmapCache:
         if _finest_cell(box) > size:  # a few far walls must not close the doors among the rest
             box = self._walls.box
         border = 4 * size + 2 * _finest_cell(box)  # for the way round the outside
-        box = Box(box.low - border, box.high + border)
+        walled, box = box, Box(box.low - border, box.high + border)
         side = max(box.cell_for(BLOCKS), LEAST_BLOCK * size)
         cells = wanted = min(math.ceil(side / (FINEST_CELL * size)), MOST_CELLS)
         while True:
@@ -94,6 +94,9 @@ class RoadmapCache:
             if roadmap := self._attempt(header, memory):
                 break
             cells //= 2
+            box = Box(
+                walled.low - border - 2 * side / cells, walled.high + border + 2 * side / cells
+            )
         if cells < wanted:
             warnings.warn(
                 f"{self._scenario.source}: the walls are so intricate that agents of radius "

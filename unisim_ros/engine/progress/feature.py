@@ -18,7 +18,7 @@ from unisim_ros.engine.world.event_log import PendingEvent
 from unisim_ros.engine.world.feature import Feature, Launches
 from unisim_ros.engine.world.world import World
 
-LOOK_PERIOD = 0.5  # s, at most, unless a step is longer
+LOOK_PERIOD = 2.0  # s, at most, unless a step is longer
 
 _COLUMNS = layout.fields("ProgressCommands", "progress.")
 

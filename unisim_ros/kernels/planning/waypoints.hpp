@@ -51,6 +51,24 @@ FN void visit_claims(const Sim& s, i64 i, i64 rank, Visit visit) {
   });
 }
 
+FN void copy_watch(const WaypointState& from, const WaypointState& to, i64 i) {
+  to.check_at[i] = from.check_at[i], to.nearest[i] = from.nearest[i], to.stalls[i] = from.stalls[i];
+}
+
+// Sets the agent's next check, and counts this one. Agents take turns, so that no step has much
+// more work than the others.
+FN i64 schedule_check(const Sim& s, i64 i) {
+  const i64 age = age_of(s, i), period = steps_in(s, CHECK_PERIOD);
+  const i64 phase = age + 7 * own_id(s, s.model.id[i]);
+  s.next.waypoints.check_at[i] = age + period - phase % period;
+  return phase / period;
+}
+
+// How much nearer it must come to have made headway.
+FN real stride_of(const Sim& s, i64 i) {
+  return 0.1 * min_of(s.model.max_speed[i], 4.0 * s.model.radius[i]);
+}
+
 // One agent's look at its progress.
 struct ProgressCheck {
   const Sim& s;
@@ -110,8 +128,7 @@ struct ProgressCheck {
   }
 
   FN bool makes_headway(real left) const {
-    const real stride = 0.1 * min_of(s.model.max_speed[i], 4.0 * s.model.radius[i]);
-    if (left > w.nearest[i] - stride) return ++w.stalls[i], false;
+    if (left > w.nearest[i] - stride_of(s, i)) return ++w.stalls[i], false;
     return w.nearest[i] = left, w.stalls[i] = 0, true;
   }
   FN bool stalled_for(real seconds) const {
@@ -190,10 +207,7 @@ struct ProgressCheck {
     if (fresh) set_out();
     const bool ended = path.legs > 0 && pass_waypoint();
     if (fresh || ended || age >= w.check_at[i]) {
-      // Agents take turns, so that no step has much more work than the others.
-      const i64 period = steps_in(s, CHECK_PERIOD), phase = age + 7 * own_id(s, s.model.id[i]);
-      w.check_at[i] = age + period - phase % period;
-      const bool looks = fresh || ended || phase / period % LOOK_EVERY == 0;
+      const bool looks = schedule_check(s, i) % LOOK_EVERY == 0 || fresh || ended;
       if (path.purpose == IN_REFUGE) wait_in_refuge();
       const Need need = path.purpose == IN_REFUGE ? NO_NEED
                         : path.legs               ? on_path(looks)
@@ -212,18 +226,30 @@ struct check_progress : PerElement<check_progress> {
 
   static NOINLINE_FN void update(const Sim& s, i64 i) { ProgressCheck(s, i).update(); }
 
+  // The check of a disc on open floor that is home or making headway, which needs no itinerary.
+  static FN bool all_is_well(const Sim& s, i64 i) {
+    const WaypointState& w = s.next.waypoints;
+    if (s.walls.count || has_corners(s, i) || w.purpose[i] != TO_GOAL) return false;
+    const real left = distance_to_goal(s, i, position(s.now, i));
+    const bool home = left <= s.model.goal_tolerance[i];
+    if (home != (w.rank[i] == 0) || (!home && left > w.nearest[i] - stride_of(s, i))) return false;
+    w.nearest[i] = home ? 1e300 : left, w.stalls[i] = 0;
+    return schedule_check(s, i), true;
+  }
+
   static FN void one(const Sim& s, i64 use, i64 i) {
     if (!path_counts(s, use, i)) return;
     const WaypointState &now = s.now.waypoints, &next = s.next.waypoints;
-    next.check_at[i] = now.check_at[i], next.nearest[i] = now.nearest[i];
-    next.stalls[i] = now.stalls[i];
+    copy_watch(now, next, i);
     if (next.stamp[i] != now.stamp[i]) Itinerary::read(s.now, i).write(s.next, i);
     if (!preferred_motion(s, i).to_goal || s.model.max_speed[i] == 0) {
       if (now.since[i] != 0) Itinerary().commit(s, i);
-    } else if (now.legs[i] > 0 || age_of(s, i) >= now.check_at[i] || now.since[i] == 0 ||
-               now.goal_x[i] != s.commands.goal_x[i] || now.goal_y[i] != s.commands.goal_y[i]) {
-      update(s, i);
+      return;
     }
+    const bool plain = now.legs[i] == 0 && now.since[i] != 0 &&
+                       now.goal_x[i] == s.commands.goal_x[i] &&
+                       now.goal_y[i] == s.commands.goal_y[i];
+    if (!plain || (age_of(s, i) >= now.check_at[i] && !all_is_well(s, i))) update(s, i);
   }
 };
 
@@ -353,8 +379,13 @@ struct keep_paths : PerElement<keep_paths> {
     if (i == 0) *s.planning.queued = 0;
     if (use != TO_SUGGEST || s.model.driver[i] == SUGGESTION) return;
     const WaypointState &now = s.now.waypoints, &next = s.next.waypoints;
-    now.check_at[i] = next.check_at[i], now.nearest[i] = next.nearest[i];
-    now.stalls[i] = next.stalls[i];
-    if (next.stamp[i] == age_of(s, i) + 1) Itinerary::read(s.next, i).write(s.now, i);
+    // Until it has planned, or has lately come no nearer, there is nothing worth keeping.
+    const i64 record_at = s.commands.progress.record_at[i];
+    const bool held_up = record_at > 0 && s.commands.arrived_at[i] > s.status->age &&
+                         s.status->age - record_at > steps_in(s, 4.0 * PATIENCE);
+    const bool kept = now.since[i] != 0 || next.plan_at[i] != 0 || held_up;
+    const State &from = kept ? s.next : s.now, &to = kept ? s.now : s.next;
+    copy_watch(from.waypoints, to.waypoints, i);
+    if (next.stamp[i] == age_of(s, i) + 1) Itinerary::read(from, i).write(to, i);
   }
 };
