@@ -18,7 +18,7 @@
 #include "maps/roadmap.hpp"
 #include "maps/routes.hpp"
 #include "models/slip.hpp"
-#include "planning/waypoints.hpp"
+#include "planning/replanning.hpp"
 #include "racing/dynamics.hpp"
 #include "racing/racer.hpp"
 #include "roads/lanes.hpp"
