@@ -23,7 +23,7 @@ def endless(name: str, cells: fleets.Cells, count: int, seconds: int) -> list[ob
     shift = fleets.work(sim, seconds, next_goal)
     speed = seconds / (time.process_time() - began)
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-    rate = shift.goals.sum() / seconds
+    rate = float(shift.goals.sum() / seconds)
     return [name, count, seconds, rate, shift.longest_idle, sim.collision_count, speed, megabytes]
 
 
