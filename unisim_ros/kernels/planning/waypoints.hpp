@@ -7,6 +7,7 @@
 // argument is a Use.
 #pragma once
 #include "planning/lookahead.hpp"
+#include "planning/obstacles.hpp"
 
 constexpr real CHECK_PERIOD = 0.5;   // s
 constexpr i64 LOOK_EVERY = 4;        // checks
