@@ -79,7 +79,6 @@ class Publisher:
         self._publisher = ctx.qos.create("publisher", kind, topic, qos, **_options(events))
         self.wait_for_all_acked = self._publisher.wait_for_all_acked
         self.subscriber_count: Callable[[], int] = self._publisher.handle.get_subscription_count
-        self._publish_bytes = self._publisher.handle.publish_raw
         self._tap = _Tap(ctx, kind, self._publisher.topic_name, qos)
         self.known = 0  # subscribers, when they were last counted
 
@@ -95,12 +94,9 @@ class Publisher:
                 return
         if isinstance(message, bytes):
             ctx.flow.before_sending(len(message))
-            send = self._publish_bytes
-        else:
-            send = self._publisher.publish
         for _ in range(ATTEMPTS):
             try:
-                send(message)
+                self._publisher.publish(message)
                 return
             except RuntimeError as error:
                 cause = str(error)
