@@ -13,7 +13,6 @@ from typing import Any
 
 from unisim_ros.backends import layout
 from unisim_ros.backends.base import BackendError
-from unisim_ros.backends.cpu import usable_cores
 from unisim_ros.backends.variants import Variant
 
 # No fused multiply-add, and correctly rounded division and roots, as on the CPU. The kernels also
@@ -26,7 +25,6 @@ OPTIONS = (
 COMPILING = "Compiling kernels for the GPU. This takes some seconds, and the result is kept."
 COMPILED = "Compiling the kernels has ended."
 QUIET_WAIT = 2.0  # s, within which kernels come from CuPy's cache
-MAX_COMPILERS = 4  # at once
 
 TOOLKIT = "the CUDA Toolkit, with the major version that is in the name of CuPy's package"
 
@@ -43,7 +41,7 @@ class Compiler:
         self._cupy, self._device = cupy, device
         self._variants: dict[Variant, Future[Any]] = {}
         self._lock = threading.Lock()
-        self._turns = threading.Semaphore(min(usable_cores(), MAX_COMPILERS))
+        self._turns = threading.Lock()  # compiles side by side lose Ctrl-C, or crash on it
         atexit.register(_exit_safely, self._variants)
 
     def functions(self, kernels: Iterable[str], options: Mapping[str, int]) -> dict[str, Any]:

@@ -143,7 +143,8 @@ struct Neighborhood {
   // The safety filter has had its bodies from the first search.
   NOINLINE_FN void search_farther() {
     do {
-      searched = min_of((neighbor_count > s.max_neighbors / 2 ? 1.5 : 2.5) * searched, s.range);
+      searched = clamp((neighbor_count > s.max_neighbors / 2 ? 1.5 : 2.5) * searched,
+                       1e-6 * s.range, s.range);
       tally = {};
       GroupSearch<1> search;
       search.add(s, area());

@@ -260,7 +260,7 @@ FN i64 nearest_body(const Neighborhood& nearby) {
   const Sim& s = nearby.s;
   const real farthest = max_of(nearby.reach, s.range);
   for (real reach = min_of(max_of(nearby.reach, nearby.searched), farthest);;
-       reach = min_of(2.0 * reach, farthest)) {
+       reach = clamp(2.0 * reach, 1e-6 * farthest, farthest)) {
     real gap = INF;
     i64 id = NOBODY;
     visit_solids(s, nearby.row, nearby.p, reach,
