@@ -140,5 +140,6 @@ def test_ctrl_c_ends_a_compile(oldest, tmp_path):
     with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as process:
         assert cuda_compiler.is_compiling(process.stderr.readline())
         process.send_signal(signal.SIGINT)
-        assert process.stderr.read() == "unisim: error: interrupted\n"
+        rest = process.stderr.read().removeprefix(f"{cuda_compiler.COMPILED}\n")
+        assert rest == "unisim: error: interrupted\n"
     assert process.returncode == 130

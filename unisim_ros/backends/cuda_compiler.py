@@ -7,6 +7,7 @@ import ctypes
 import logging
 import re
 import threading
+import time
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, wait
 from typing import Any
@@ -87,11 +88,12 @@ def _succeeded(future: Future[Any]) -> bool:
 
 
 def _wait_aloud(futures: list[Future[Any]]) -> None:
-    if wait(futures, QUIET_WAIT).not_done:
-        # At this level Python prints it even where logging has not been set up.
-        logging.getLogger("unisim_ros").warning(COMPILING)
-        while wait(futures, 0.1).not_done:  # once NVRTC runs, Ctrl-C does not end an endless wait
-            pass
+    aloud_from, aloud = time.monotonic() + QUIET_WAIT, False
+    while wait(futures, 0.1).not_done:  # once NVRTC runs, Ctrl-C does not end a longer wait
+        if not aloud and (aloud := time.monotonic() >= aloud_from):
+            # At this level Python prints it even where logging has not been set up.
+            logging.getLogger("unisim_ros").warning(COMPILING)
+    if aloud:
         logging.getLogger("unisim_ros").warning(COMPILED)
 
 

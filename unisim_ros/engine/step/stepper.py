@@ -573,6 +573,8 @@ class Stepper:
         self.status.catch_up()
         if self.status.minima[0] < math.inf or self._agents_per_world < 2:
             return self.status.minima
+        self._invalidate_broad_phase()
+        self.status.amend()  # or the clean-up after Ctrl-C could wait for a GPU's compiler
         try:
             return self._search_min_distances()
         finally:
