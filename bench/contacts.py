@@ -95,8 +95,8 @@ def run() -> None:
     table(
         "Integration and discrete contacts on one thread, ms a step",
         [
-            "agents",
             "goals",
+            "agents",
             "NumPy",
             "step(n)",
             "ratio",

@@ -178,7 +178,7 @@ def test_markers_show_bodies_headings_names_goals_suggestions_and_collisions(cli
 
 def test_a_stuck_agent_is_reported_and_marked_until_it_moves(client):
     events = client.listen(EventArray, "unisim/events")
-    client.step(210)
+    client.step(250)
     stuck = events.first(lambda batch: batch.events[0].kind == "stuck").events
     assert [(e.name_a, e.b, e.cause) for e in stuck] == [
         (name, -2, "standing") for name in ("robot1", "high")

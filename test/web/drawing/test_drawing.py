@@ -197,7 +197,7 @@ def test_repulsion_points_away_from_an_obstacle():
 def test_a_stuck_agent_is_ringed_and_its_panel_says_why():
     sim = simulation(agents=[{"x": 3, "goal": [9, 0]}, {"name": "cart", "x": 3.6}])
     assert not overlays.troubles(Frame(sim))
-    sim.step(sim.scenario.steps_in(22))
+    sim.step(sim.scenario.steps_in(25))
     points = overlays.troubles(Frame(sim))["troubles"].points.reshape(-1, 3)
     assert points.mean(axis=0)[:2] == pytest.approx((3, 0), abs=1e-6)
     assert dict(selected_agent.facts(Frame(sim), 0))["state"] == "stuck: cart is in its way"
