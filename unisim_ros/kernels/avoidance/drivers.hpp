@@ -142,6 +142,7 @@ struct choose_velocities {
                   model.max_accel, model.max_ang_accel, model.command_latency,
                   commands.desired_until, commands.goal_x, commands.goal_y, s.now.theta, s.now.v,
                   s.now.omega, s.scratch.chosen_v, s.scratch.chosen_omega);
+    if (s.any_waypoints) prefetch(s.next.waypoints.legs + i);
   }
 
   static FN void choose(const Sim& s, i64 use, Neighborhood* nearby, Choice* choices, int count) {

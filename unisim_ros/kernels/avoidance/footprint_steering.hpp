@@ -83,6 +83,22 @@ struct Rollout {
     for (int k = 0; k < PIECES; ++k) point[k + 1] = point[k] + step, step = rotate(step, turning);
   }
 
+  // Whether its bounding disc misses a disc that keeps its velocity.
+  FN bool misses_disc(Vec centre, real radius, Vec velocity) const {
+    const real near2 = square(nearby.own.radius + radius + MIN_CLEARANCE);
+    i64 hits = 0;
+    VECTORISE_ANY(hits)
+    for (int k = 0; k < PIECES; ++k) {
+      const real x = centre.x + velocity.x * (k * time) - point[k].x;
+      const real y = centre.y + velocity.y * (k * time) - point[k].y;
+      const real dx = point[k + 1].x - point[k].x - velocity.x * time;
+      const real dy = point[k + 1].y - point[k].y - velocity.y * time;
+      const real t = clamp((x * dx + y * dy) / max_of(dx * dx + dy * dy, 1e-300), 0.0, 1.0);
+      hits |= square(x - t * dx) + square(y - t * dy) < near2 ? 1LL : 0LL;
+    }
+    return hits == 0;
+  }
+
   // Whether it misses a body that keeps its velocity, and lies within `radius` of a segment.
   FN bool misses(const Sweep& other, Segment core, real radius, Vec velocity) const {
     const Sim& s = nearby.s;
@@ -105,7 +121,11 @@ NOINLINE_FN bool stays_clear(const Neighborhood& nearby, Twist twist) {
   const Rollout among_bodies(nearby, twist, s.horizon);
   for (int n = 0; n < nearby.neighbor_count; ++n) {
     const Body& other = s.neighbors.body[nearby.neighbor[n]];
+    if (among_bodies.misses_disc(nearby.vector_to_slot(nearby.neighbor[n]), other.radius,
+                                 {other.vx, other.vy}))
+      continue;
     const Sweep body = body_in_slot(nearby, nearby.neighbor[n]);
+    if (!body.corner_count && !has_corners(s, nearby.row)) return false;
     if (!among_bodies.misses(body, {body.start, body.start}, other.radius, {other.vx, other.vy}))
       return false;
   }

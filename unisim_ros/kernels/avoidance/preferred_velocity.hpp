@@ -56,10 +56,11 @@ FN Vec velocity_to_goal(const Sim& s, i64 use, i64 i, Vec p, bool& settled) {
     return settled = true, Vec{0, 0};
   if (distance <= 0.25 * tolerance) return {0, 0};
   // Near a wall, a footprint could wedge itself if it went on from its goal, or without a path.
-  const bool failed = path_counts(s, use, i) && s.next.waypoints.failures[i] > 0;
-  if (has_corners(s, i) && has_walls(s) && !steers(s, i) &&
-      (failed || distance <= 0.9 * tolerance) && !has_room_to(s, p, goal, s.model.radius[i]))
-    return {0, 0};
+  if (has_corners(s, i) && has_walls(s) && !steers(s, i)) {
+    const bool failed = path_counts(s, use, i) && s.next.waypoints.failures[i] > 0;
+    if ((failed || distance <= 0.9 * tolerance) && !has_room_to(s, p, goal, s.model.radius[i]))
+      return {0, 0};
+  }
   const auto toward = [&](Vec point, real left, real time) {
     return (point - p) * (turning_speed(s, i, point - p, approach_speed(s, i, left, time)) / left);
   };

@@ -84,16 +84,27 @@ FN Vec giving_way(const Neighborhood& nearby, Vec wanted, real speed) {
 FN Vec keeping_right(const Neighborhood& nearby, Vec wanted) {
   const real pace = length(wanted);
   const Vec lane = unit_or(wanted, pace, {1, 0});
-  real turn = 0;
+  const auto place_of = [&](int k) {
+    return in_frame(nearby.vector_to_slot(nearby.neighbor[k]), lane);
+  };
+  const auto width_of = [&](const Body& other) {
+    return 1.75 * (nearby.own.radius + other.radius);
+  };
+  u64 oncoming = 0;  // a bit for each, found without a branch
   for (int k = 0; k < nearby.neighbor_count; ++k) {
     const Body& other = nearby.s.neighbors.body[nearby.neighbor[k]];
-    const Vec at = in_frame(nearby.vector_to_slot(nearby.neighbor[k]), lane);
-    const real width = 1.75 * (nearby.own.radius + other.radius);
-    const real along = dot(preferred_velocity_in(other), lane);
-    const bool meets = has(other.flags, TRAVELS) & (at.x > 0) & (fabs(at.y) < width) & (along < 0) &
-                       (3.5 * along * along > length2(preferred_velocity_in(other)));
-    if (!meets || has_corners(nearby.s, nearby.s.spatial_hash.slot_row[nearby.neighbor[k]]))
-      continue;
+    const Vec at = place_of(k), velocity = preferred_velocity_in(other);
+    const real along = dot(velocity, lane);
+    oncoming |= u64(has(other.flags, TRAVELS) & (at.x > 0) & (fabs(at.y) < width_of(other)) &
+                    (along < 0) & (3.5 * along * along > length2(velocity)))
+                << k;
+  }
+  real turn = 0;
+  for (; oncoming; oncoming &= oncoming - 1) {
+    const i32 j = nearby.neighbor[lowest_bit(oncoming)];
+    if (has_corners(nearby.s, nearby.s.spatial_hash.slot_row[j])) continue;
+    const Vec at = place_of(lowest_bit(oncoming));
+    const real width = width_of(nearby.s.neighbors.body[j]);
     turn += (at.y > -0.125 * width ? at.y - width : at.y + width) / max_of(at.x, width);
   }
   return turn == 0 ? wanted : rotate(wanted, direction(clamp_abs(1.5 * turn, 0.45)));
@@ -144,10 +155,11 @@ FN bool add_half_planes(Neighborhood& nearby, Vec wanted, real horizon) {
   const real own_vx = own.vx, own_vy = own.vy, own_size = own.radius + s.margin;
   const i64 own_returns = own.flags & 1 << RETURNS, polite = 1 << SETTLED | 1 << RECIPROCATES;
   i64 contested = 0;
-  for (int from = 0; from < nearby.neighbor_count; from += LANES) {
-    real x[LANES], y[LANES], vx[LANES], vy[LANES], radius[LANES], share[LANES];
-    i64 flags[LANES];
-    for (int k = 0; k < LANES; ++k) {  // the last neighbour fills the spare lanes
+  constexpr int STEP = LANES > 4 ? 4 : LANES;  // ten neighbours would leave more lanes spare
+  for (int from = 0; from < nearby.neighbor_count; from += STEP) {
+    real x[STEP], y[STEP], vx[STEP], vy[STEP], radius[STEP], share[STEP];
+    i64 flags[STEP];
+    for (int k = 0; k < STEP; ++k) {  // the last neighbour fills the spare lanes
       const i32 j = nearby.neighbor[min_of(from + k, nearby.neighbor_count - 1)];
       const Body& other = s.neighbors.body[j];
       x[k] = s.neighbors.x[j] - nearby.p.x, y[k] = s.neighbors.y[j] - nearby.p.y;
@@ -169,7 +181,7 @@ FN bool add_half_planes(Neighborhood& nearby, Vec wanted, real horizon) {
       return (!gives_way | ((flags[k] & own_returns) != 0)) & (plane.violation(wanted) > 0);
     };
     VECTORISE_ANY(contested)
-    for (int k = 0; k < LANES; ++k) contested |= add(k) ? 1LL : 0LL;
+    for (int k = 0; k < STEP; ++k) contested |= add(k) ? 1LL : 0LL;
   }
   return s.any_footprint ? refine_half_planes(nearby, wanted, rate, polite_rate) : contested != 0;
 }
