@@ -196,7 +196,7 @@ def guaranteed_scene(random, footprints=0.0):
     }
 
 
-@pytest.mark.parametrize(("seeds", "footprints"), [(range(100), 0), (range(100, 140), 0.7)])
+@pytest.mark.parametrize(("seeds", "footprints"), [(range(150), 0), (range(100, 140), 0.7)])
 def test_no_scene_within_the_guarantee_has_a_contact(seeds, footprints):
     for seed in seeds:
         random = np.random.default_rng(seed)
