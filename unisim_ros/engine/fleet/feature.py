@@ -13,7 +13,7 @@ from unisim_ros.engine.maps.walls import load_map_area
 from unisim_ros.engine.progress.feature import report_barriers
 from unisim_ros.engine.step import stages
 from unisim_ros.engine.world.agents import Agents
-from unisim_ros.engine.world.feature import Feature, Launches
+from unisim_ros.engine.world.feature import Feature, Launches, require_finite
 from unisim_ros.engine.world.scene import Scene
 from unisim_ros.engine.world.timed_rows import Rows
 from unisim_ros.engine.world.world import World
@@ -31,9 +31,7 @@ class Fleet(Feature):
         return any(spec.driver == "fleet" or spec.coordinated for spec in specs)
 
     def check(self, agents: Agents, table: Table) -> None:
-        for name in ("fleet.preferred_vx", "fleet.preferred_vy"):
-            if not np.isfinite(table[name]).all():
-                raise ValueError(f"{name} holds NaN or infinity")
+        require_finite(table, ("fleet.preferred_vx", "fleet.preferred_vy"))
 
     def drive(self, agents: Agents) -> Launches:
         return stages.follow_fleet_paths(Use.TO_DRIVE)

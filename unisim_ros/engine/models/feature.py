@@ -19,7 +19,7 @@ from unisim_ros.engine.device.memory import Memory
 from unisim_ros.engine.inputs import Teleport
 from unisim_ros.engine.models.state import OF_FLIGHT
 from unisim_ros.engine.world.agents import Agents
-from unisim_ros.engine.world.feature import Feature, Launches
+from unisim_ros.engine.world.feature import Feature, Launches, require_finite
 from unisim_ros.engine.world.scene import Scene
 from unisim_ros.engine.world.specs import action_of
 from unisim_ros.engine.world.world import World
@@ -91,9 +91,7 @@ class Motion(Feature):
         memory.set("motion.", any_plain=bool(plain.any()))
 
     def check(self, agents: Agents, table: Table) -> None:
-        for name in _CHANGING:
-            if not np.isfinite(table[name]).all():
-                raise ValueError(f"{name} holds NaN or infinity")
+        require_finite(table, _CHANGING)
         for name in (f"motion.{name}" for name in ("z", "steer", *OF_FLIGHT)):
             if (np.abs(table[name]) > LARGEST).any():
                 raise ValueError(f"{name} is beyond {LARGEST:g}")

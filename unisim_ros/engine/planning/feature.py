@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from unisim_ros.backends import layout
 from unisim_ros.engine.common.arithmetic import Ints
 from unisim_ros.engine.device.columns import Table
 from unisim_ros.engine.device.memory import Memory
 from unisim_ros.engine.inputs import Teleport
 from unisim_ros.engine.world.agents import Agents
-from unisim_ros.engine.world.feature import Feature
+from unisim_ros.engine.world.feature import Feature, require_finite
 from unisim_ros.engine.world.world import World
 
 WORKERS = 16  # searches that can run at once; no result depends on it
@@ -31,9 +29,7 @@ class Waypoints(Feature):
             memory.set("planning.", workers=WORKERS)
 
     def check(self, agents: Agents, table: Table) -> None:
-        for name in _COLUMNS:
-            if not np.isfinite(table[name]).all():
-                raise ValueError(f"{name} holds NaN or infinity")
+        require_finite(table, _COLUMNS)
         for name, most in (("legs", layout.CONSTANTS["MAX_LEGS"]), ("failures", 2**40)):
             column = table[f"waypoints.{name}"]
             if ((column < 0) | (column > most)).any():

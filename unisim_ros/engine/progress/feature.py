@@ -15,12 +15,12 @@ from unisim_ros.engine.inputs import Teleport
 from unisim_ros.engine.progress.troubles import FIRST_DOOR, barriers, unreachable
 from unisim_ros.engine.world.agents import Agents
 from unisim_ros.engine.world.event_log import PendingEvent
-from unisim_ros.engine.world.feature import Feature, Launches
+from unisim_ros.engine.world.feature import Feature, Launches, require_finite
 from unisim_ros.engine.world.world import World
 
 LOOK_PERIOD = 2.0  # s, at most, unless a step is longer
 
-_COLUMNS = layout.fields("ProgressCommands", "progress.")
+_COLUMNS = [field.name for field in layout.fields("ProgressCommands", "progress.")]
 
 
 class GoalWarning(RuntimeWarning):
@@ -34,9 +34,8 @@ class Progress(Feature):
     comes_with_goals = True
 
     def check(self, agents: Agents, table: Table) -> None:
-        for name in (field.name for field in _COLUMNS):
-            if not np.isfinite(table[name]).all():
-                raise ValueError(f"{name} holds NaN or infinity")
+        require_finite(table, _COLUMNS)
+        for name in _COLUMNS:
             if name.endswith("_at") and (table[name] < 0).any():
                 raise ValueError(f"{name} is negative")
         for name in ("progress.barrier", "progress.cause"):

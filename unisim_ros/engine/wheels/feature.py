@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from unisim_ros.backends import Launch, layout
 from unisim_ros.engine.common.arithmetic import Ints
 from unisim_ros.engine.device.columns import SameAs, Table
 from unisim_ros.engine.inputs import Teleport
 from unisim_ros.engine.world.agents import Agents
-from unisim_ros.engine.world.feature import Feature, Launches
+from unisim_ros.engine.world.feature import Feature, Launches, require_finite
 from unisim_ros.engine.world.scene import Scene
 from unisim_ros.engine.world.world import World
 from unisim_ros.scenario import AgentSpec, Scenario
@@ -38,9 +36,7 @@ class Wheels(Feature):
         return {f"wheels.{name}": table[name] for name in TWIST}
 
     def check(self, agents: Agents, table: Table) -> None:
-        for name in _COLUMNS:
-            if not np.isfinite(table[name]).all():
-                raise ValueError(f"{name} holds NaN or infinity")
+        require_finite(table, _COLUMNS)
 
     def settle(self, agents: Agents) -> Launches:
         return (Launch("measure_wheels"),)

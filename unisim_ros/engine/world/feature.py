@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from unisim_ros.backends import Launch
@@ -119,6 +120,13 @@ class Feature:
 
     def on_events(self, world: World, events: NDArray[Any]) -> None:
         """Sees all events of a run of steps. On a GPU that costs a download; see `listens_for`."""
+
+
+def require_finite(table: Table, names: Iterable[str]) -> None:
+    """For a feature's `check`."""
+    for name in names:
+        if not np.isfinite(table[name]).all():
+            raise ValueError(f"{name} holds NaN or infinity")
 
 
 def features_for(

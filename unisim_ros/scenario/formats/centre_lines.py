@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from unisim_ros.scenario.formats.csv_rows import cells_of
 from unisim_ros.scenario.parsing.document import read_text
 from unisim_ros.scenario.parsing.errors import Fault, quoted, reading
 from unisim_ros.scenario.parsing.values import ANY_NUMBER, NOT_NEGATIVE
@@ -54,12 +54,7 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    # A spreadsheet that took each row as one cell saves it in quotes.
-    line = line[1:-1] if line.count('"') == 2 and line[0] == line[-1] == '"' else line
-    split = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    cells = [cell.strip() for cell in split]
-    while cells and not cells[-1]:
-        cells.pop()
+    cells = cells_of(line, delimiter)
     return cells[1:] if delimiter == " " and cells and not cells[0] else cells
 
 

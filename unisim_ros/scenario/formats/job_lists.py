@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from unisim_ros.scenario.formats.csv_rows import cells_of
 from unisim_ros.scenario.parsing.document import read_text
 from unisim_ros.scenario.parsing.errors import Fault, quoted
 
@@ -31,7 +31,7 @@ def read_job_list(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     # Excel saves in a code page. That matters only in a station's name, which is then unknown.
     lines = list(_lines(read_text(path, errors="replace").replace("\N{NO-BREAK SPACE}", " ")))
     start, delimiter, columns = _header(lines) or _no_header(lines)
-    width = len(_cells(lines[start - 1][1], delimiter)) if start else len(columns)
+    width = len(cells_of(lines[start - 1][1], delimiter)) if start else len(columns)
     body = [(number, line) for number, line in lines[start:] if not _is_comment(line, delimiter)]
     if not body:
         raise Fault(f"has no jobs; {_FORM}")
@@ -39,7 +39,7 @@ def read_job_list(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         raise Fault(f"has more rows than the limit of {MAX_JOBS:,}")
     commas = delimiter != "," and any(re.search(r"\d,\d", line) for _, line in body)
     for number, line in body:
-        cells = _cells(line, delimiter)
+        cells = cells_of(line, delimiter)
         if not max(columns.values()) < len(cells) <= width:
             raise Fault(f"has {len(cells)} values, where {width} are expected", line=number)
         job = {name: cells[place] for name, place in columns.items()}
@@ -66,21 +66,11 @@ def _is_comment(line: str, delimiter: str) -> bool:
     return line.startswith("#") and not re.match(rf"#[A-Z/0#]+[!?]?{re.escape(delimiter)}", line)
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    # A spreadsheet that took each row as one cell saves it in quotes.
-    line = line[1:-1] if line.count('"') == 2 and line[0] == line[-1] == '"' else line
-    split = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    cells = [cell.strip() for cell in split]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
 def _header(lines: list[tuple[int, str]]) -> tuple[int, str, Columns] | None:
     """Where the jobs begin, the delimiter and the columns."""
     for index, (number, line) in enumerate(lines[:_HEADER_WITHIN]):
         for delimiter in _DELIMITERS:
-            cells = _cells(line.lower(), delimiter)
+            cells = cells_of(line.lower(), delimiter)
             if any(re.search(r"\d", cell) for cell in cells):
                 continue
             columns = _titled(cells)
@@ -115,6 +105,6 @@ def _no_header(lines: list[tuple[int, str]]) -> tuple[int, str, Columns]:
         raise Fault(f"has no jobs; {_FORM}")
     for names in (("time", "pick", "drop"), ("pick", "drop")):
         for delimiter in _DELIMITERS[::-1]:
-            if len(_cells(line, delimiter)) == len(names):
+            if len(cells_of(line, delimiter)) == len(names):
                 return 0, delimiter, {name: place for place, name in enumerate(names)}
     raise Fault(f"is neither a header that names pick and drop, nor a job; {_FORM}", line=number)
