@@ -102,6 +102,8 @@ class Environment:
         """The process environment in which this Python and its ROS run."""
         env = dict(os.environ, VIRTUAL_ENV=str(self.venv))
         env.pop("PYTHONHOME", None)
+        # Container images often set this, and the tests start Python hundreds of times.
+        env.pop("PYTHONDONTWRITEBYTECODE", None)
         prepend(env, "PATH", self.venv / "bin")
         if self.wheels:
             bundled = sorted(self.venv.glob("lib/*/site-packages/ros_*.libs"))
@@ -172,8 +174,7 @@ class Environment:
             env.pop("PYTHONPATH", None)  # or pip takes what it finds there as installed
         options = [f"--requirement={file}" for file in files]
         options += [f"--constraint={file}" for file in pins]
-        if not sys.dont_write_bytecode:
-            options.append("--no-compile")  # Python will compile the few modules that are used.
+        options.append("--no-compile")  # Python will compile the few modules that are used.
         run(self.python, "-m", "pip", "install", *options, env=env)
         if self.wheels:
             self._relocate_wheels()
