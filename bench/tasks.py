@@ -46,7 +46,7 @@ class TimedDispatcher(Dispatcher):
 def measure(scenario: Scenario) -> list[object]:
     began = time.process_time()
     sim = Simulation(scenario, "cpu", threads=1)
-    dispatcher = sim._dispatcher = TimedDispatcher(sim._world)
+    dispatcher = sim._loop.dispatcher = TimedDispatcher(sim._world)
     sim.step(scenario.steps_in(SECONDS))
     taken, report = time.process_time() - began, sim.task_report()
     return [

@@ -16,7 +16,7 @@ from simulation_interfaces.srv import StepSimulation
 from visualization_msgs.msg import MarkerArray
 
 from test.ros.talking import ROOT, diagnosed, node_after, play, seconds, settle, step_until, twist
-from unisim_ros.engine.step.stepper import OVERCROWDING_THRESHOLD
+from unisim_ros.engine.step.broad_phase import OVERCROWDING_THRESHOLD
 from unisim_ros.msg import FleetCommand, FleetState
 from unisim_ros.recording import Verdict
 from unisim_ros.ros.harness import Simulator

@@ -15,7 +15,7 @@ from test.manual import page_text
 from test.scenario.files import load, refusal
 from unisim_ros.engine.maps import walls
 from unisim_ros.engine.sensors import lidar
-from unisim_ros.engine.step import stepper
+from unisim_ros.engine.step import broad_phase
 from unisim_ros.scenario import MAX_AGENTS
 from unisim_ros.scenario.formats import occupancy
 from unisim_ros.scenario.parsing import document
@@ -275,7 +275,7 @@ for look in (sim.suggest, sim.scan, sim.proximity, sim.telemetry):
 
 def test_the_manual_states_the_limits():
     assert f"at most {lidar.MAX_BEAMS:,} beams" in page_text("sensors.md")
-    assert f"more than {stepper.OVERCROWDING_THRESHOLD:,} agents" in page_text("contacts.md")
+    assert f"more than {broad_phase.OVERCROWDING_THRESHOLD:,} agents" in page_text("contacts.md")
     page = page_text("scenario.md")
     for row in (
         f"| agents | {MAX_AGENTS:,} |",

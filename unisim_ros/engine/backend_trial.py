@@ -19,13 +19,14 @@ from numpy.typing import NDArray
 
 from unisim_ros.backends import Backend, BackendError, CpuBackend
 from unisim_ros.engine.device.batch import Batch
+from unisim_ros.engine.device.buffers import TooManyContacts
 from unisim_ros.engine.faults.inputs import SlipWheels
 from unisim_ros.engine.features import FEATURES, SENSORS, apply_input
 from unisim_ros.engine.goal_task import GoalRules, GoalTask
 from unisim_ros.engine.inputs import Act, Delete, ResetWorlds, Spawn, Teleport
 from unisim_ros.engine.progress.troubles import barriers
 from unisim_ros.engine.results import StepResult, fetched
-from unisim_ros.engine.step.stepper import TooManyContacts
+from unisim_ros.engine.step import measurements
 from unisim_ros.engine.step.swarm import Swarm
 from unisim_ros.engine.step.velocity_samples import velocity_samples
 from unisim_ros.engine.tape import STATE, Tape
@@ -193,8 +194,8 @@ def _served(agents: Agents, backend: Backend) -> Results:
         world.write(np.array([0]), goal_x=world.read("x")[0, 0] + 1, goal_y=world.read("y")[0, 0])
     yield from _stepped(world, 2)
     yield from _sensed(world)
-    yield world.stepper.suggest()
-    yield world.stepper.proximity(5.0)
+    yield measurements.suggest(world.stepper)
+    yield measurements.proximity(world.stepper, 5.0)
     if len(agents):
         apply_input(Delete(int(agents.ids[0])), world)
 
@@ -203,11 +204,11 @@ def _crowd(backend: Backend) -> Results:
     world = _world(_CROWD, backend)
     apply_input(SlipWheels(0, 0.3, seconds=1.0), world)
     apply_input(SlipWheels(5, 0.5), world)
-    yield np.array(world.stepper.min_distances())
+    yield np.array(world.stepper.broad_phase.min_distances())
     yield from _stepped(world, 20)
-    yield world.stepper.suggest()
-    yield world.stepper.proximity(5.0)
-    yield world.stepper.proximity(4.0, clearance_only=True)
+    yield measurements.suggest(world.stepper)
+    yield measurements.proximity(world.stepper, 5.0)
+    yield measurements.proximity(world.stepper, 4.0, clearance_only=True)
     yield from _sensed(world)
 
     # As a query does: a copy with its open contacts, in which an agent follows a plan.
@@ -254,7 +255,7 @@ def _troubles(backend: Backend) -> Results:
 def _fleet(backend: Backend) -> Results:
     world = _world(_FLEET, backend)
     yield from _stepped(world, 16)
-    yield world.stepper.suggest()
+    yield measurements.suggest(world.stepper)
 
 
 def _gradients(backend: Backend) -> Results:

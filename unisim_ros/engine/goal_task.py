@@ -149,7 +149,7 @@ class GoalTask:
         self._results = self._backend.allocate(self._size // 8, transfers.WORD)
 
     def _launch(self, launch: Launch, more: bytes = b"", **buffers: Any) -> None:
-        shared = {"order": self._world.stepper.order(), "result": self._results}
+        shared = {"order": self._world.stepper.columns.order(), "result": self._results}
         packet = self._packet + more
         self._memory.call((launch,), self._worlds, packet, flags=self._waiting, **shared, **buffers)
 

@@ -56,7 +56,7 @@ class VOResult:
             rows = np.arange(len(x))
             table = {"id": rows, "world": rows // count, "x": x, "y": y}
             stepper.load({**table, "radius": np.full(len(x), 1e-6)}, History())
-            least = min(least, stepper.min_distances()[0])
+            least = min(least, stepper.broad_phase.min_distances()[0])
         return least
 
 

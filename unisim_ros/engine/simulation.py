@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import dataclasses
-import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from unisim_ros.backends import Backend, DeviceArray
-from unisim_ros.engine import inputs
+from unisim_ros.engine import inputs, readings
 from unisim_ros.engine.backend_choice import select_backend
 from unisim_ros.engine.common import checks
 from unisim_ros.engine.common.arithmetic import Floats, Ints
-from unisim_ros.engine.common.enums import EncounterFlag, EventKind
 from unisim_ros.engine.common.errors import InputError
-from unisim_ros.engine.device import events
 from unisim_ros.engine.device.batch import Batch
+from unisim_ros.engine.device.buffers import TooManyContacts
 from unisim_ros.engine.device.transfers import received
-from unisim_ros.engine.doors.handlers import close_waiting_doors
 from unisim_ros.engine.doors.inputs import SetDoor
 from unisim_ros.engine.faults import active
 from unisim_ros.engine.faults import inputs as fault_inputs
@@ -31,7 +27,6 @@ from unisim_ros.engine.fleet.plans import FleetPlan, plan_of
 from unisim_ros.engine.inputs import Input
 from unisim_ros.engine.maps.zones import DoorState
 from unisim_ros.engine.models.actions import action_bounds
-from unisim_ros.engine.models.state import spatial_columns
 from unisim_ros.engine.preparation import Preparation
 from unisim_ros.engine.progress.troubles import Trouble, list_troubles
 from unisim_ros.engine.racing import forecast, standings, telemetry, view
@@ -50,13 +45,12 @@ from unisim_ros.engine.results import (
 from unisim_ros.engine.scripts.scheduler import Scheduler
 from unisim_ros.engine.scripts.trigger_state import check_capacity
 from unisim_ros.engine.sensors.sensor import Sensor
-from unisim_ros.engine.step.stepper import TooManyContacts
+from unisim_ros.engine.step_loop import StepLoop
 from unisim_ros.engine.tasks import report
 from unisim_ros.engine.tasks.checks import check_site
-from unisim_ros.engine.tasks.dispatcher import Dispatcher
 from unisim_ros.engine.wheels import readings as wheels
 from unisim_ros.engine.work_estimate import Work
-from unisim_ros.engine.world import commands, initial_state, late_commands, parameters
+from unisim_ros.engine.world import commands, parameters
 from unisim_ros.engine.world.agents import Agents
 from unisim_ros.engine.world.commands import Actions
 from unisim_ros.engine.world.scene import Scene
@@ -66,10 +60,7 @@ from unisim_ros.scenario import AgentSpec, Scenario
 
 Self = TypeVar("Self", bound="Simulation")
 
-_EVENT_KINDS = {kind.name.lower(): int(kind) for kind in EventKind}
 _COMMANDS = inputs.Command, inputs.Act, inputs.Desire  # which leave `State` as it is
-_HASHED = ("x", "y", "theta", "v", "omega", "lateral")
-_SHOWN = (*_HASHED, "goal_x", "goal_y")
 
 
 class Simulation:
@@ -137,7 +128,7 @@ class Simulation:
         self.refusal_listeners: list[Callable[[StepRefused], object]] = []  # of a refused step
         self.scripted = True  # triggers and plugins act; a replay has their inputs instead
         self._scheduler = Scheduler(self, world)
-        self._dispatcher = Dispatcher(world)
+        self._loop = StepLoop(world)
 
     def backend_for(self, work: Work) -> Backend:
         """A backend for other work: the one that was asked for, or a new `auto` choice."""
@@ -156,16 +147,16 @@ class Simulation:
         Raises `StepRefused`, with the state intact, before a step that would pass `max_contacts`.
         Without `wait`, a batch of small worlds on a GPU returns as soon as it has launched them.
         """
-        steps = checks.whole(steps, "steps")
-        world = self._world
-        parts: list[EventPart] = []
-        wait = wait or not all(feature.on_device for feature in world.agents.features)
-        end = world.ticks + steps
-        while world.ticks < end:  # which a listener cannot turn back
-            result = self._advance(end, parts, wait)
+        wait = wait or not all(feature.on_device for feature in self.agents.features)
+        if type(steps) is int and steps == 1:
+            result = self._advance(1, (), wait)
             self.finish_step(result)
-            if steps == 1:
-                return result
+            return result
+        world, parts = self._world, list[EventPart]()
+        end = world.ticks + checks.whole(steps, "steps")
+        while (left := end - world.ticks) > 0:  # which a listener cannot turn back
+            result = self._advance(left, parts, wait)
+            self.finish_step(result)
             parts += parts_of(result)
         return self._result(parts)
 
@@ -174,45 +165,32 @@ class Simulation:
 
         The caller may read the new state, and must then pass the result to `finish_step`.
         """
-        return self._advance(self._world.ticks + 1, [])
+        return self._advance(1, (), True)
 
     def finish_step(self, result: StepResult) -> None:
         """The second half of `step()`: calls the listeners, then shows triggers the events."""
-        for listener in list(self.step_listeners):
+        for listener in [*self.step_listeners]:
             listener(result)
-        if self.scripted:
+        if self.scripted and self._scheduler.has_scripts:
             self._scheduler.after_steps(result)
 
-    def _advance(self, end: int, earlier: list[EventPart], wait: bool = True) -> StepResult:
-        """Steps towards the tick `end` until the host is needed. A refusal adds `earlier`."""
-        world, stepper = self._world, self._world.stepper
-        if self.scripted:
-            self._scheduler.before_steps()
-        end = min(end, world.ticks + min(late_commands.deliver(world), self._dispatcher.act()))
-        if close_waiting_doors(world):
-            end = min(end, world.ticks + 1)
-        for feature in world.agents.features:
-            feature.before_steps(world)
-        while True:
-            free = self._scheduler.steps_to_wait() if self.scripted else None
-            left = end - world.ticks
-            count = 1 if self.step_listeners else min(left, free or left)
-            self._state, age = None, stepper.age
-            try:
-                stepper.advance(count, wait)
-            except TooManyContacts as error:
-                world.step_refused()
-                so_far = self._result([*earlier, *world.take_events(age)])
-                refusal = StepRefused(f"step {self.steps + 1} is refused: {error}", so_far)
-                for told in list(self.refusal_listeners):
-                    told(refusal)
-                raise refusal from None
-            except BaseException:
-                world.take_events(age)  # so that the counts stay true
-                raise
-            if stepper.age != age or left <= 0:  # otherwise a buffer has grown: try again
-                break
-        return StepResult(world.take_events(age), self.dt, not world.batch.single)
+    def _advance(self, most: int, earlier: Sequence[EventPart], wait: bool) -> StepResult:
+        """Takes up to `most` steps, until the host is needed. A refusal adds `earlier`."""
+        if self.scripted and (scheduler := self._scheduler).has_scripts:
+            scheduler.before_steps()
+            most = min(most, scheduler.steps_to_wait() or most) if most > 1 else 1
+        try:
+            parts = self._loop.run(1 if self.step_listeners else most, wait)
+        except TooManyContacts as error:
+            self._state = None
+            so_far = self._result([*earlier, *self._world.take_events(self._loop.began_at)])
+            refusal = StepRefused(f"step {self.steps + 1} is refused: {error}", so_far)
+            for told in list(self.refusal_listeners):
+                told(refusal)
+            raise refusal from None
+        finally:
+            self._state = None
+        return StepResult(parts, self.dt, not self._world.batch.single)
 
     def apply(self, change: Input) -> Any:
         """Applies an input, the only way to change the world. A `Spawn` returns the new id."""
@@ -232,28 +210,18 @@ class Simulation:
         That of a plain unicycle is (v, omega). A batch also takes (worlds, agents, width).
         An array may be of any library with DLPack, and stays on the GPU if it is there.
         """
-        for ids, rows in self._read(commands.read_actions, actions):
-            if self.agents.has("motion"):
-                self.apply(inputs.Act(ids, rows))
-            else:
-                self.apply(inputs.Command(ids, *_components(rows)))
+        for change in commands.acts(self._world, actions, kept=bool(self.input_listeners)):
+            self.apply(change)
 
     def drive(self, twists: Actions) -> None:
         """Like `command`, with two to four of (v, omega, lateral, vertical) for any model."""
-        for ids, rows in self._read(commands.read_twists, twists):
-            self.apply(inputs.Command(ids, *_components(rows)))
+        for change in commands.twists(self._world, twists, kept=bool(self.input_listeners)):
+            self.apply(change)
 
     def desire(self, actions: Actions) -> None:
         """Like `drive` with (v, omega), but these only shape suggestions."""
-        for ids, rows in self._read(partial(commands.read_twists, widest=2), actions):
-            self.apply(inputs.Desire(ids, *_components(rows)))
-
-    def _read(self, read: Callable[[World, Any], Any], actions: Actions) -> list[Any]:
-        """The ids and rows of each input to make. All are checked before any is applied."""
-        parts = [read(self._world, part) for part in commands.in_parts(self._world, actions)]
-        if self.input_listeners:  # they keep their inputs, and the caller may reuse the array
-            return [(ids, _column_major(np.asarray(rows))) for ids, rows in parts]
-        return parts
+        for change in commands.desires(self._world, actions, kept=bool(self.input_listeners)):
+            self.apply(change)
 
     def set_goal(self, agent: str | int, goal: ArrayLike | None, world: int | None = None) -> None:
         """Sets the goal to (x, y) in the frame `map`, or clears it with None."""
@@ -299,9 +267,7 @@ class Simulation:
 
     def doors(self, world: int = 0) -> dict[str, str]:
         """By name: `open`, `closed`, or `closing` while it waits for a body to leave."""
-        (states,) = self._world.door_states()[
-            self._world.batch.indices(checks.whole(world, "world"))
-        ]
+        states = self._world.door_states()[self._world_index(world)]
         named = zip(self.scenario.doors, states.tolist())
         return {door.name: DoorState(state).name.lower() for door, state in named}
 
@@ -404,7 +370,7 @@ class Simulation:
         return self._min_distances()[1]
 
     def _min_distances(self) -> tuple[float, float]:
-        return self._unless_overcrowded(self._world.stepper.min_distances)
+        return self._unless_overcrowded(self._world.stepper.broad_phase.min_distances)
 
     def _unless_overcrowded(self, measure: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -419,13 +385,7 @@ class Simulation:
     @property
     def state(self) -> State:
         if self._state is None:
-            world, agents = self._world, self._world.agents
-            spatial = spatial_columns(agents)
-            table = world.read_table((*_SHOWN, *spatial))
-            shown = {name.rpartition(".")[2]: column for name, column in table.items()}
-            if not spatial:
-                shown["z"] = _for_each_world(agents.z, table["x"].shape)
-            self._state = State(id=agents.ids, **shown)
+            self._state = readings.state(self._world)
         return self._state
 
     def device_state(self) -> dict[str, Any]:
@@ -433,21 +393,14 @@ class Simulation:
 
         They hold until the next step or input, and must not be written to.
         """
-        spatial = [n for n in self._feature_state() if n.startswith("motion.")]
-        return {n.rpartition(".")[2]: self._world.device_view(n) for n in (*_SHOWN, *spatial)}
+        return readings.device_state(self._world)
 
     def device_events(self, result: StepResult, kind: str = "collision") -> Any:
         """True for each agent that an event of this kind names, as an array like `device_state`'s.
 
         The events are not fetched from the GPU for it.
         """
-        if not isinstance(kind, str) or kind not in _EVENT_KINDS:
-            raise InputError(f"kind must be one of {', '.join(_EVENT_KINDS)}, got {kind!r}")
-        world = self._world
-        if not isinstance(result, StepResult):
-            raise InputError(f"result must come from step, got {type(result).__name__}")
-        marks = events.marked(world.memory, parts_of(result), [_EVENT_KINDS[kind]], self.agents.ids)
-        return self.backend.view(marks, world.shape[world.batch.single :], np.dtype(bool))
+        return readings.device_events(self._world, result, kind)
 
     @property
     def action_width(self) -> int:
@@ -461,27 +414,12 @@ class Simulation:
 
     def commands(self) -> Floats:
         """(agents, 2): the (v, omega) of each live twist. NaN for none, or for a raw action."""
-        world = self._world
-        live = world.read("command_until") > world.age
-        if world.agents.has("motion"):
-            live &= world.read("motion.raw") == 0
-        twists = np.stack([world.read(name) for name in late_commands.COMMAND_COLUMNS[:2]], axis=-1)
-        return world.batch.squeeze(np.where(live[..., None], twists, np.nan))
+        return readings.live_commands(self._world)
 
     def orders(self, agent: str | int, world: int = 0) -> AgentOrders:
         """One agent's current instructions, and its progress with them."""
         indices = self._world.indices_of(self._id_of(agent), checks.whole(world, "world"))
-
-        def own(name: str) -> Any:
-            return self._world.read_at(name, indices).item()
-
-        orders = AgentOrders(commanded=own("command_until") > self._world.age)
-        if self.agents.has("race"):
-            orders = orders._replace(pit=own("race.pit"))
-        if self.agents.has("road"):
-            orders = orders._replace(pause=own("road.pause"), reached=own("road.reached"))
-            orders = orders._replace(speed=own("road.speed") if own("road.has_speed") else None)
-        return orders
+        return readings.orders(self._world, indices)
 
     def parameter(self, key: str) -> Floats:
         """Each agent's value of a key such as `max_speed`, as it has been drawn or set."""
@@ -489,7 +427,7 @@ class Simulation:
 
     def suggest(self) -> Floats:
         """(agents, 2): the (v, omega) that the scenario's avoidance suggests to each."""
-        return self._by_world(self._unless_overcrowded(self._world.stepper.suggest))
+        return self._unless_overcrowded(readings.suggestions, self._world)
 
     def suggest_late(self, latency: Floats, following: NDArray[np.bool_]) -> Floats:
         """`suggest` for planners that have been measured. The arrays have an entry for each agent.
@@ -497,8 +435,7 @@ class Simulation:
         Each commanded agent without a `command_latency` allows for its `latency`, and counts as one
         that yields if it is `following` its suggestions.
         """
-        suggest, unstated = self._world.stepper.suggest_late, self.agents.latency_unstated
-        return self._by_world(self._unless_overcrowded(suggest, unstated, latency, following))
+        return self._unless_overcrowded(readings.suggestions, self._world, latency, following)
 
     def proximity(self, reach: float = 10.0) -> np.recarray:
         """Each agent's clearance and time to collision, among bodies within a gap of `reach` m.
@@ -506,27 +443,15 @@ class Simulation:
         The fields are id, clearance, nearest, time_to_collision and threat. With nobody, a number
         is infinite and an id is -2. Times suppose that all go straight on at their velocities.
         """
-        found = self._unless_overcrowded(
-            self._world.stepper.proximity, checks.number(reach, "reach", 0)
-        )
-        for name in ("nearest", "threat"):
-            found[name] = self._world.batch.own_ids(found[name])
-        found = self._by_world(found)
-        ids = np.broadcast_to(self.agents.ids, found.shape)
-        columns = [ids, *(found[name] for name in found.dtype.names or ())]
-        return np.rec.fromarrays(columns, dtype=[("id", "i8"), *found.dtype.descr])
+        return self._unless_overcrowded(readings.proximity, self._world, reach)
 
     def clearance(self, reach: float = 10.0) -> Floats:
         """The field `clearance` of `proximity`, for a fraction of its cost."""
-        measure, reach = self._world.stepper.proximity, checks.number(reach, "reach", 0)
-        return self._by_world(self._unless_overcrowded(measure, reach, True)["clearance"])
+        return self._unless_overcrowded(readings.clearance, self._world, reach)
 
     def touching(self, world: int = 0) -> Ints:
         """(pairs, 2): the ids of the bodies that are in contact now. A wall is -1."""
-        batch, rows = self._world.batch, self._world.stepper.encounters()
-        (index,) = batch.indices(checks.whole(world, "world"))
-        rows = rows[rows[:, 2] >> EncounterFlag.TOUCHING & 1 == 1]
-        return batch.own_ids(rows[rows[:, 1] >> batch.id_bits == index, :2])
+        return readings.touching(self._world, self._world_index(world))
 
     def _sensor(self, key: str, name: str | None) -> Sensor:
         if key not in SENSORS:
@@ -612,8 +537,7 @@ class Simulation:
 
     def task_report(self, world: int = 0) -> report.TaskReport:
         """The throughput so far, the time of a task, and how the robots have spent their time."""
-        (index,) = self._world.batch.indices(checks.whole(world, "world"))
-        return report.task_report(self._world, index)
+        return report.task_report(self._world, self._world_index(world))
 
     def activities(self) -> np.recarray:
         """Each agent's id, activity, station (an index), job and whether it is loaded."""
@@ -621,39 +545,18 @@ class Simulation:
 
     def checksum(self, world: int | None = None) -> str:
         """A hash of the step, the ids and the state. With `world`, of that world alone."""
-        batch, state = self._world.batch, self.state
-        world_indices = (
-            slice(None) if world is None else batch.indices(checks.whole(world, "world"))
-        )
-        columns = [getattr(state, name) for name in _HASHED]
-        columns += [self._world.read(name) for name in self._feature_state()]
-        digest = hashlib.sha256(self.steps.to_bytes(8, "little"))
-        digest.update(state.id.tobytes())
-        for column in columns:
-            own = (
-                column
-                if world is None
-                else column.reshape(batch.count, len(state.id))[world_indices]
-            )
-            digest.update(own + 0)  # which turns -0.0 into 0.0
-        return digest.hexdigest()[:32]
+        index = None if world is None else self._world_index(world)
+        return readings.checksum(self._world, self.state, index)
 
     def snapshot(self, world: int | None = None) -> Snapshot:
         """The whole state. With `world`, that world alone, as a single simulation."""
         whole = capture(self._world)
         if world is None:
             return whole
-        return regrouped(
-            whole, self._world.batch.indices(checks.whole(world, "world")), single=True
-        )
+        return regrouped(whole, np.array([self._world_index(world)]), single=True)
 
-    def _feature_state(self) -> tuple[str, ...]:
-        groups = frozenset(feature.group for feature in self.agents.features if feature.hashed)
-        return initial_state.of_features(groups, "State")
-
-    def _by_world(self, rows: NDArray[Any]) -> NDArray[Any]:
-        batch = self._world.batch
-        return batch.squeeze(rows.reshape(batch.count, len(self.agents), *rows.shape[1:]))
+    def _world_index(self, world: Any) -> int:
+        return int(self._world.batch.indices(checks.whole(world, "world"))[0])
 
     def _result(self, parts: list[EventPart]) -> StepResult:
         return StepResult(parts, self.dt, not self._world.batch.single)
@@ -669,24 +572,8 @@ class Simulation:
         return checks.id_array(agents).reshape(-1)
 
 
-def _for_each_world(values: Floats, shape: tuple[int, ...]) -> Floats:
-    """`np.broadcast_to`, which takes as long as a small step."""
-    strides = (0, values.itemsize)[-len(shape) :]
-    return np.ndarray(shape, values.dtype, values.data, strides=strides)
-
-
 def _on_host(change: Any) -> Any:
     """The input with copies of its arrays on the GPU, which listeners may keep."""
     fields = vars(change) if dataclasses.is_dataclass(change) else {}
     copies = {name: np.array(each) for name, each in fields.items() if type(each) is DeviceArray}
     return dataclasses.replace(change, **copies) if copies else change
-
-
-def _column_major(rows: NDArray[Any]) -> NDArray[Any]:
-    """A copy in which each component's values lie together, as they do in the columns."""
-    axes = range(rows.ndim)
-    return rows.transpose(-1, *axes[:-1]).copy().transpose(*axes[1:], 0)
-
-
-def _components(rows: Any) -> list[Any]:
-    return [rows[..., k] for k in range(rows.shape[-1])]

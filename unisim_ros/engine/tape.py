@@ -39,7 +39,7 @@ class Tape:
         memory.load("actions", actions)
         memory.load("stable_steps", stable_steps)
         memory.allocate("substeps", self._agents)
-        self._stepper.run_once([Launch("roll_forward")], self._agents)
+        self._stepper.memory.run_once([Launch("roll_forward")], self._agents)
         self.states = self._read("states", *states.shape)
         self.diverging = self._read("stable_steps", self._agents) < stable_steps
         self.substeps = self._read("substeps", self._agents)
@@ -62,7 +62,7 @@ class Tape:
         memory.load("state_adjoints", partials)
         memory.allocate("action_adjoints", int(np.prod(self._actions_shape)))
         memory.allocate("parameter_adjoints", len(PARAMETERS) * agents)
-        self._stepper.run_once([Launch("chain_backward")], agents)
+        self._stepper.memory.run_once([Launch("chain_backward")], agents)
         by_parameter = self._read("parameter_adjoints", len(PARAMETERS), agents)
         return (
             self._read("action_adjoints", *self._actions_shape),
@@ -85,8 +85,8 @@ class Tape:
                 Launch("measure_clearance", frame),
             )
         ]
-        self._stepper.run(())
-        self._stepper.run_once(launches, self._agents)
+        self._stepper.broad_phase.update()
+        self._stepper.memory.run_once(launches, self._agents)
         found = self._read("clearance", *shape)
         return found[_COST], {by.name.removeprefix("BY_").lower(): found[by] for by in _BY}
 

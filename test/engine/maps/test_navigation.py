@@ -255,7 +255,7 @@ def test_nothing_is_made_without_both_walls_and_a_goal(monkeypatch):
 def test_the_routes_of_any_number_of_goals_fit_a_table_of_nodes_by_nodes():
     sim = among("cpu", [], walls=[room(30), CUP], crowds=[{"count": 3000}])
     sim.step()
-    memory = sim._world._memory
+    memory = sim._world.memory
     nodes = len(memory.buffer("navigation.nodes"))
     for seed in range(2):
         for id, goal in enumerate(np.random.default_rng(seed).uniform(-35, 35, (3000, 2))):

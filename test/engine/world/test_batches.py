@@ -192,7 +192,7 @@ def test_dlpack_shares_the_engines_memory_in_id_order(monkeypatch):
         shared = {name: np.from_dlpack(array) for name, array in batch.device_state().items()}
         for name, array in shared.items():
             assert np.array_equal(array, getattr(batch.state, name), equal_nan=True)
-        assert np.shares_memory(shared["x"], batch._world._memory.buffer("now.x"))
+        assert np.shares_memory(shared["x"], batch._world.memory.buffer("now.x"))
     twin.step(21)
     assert batch.checksum() == twin.checksum()
 

@@ -90,7 +90,7 @@ def test_one_row_more_or_less_is_as_a_world_built_anew(backend, name, monkeypatc
     monkeypatch.setattr("unisim_ros.engine.step.stepper.SORT_EVERY", 5)
     monkeypatch.setattr("unisim_ros.engine.step.stepper.SORTED_FROM", [1, 1000][seed % 2])
     found = come_and_go(SCENES[name], backend, seed)
-    monkeypatch.setattr(World, "can_edit", lambda *_: False)
+    monkeypatch.setattr("unisim_ros.engine.world.membership._can_edit", lambda *_: False)
     assert found == come_and_go(SCENES[name], "cpu", seed)
 
 

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from unisim_ros.backends import Launch, layout
 from unisim_ros.engine.common.arithmetic import Ints
-from unisim_ros.engine.common.enums import ID_BITS
+from unisim_ros.engine.common.enums import ID_BITS, Halt
 from unisim_ros.engine.device.memory import Memory
 
 GROWTH = 4
+SMALL_EVENT_CAPACITY = 16_384  # growing it costs less than the steps that are retried
 _RUN = layout.CONSTANTS["RUN"]
+
+
+class TooManyContacts(Exception):
+    """The next step would pass `max_contacts`. The state is that of the last whole step."""
 
 
 def _power_of_two(least: int) -> int:
@@ -43,7 +50,27 @@ class StepBuffers:
         self._memory.allocate("events", capacity)
         self._memory.set(event_capacity=capacity)
 
-    def grow_pairs(self) -> bool:
+    def grow_after(self, status: Any, steps_taken: int) -> None:
+        """Makes room for the step that was given up, after that many whole ones of its run."""
+        halt = status["halt"]
+        # A full buffer of events can hide that the encounters would not have fitted either.
+        if not (
+            self._grow_pairs()
+            if halt == Halt.PAIRS_FULL
+            else self.grow_encounters(int(status["encounters"]))
+        ):
+            raise TooManyContacts(
+                f"more than {self._max_contacts:,} pairs would be in or near contact; "
+                "spread the agents out, or raise contacts.max_contacts"
+            )
+        capacity = self._memory.get("event_capacity")
+        enough = 4 if self._memory.backend.on_host else 16  # steps; on a GPU each run costs a wait
+        # Otherwise emptying it was enough.
+        if halt == Halt.EVENTS_FULL and (steps_taken < enough or capacity < SMALL_EVENT_CAPACITY):
+            wanted = int(status["events"] - status["whole_events"])
+            self._make_events(max(GROWTH * capacity, wanted))
+
+    def _grow_pairs(self) -> bool:
         capacity = self._memory.get("pair_capacity")
         # The list also holds pairs that are merely close, so it gets more.
         most = 64 * self._memory.get("agents") + 4 * self._max_contacts
@@ -51,9 +78,6 @@ class StepBuffers:
             return False
         self._make_pairs(min(GROWTH * capacity, most))
         return True
-
-    def grow_events(self, wanted: int) -> None:
-        self._make_events(max(GROWTH * self._memory.get("event_capacity"), wanted))
 
     def grow_encounters(self, wanted: int) -> bool:
         if wanted > self._max_contacts:

@@ -103,6 +103,7 @@ class Columns:
         self._rows_on_device: Any = None
         self._uniform: dict[str, Any] = {}  # the value of every row, where that is known
         self._kept: Table = {}
+        self._provided: set[str] = set()
         present = {"", *groups}
         self._paths = {name: paths for name, paths in PATHS.items() if group_of(name) in present}
         self._alike: dict[str, bytes] = {}  # these have one value, and need never be moved
@@ -119,7 +120,14 @@ class Columns:
         for name in _WORKING:
             memory.allocate(name, self.capacity + layout.CONSTANTS["SPARE_SLOTS"])
 
+    def provide(self, path: str) -> None:
+        """Allocates a working buffer that few fleets need, with an entry for each row, once."""
+        if path not in self._provided:
+            self._memory.allocate(path, self.capacity)
+            self._provided.add(path)
+
     def read(self, name: str) -> NDArray[Any]:
+        """A copy of a column, flat and in id order."""
         if self._rows is None and self._memory.backend.on_host:  # a plugin's view asks this often
             return self._memory.buffer(PATHS[name][0])[: self.count].copy()
         return self.read_buffer(PATHS[name][0])

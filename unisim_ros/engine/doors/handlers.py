@@ -59,7 +59,7 @@ def _settle(world: World, states: Ints) -> None:
 
 def _occupied(world: World, door: Floats) -> NDArray[np.bool_]:
     """(worlds,): whether a body touches the door's line, or could before it has come to rest."""
-    speed, radius = world.speed(), world.read("radius")
+    speed, radius = world.accelerations.speed(), world.read("radius")
     delay = world.dt + world.read("command_latency")
     braking = speed * speed / (2 * np.maximum(world.read("max_accel"), 1e-9))
     reach = LEAST_GAP + speed * delay + braking

@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unisim_ros.backends import Launch, layout
 from unisim_ros.engine.common.arithmetic import Floats, Ints
 from unisim_ros.engine.common.enums import Driver, Trait
-from unisim_ros.engine.device.columns import Columns, HostColumns
+from unisim_ros.engine.device.columns import Columns, HostColumns, Table
 from unisim_ros.engine.device.memory import Memory
 from unisim_ros.engine.maps.door_routes import with_closed_doors
 from unisim_ros.engine.maps.roadmap import (
@@ -40,7 +41,8 @@ class Navigation:
 
     def __init__(self, memory: Memory, roadmaps: RoadmapCache, doors: Floats) -> None:
         self._memory, self._cache, self._doors = memory, roadmaps, doors
-        self.closed_doors = np.zeros((1, 0), bool)  # (worlds, doors); the routes must follow it
+        self.closed_doors = np.zeros((1, 0), bool)  # (worlds, doors)
+        self.stale = True  # an agent may have a goal and no route
         self._forget()
 
     def _forget(self) -> None:
@@ -67,6 +69,26 @@ class Navigation:
         has_node = routes["goal_node"] >= 0  # unless its roadmap is empty
         indices, routes = indices[has_node], routes[has_node]
         columns.write(indices, roadmap=routes["roadmap"], route=self._first_costs(routes))
+
+    def routes_for(self, table: Table) -> Table:
+        """The columns of the routes that agents with these columns would get."""
+        routes = {"route": np.full(table["x"].shape, -1), "roadmap": np.zeros_like(table["id"])}
+        self.route(HostColumns({**table, **routes}))
+        return routes
+
+    def set_closed_doors(self, closed: NDArray[np.bool_], columns: Columns) -> None:
+        """(worlds, doors). The agents of the worlds in which that differs get new routes."""
+        before, self.closed_doors = self.closed_doors, closed
+        if before.shape != closed.shape:
+            self._memory.allocate("zones.closed", closed.size)
+            indices = None
+        elif (changed := (before != closed).any(axis=1)).any():
+            indices = np.flatnonzero(changed.repeat(columns.count // len(closed)))
+        else:
+            return
+        self._memory.write("zones.closed", closed.astype(np.int32).reshape(-1))
+        columns.write(indices, route=-1)
+        self.stale = True
 
     def connects(self, radius: float, start: tuple[float, float], ends: Floats) -> bool:
         """Whether the roadmap has a way from `start` to any of `ends`, (n, 2), with doors open."""

@@ -88,4 +88,4 @@ def report_barriers(world: World, found: Ints) -> None:
             for each, cause in zip(troubles, found[indices].tolist())
         ]
         more = f"; {len(troubles) - 1:,} more goals are unreachable" * (len(troubles) > 1)
-        warnings.warn(f"{troubles[0]}{more}", GoalWarning, stacklevel=5)
+        warnings.warn(f"{troubles[0]}{more}", GoalWarning, stacklevel=6)

@@ -14,12 +14,13 @@ from unisim_ros.engine.common.arithmetic import Floats, Ints
 from unisim_ros.engine.common.enums import NEVER, Driver, EncounterFlag, EventKind, Trait
 from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.device.batch import Batch
+from unisim_ros.engine.device.buffers import TooManyContacts
 from unisim_ros.engine.device.columns import Table
 from unisim_ros.engine.device.memory import Memory
 from unisim_ros.engine.features import FEATURES
 from unisim_ros.engine.queries.arguments import repeated
 from unisim_ros.engine.results import NO_EVENTS, Snapshot, fetched, joined
-from unisim_ros.engine.step.stepper import History, Stepper, TooManyContacts
+from unisim_ros.engine.step.stepper import History, Stepper
 from unisim_ros.engine.world.late_commands import COMMAND_COLUMNS
 from unisim_ros.engine.world.snapshot import regrouped, restore, scene_of
 from unisim_ros.engine.world.world import World

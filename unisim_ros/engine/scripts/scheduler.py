@@ -12,6 +12,7 @@ from unisim_ros.engine.scripts.host import ScriptHost
 from unisim_ros.engine.scripts.plugins import Plugins
 from unisim_ros.engine.scripts.triggers import Triggers
 from unisim_ros.engine.world.world import World
+from unisim_ros.scenario.schema.top_level import plugins_of
 
 MAX_FAILURES = 1000  # that are kept and warned of; a trigger may fail at every step
 
@@ -24,6 +25,7 @@ class Scheduler:
         self._unreported: list[str] = []
         self._triggers = Triggers(sim, world, self._unreported.append)
         self._plugins = Plugins(sim, world, self._unreported.append)
+        self.has_scripts = bool(self._triggers.scripts or plugins_of(sim.scenario))
 
     def prepare(self) -> None:
         """Raises now for a trigger or plugin that would fail in the first step."""
@@ -31,7 +33,8 @@ class Scheduler:
         self._plugins.prepare()
 
     def add_trigger(self, when: Any, do: Any, keys: Mapping[str, Any]) -> int:
-        return self._triggers.add(when, do, keys)
+        number, self.has_scripts = self._triggers.add(when, do, keys), True
+        return number
 
     def steps_to_wait(self) -> int | None:
         """How many steps may be taken before a script is due; None for any number."""

@@ -9,8 +9,9 @@ import numpy as np
 from unisim_ros.backends import Launch, layout
 from unisim_ros.engine.common.arithmetic import Floats, Ints
 from unisim_ros.engine.sensors.sensor import Sensor
+from unisim_ros.engine.world.accelerations import INERTIAL
 from unisim_ros.engine.world.agents import Agents
-from unisim_ros.engine.world.world import INERTIAL, World
+from unisim_ros.engine.world.world import World
 from unisim_ros.scenario import Imu
 
 NUMBERS = 10  # of a reading
@@ -55,8 +56,8 @@ class Imus(Sensor):
     def measure(self, world: World, indices: Ints) -> list[Floats]:
         memory, worlds = world.memory_of("imus"), world.batch.count
         samples = np.tile(self._by_spec.take(self.agents.spec_rows[indices]), worlds)
-        samples["row"] = world.stepper.rows_of(world.flat_indices(indices))
-        changes = world.changes()[:, indices, 1:].reshape(len(samples), -1)
+        samples["row"] = world.stepper.columns.rows_of(world.flat_indices(indices))
+        changes = world.accelerations.read()[:, indices, 1:].reshape(len(samples), -1)
         for column, change in zip(INERTIAL, changes.T):
             samples[f"{column.rpartition('.')[2]}_change"] = change
         if len(samples) > memory.get("capacity"):

@@ -78,11 +78,11 @@ class Lidars(Sensor):
         scans = self._by_spec.take(self.agents.spec_rows[indices])
         if (beams := int(scans["beams"].sum()) * worlds) > MAX_BEAMS:
             raise InputError(f"one call scans at most {MAX_BEAMS:,} beams, got {beams:,}")
-        stepper.check_overcrowding()
+        stepper.broad_phase.check_overcrowding()
         if worlds > 1:
             scans, indices = np.tile(scans, worlds), world.flat_indices(indices)
         ends = np.cumsum(scans["beams"])
-        scans["row"], scans["first_beam"] = stepper.rows_of(indices), ends - scans["beams"]
+        scans["row"], scans["first_beam"] = stepper.columns.rows_of(indices), ends - scans["beams"]
         if beams > memory.get("beam_capacity"):
             memory.allocate("ranges", beams)
             memory.set(beam_capacity=beams)

@@ -70,5 +70,5 @@ class Sensor(ABC):
         """`read` for the agents at these indices. There is at least one, and all have the sensor.
 
         It fills its struct through `world.memory_of`, and launches with `world.stepper.run`.
-        Kernels address agents by row: `world.stepper.rows_of(world.flat_indices(indices))`.
+        Kernels address agents by row: `world.stepper.columns.rows_of(world.flat_indices(indices))`.
         """

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from unisim_ros.backends import DeviceArray
+from unisim_ros.engine import inputs
 from unisim_ros.engine.common import checks
 from unisim_ros.engine.common.arithmetic import Floats, Ints
 from unisim_ros.engine.common.enums import NEVER
@@ -27,7 +29,44 @@ def floats(values: Any, name: str) -> Any:
     return values if type(values) is DeviceArray else checks.floats(values, name)
 
 
-def in_parts(world: World, actions: Actions) -> list[Any]:
+def acts(world: World, actions: Actions, kept: bool) -> list[Any]:
+    """The inputs for each model's own actions. All are checked before any is applied.
+
+    Inputs that will be `kept` get copies, since the caller may reuse the array.
+    """
+    parts = _read(world, _read_actions, actions, kept)
+    if world.agents.has("motion"):
+        return [inputs.Act(ids, rows) for ids, rows in parts]
+    return [inputs.Command(ids, *_components(rows)) for ids, rows in parts]
+
+
+def twists(world: World, given: Actions, kept: bool) -> list[inputs.Command]:
+    parts = _read(world, _read_twists, given, kept)
+    return [inputs.Command(ids, *_components(rows)) for ids, rows in parts]
+
+
+def desires(world: World, given: Actions, kept: bool) -> list[inputs.Desire]:
+    parts = _read(world, partial(_read_twists, widest=2), given, kept)
+    return [inputs.Desire(ids, *_components(rows)) for ids, rows in parts]
+
+
+def _read(world: World, read: Callable[[World, Any], Any], given: Actions, kept: bool) -> list[Any]:
+    """The ids and rows of each input to make."""
+    parts = [read(world, part) for part in _in_parts(world, given)]
+    return [(ids, _column_major(np.asarray(rows))) for ids, rows in parts] if kept else parts
+
+
+def _column_major(rows: NDArray[Any]) -> NDArray[Any]:
+    """A copy in which each component's values lie together, as they do in the columns."""
+    axes = range(rows.ndim)
+    return rows.transpose(-1, *axes[:-1]).copy().transpose(*axes[1:], 0)
+
+
+def _components(rows: Any) -> list[Any]:
+    return [rows[..., k] for k in range(rows.shape[-1])]
+
+
+def _in_parts(world: World, actions: Actions) -> list[Any]:
     """Takes in other libraries' arrays. Each agent's array on the GPU becomes a part of its own."""
     if type(actions) is np.ndarray or not isinstance(actions, Mapping):
         return [received(world.backend, actions, "actions")]
@@ -41,7 +80,7 @@ def _alone_on_device(actions: Any) -> bool:
     return len(actions) == 1 and type(next(iter(actions.values()))) is DeviceArray
 
 
-def read_actions(world: World, actions: Actions) -> tuple[Ints, Floats]:
+def _read_actions(world: World, actions: Actions) -> tuple[Ints, Floats]:
     """The ids, and their actions padded to the widest. By name, a row may be its model's."""
     width = world.agents.action_width
     form = "a (v, omega)" if not world.agents.has("motion") else f"an action of {width} numbers"
@@ -61,7 +100,7 @@ def read_actions(world: World, actions: Actions) -> tuple[Ints, Floats]:
     return _read_rows(world, actions, (width,), "actions", form)
 
 
-def read_twists(world: World, twists: Actions, widest: int = 4) -> tuple[Ints, Floats]:
+def _read_twists(world: World, twists: Actions, widest: int = 4) -> tuple[Ints, Floats]:
     form = "a (v, omega)" if widest == 2 else "a (v, omega, lateral, vertical), or its start,"
     if isinstance(twists, Mapping) and widest > 2 and not _alone_on_device(twists):
         twists = {k: _widened(row, {2, 3, 4}, f"the twist for {k}") for k, row in twists.items()}

@@ -28,16 +28,50 @@ def reset_worlds(world: World, given: Any) -> None:
     if isinstance(given, DeviceArray) and given.dtype == bool:
         if given.shape != (batch.count,):
             raise InputError(f"a mask of worlds needs {batch.count} entries, got {given.shape}")
-        if not world.keeps_worlds_on_host() and (starts := _starts(world, needed=True)):
-            world.begin_episodes(given, starts)
+        if not _keeps_worlds_on_host(world) and (starts := _starts(world, needed=True)):
+            batch.follow(world.memory)
+            _begin(world, given, starts)
             return
     worlds = batch.indices(given)
     if not len(worlds):
         return
     starts = _starts(world, needed=False)
-    world.begin_episodes(worlds, starts)
+    _forget(world, worlds)
+    _begin(world, worlds, starts)
     if starts is None:
         _place_from_host(world, worlds)
+
+
+def _keeps_worlds_on_host(world: World) -> bool:
+    """Whether the host has anything that a new episode clears, and so must know the worlds."""
+    return bool(
+        world.batch.has_host_columns
+        or any(map(len, world.lists.values()))
+        or world.accelerations.on_host
+        or world.pending_events
+    )
+
+
+def _forget(world: World, worlds: Ints) -> None:
+    """Clears what the host keeps of these worlds' episodes."""
+    world.batch.begin_episode(worlds, world.age)
+    for name, rows in world.lists.items():
+        if len(rows):
+            world.lists[name] = rows[~np.isin(rows["world"], worlds)]
+    world.send_doors()
+    world.accelerations.zero_worlds(worlds)
+    if pending := world.pending_events:
+        world.pending_events = [event for event in pending if event.world not in worlds]
+
+
+def _begin(world: World, worlds: Ints | DeviceArray, starts: Starts | None) -> None:
+    """Counts a new episode on the device. With `starts` it also places the agents."""
+    world.stepper.begin_episodes(worlds, starts)
+    if starts is not None:
+        world.goals_checked &= starts.checked
+        world.checked_goals_placed = world.goals_checked
+        if starts.drawn:
+            world.forget_varied()
 
 
 def _starts(world: World, needed: bool) -> Starts | None:
@@ -63,9 +97,9 @@ def _starts(world: World, needed: bool) -> Starts | None:
     # Routes for every start repay their cost only where the host must not wait for the device.
     # They must also be the same in every episode.
     fixed = varied.isdisjoint(("radius", "goal_tolerance")) and not scene.scenario.doors
-    if routed := needed and fixed:
+    if (routed := needed and fixed) and (navigation := world.stepper.navigation):
         model = initial_state.constants(agents, each, agents.ids, each.indices())
-        changing |= world.stepper.routes_for({**model, **changing})
+        changing |= navigation.routes_for({**model, **changing})
     starts = world.stepper.keep_starts(changing, initial_state.ranges(agents, agents.ids))
     starts.thorough, starts.checked = needed, routed and _goals_accepted(world, each)
     world.starts = agents, varied, starts

@@ -133,7 +133,7 @@ def apply_teleport(change: inputs.Teleport, world: World) -> None:
         if _moves(world, indices, pose):  # it may stay where it is, even if that is at a wall
             raise
     world.stepper.depart(change.id, indices, pose)
-    world.zero_changes(indices)
+    world.accelerations.zero(indices)
     world.write(indices, **new, lateral=0.0)
     for feature in world.agents.features:
         feature.on_teleport(world, indices, change)
@@ -149,7 +149,7 @@ def apply_set_driver(change: inputs.SetDriver, world: World) -> None:
     except ScenarioError as error:
         raise InputError(str(error)) from None
     if has_features:
-        world.install(agents, world.table(), world.stepper.history(), world.changes())
+        world.reinstall(agents)
     else:
         world.agents = agents
     world.write(indices, driver=driver_code(change.driver), intervention=0)

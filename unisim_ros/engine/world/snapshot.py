@@ -23,10 +23,11 @@ from unisim_ros.engine.results import Snapshot
 from unisim_ros.engine.step.fleet_planner import check_plans
 from unisim_ros.engine.step.stepper import History
 from unisim_ros.engine.world import initial_state, odom_frame, parameters, timed_rows
+from unisim_ros.engine.world.accelerations import INERTIAL
 from unisim_ros.engine.world.agents import Agents
 from unisim_ros.engine.world.event_log import Counts, PendingEvent
 from unisim_ros.engine.world.scene import Scene
-from unisim_ros.engine.world.world import INERTIAL, World, check_size
+from unisim_ros.engine.world.world import World, check_size
 from unisim_ros.scenario.parsing.errors import ScenarioError, reading
 from unisim_ros.scenario.schema.actions import MAX_DELAY
 from unisim_ros.scenario.schema.agents import read_agent
@@ -81,7 +82,7 @@ def capture(world: World) -> Snapshot:
     lists = dict(world.lists)
     for feature in agents.features:
         lists |= feature.lists(world)
-    changes = batch.squeeze(world.changes())
+    changes = batch.squeeze(world.accelerations.read())
     arrays = {
         "id": agents.ids,
         **{name: batch.squeeze(column) for name, column in world.table().items()},

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from unisim_ros.backends import Backend, DeviceArray
+from unisim_ros.backends import Backend
 from unisim_ros.engine.common import checks
-from unisim_ros.engine.common.arithmetic import Floats, Ints, wrap
+from unisim_ros.engine.common.arithmetic import Floats, Ints
 from unisim_ros.engine.common.enums import NEVER
 from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.device.batch import Batch
-from unisim_ros.engine.device.columns import CONSTANT, Table
+from unisim_ros.engine.device.columns import Table
 from unisim_ros.engine.device.memory import Memory, MemoryGroup
 from unisim_ros.engine.device.resets import Starts
 from unisim_ros.engine.maps.navigation import Navigation
@@ -25,14 +25,12 @@ from unisim_ros.engine.results import EventPart, fetched
 from unisim_ros.engine.step.stages import FeatureLaunches
 from unisim_ros.engine.step.stepper import History, Stepper
 from unisim_ros.engine.world import initial_state, timed_rows
+from unisim_ros.engine.world.accelerations import Accelerations
 from unisim_ros.engine.world.agents import Agents
 from unisim_ros.engine.world.event_log import Counts, EventLog, PendingEvent
 from unisim_ros.engine.world.feature import Feature
 from unisim_ros.engine.world.scene import Scene
 from unisim_ros.scenario import MAX_AGENTS
-
-# The columns whose changes an IMU feels.
-INERTIAL = ("v", "lateral", "motion.vz", "motion.roll_rate", "motion.pitch_rate", "omega", "theta")
 
 
 def check_size(batch: Batch, agents: int, next_id: int) -> None:
@@ -53,16 +51,14 @@ class World:
         """`features` are all that the engine has. The agents use those that they need."""
         self.scene, self.available_features = scene, features
         self.backend = backend
-        self._memory = Memory(backend)
-        self.stepper = Stepper(self._memory, scene.scenario)
-        scene.walls.load(self._memory)
-        scene.zones.load(self._memory)
+        self.memory = Memory(backend)
+        self.stepper = Stepper(self.memory, scene.scenario)
+        scene.walls.load(self.memory)
+        scene.zones.load(self.memory)
         if scene.scenario.map is not None:
-            load_map_area(scene.scenario.map, self._memory)
+            load_map_area(scene.scenario.map, self.memory)
         if len(scene.walls.ends):
-            self.stepper.navigation = Navigation(
-                self._memory, scene.roadmaps, scene.zones.door_ends
-            )
+            self.stepper.navigation = Navigation(self.memory, scene.roadmaps, scene.zones.door_ends)
         self.counts = Counts()
         self._varied: Table | None = {}
         self.varied_names: frozenset[str] = frozenset()
@@ -73,12 +69,6 @@ class World:
         self.checked_goals_placed = False  # since the last step, by a reset on the device
         self._for_goals = frozenset(each.group for each in features if each.comes_with_goals)
         self.lists = timed_rows.empty()
-        self._changes: dict[int, Floats] = {}  # of one age, where the columns have lost it
-
-    @property
-    def memory(self) -> Memory:
-        """For kernels that take their arguments from `Transfer`."""
-        return self._memory
 
     @property
     def age(self) -> int:
@@ -97,7 +87,7 @@ class World:
     @property
     def shape(self) -> tuple[int, int]:
         """(worlds, agents)."""
-        return self.batch.count, len(self.agents)
+        return self.batch.count, len(self.agents.ids)
 
     @property
     def steps(self) -> int:
@@ -125,10 +115,10 @@ class World:
             feature.on_restore(self)
 
     def install(
-        self, agents: Agents, table: Table, history: History, changes: Floats | None = None
+        self, agents: Agents, table: Table, history: History, accelerations: Floats | None = None
     ) -> None:
         """Replaces all agents. `table` has their changing columns, and the parameters that vary."""
-        batch, memory = self.batch, self._memory
+        batch, memory = self.batch, self.memory
         self.catch_up()
         if self.brings_goals(agents, table):
             agents = dataclasses.replace(agents, enabled=agents.enabled | self._for_goals)
@@ -142,20 +132,22 @@ class World:
         self.set_varied(initial_state.varied(table))
         memory.load("corners", agents.specs.corners)
         memory.set(**{f"any_{f.group}": agents.has(f.group) for f in self.available_features})
-        columns, self._launches = initial_state.flat({**model, **table}), _launches(self.agents)
+        columns, self.launches = initial_state.flat({**model, **table}), launches_of(self.agents)
         least = initial_state.least_drawn(agents)
-        self.stepper.load(columns, history, batch, agents.groups, self._launches, least)
-        self._listening = [
-            each for each in agents.features if type(each).on_events is not Feature.on_events
-        ]
-        self._changes, self.starts = {}, None
-        self._send_doors()
+        self.stepper.load(columns, history, batch, agents.groups, self.launches, least)
+        self._listening = _overriding(agents, "on_events")
+        self.preparing = _overriding(agents, "before_steps")
+        self.accelerations = Accelerations(
+            self.stepper, self.dt, agents.groups, agents.has_imu, accelerations
+        )
+        self.starts = None
+        self.send_doors()
         for feature in agents.features:
             feature.on_install(self)
-        if changes is not None:  # a spawn may bring the first IMU, and a deletion take the last
-            width = 1 + len(INERTIAL) * agents.has_imu
-            kept = self._changes[history.age] = np.zeros((*self.shape, width))
-            kept[..., : changes.shape[-1]] = changes[..., :width]
+
+    def reinstall(self, agents: Agents) -> None:
+        """`install` for the same agents with other features or drivers. All state is kept."""
+        self.install(agents, self.table(), self.stepper.history(), self.accelerations.read())
 
     def brings_goals(self, agents: Agents, table: Table) -> bool:
         """Whether it has the first goal, which enables features."""
@@ -163,61 +155,24 @@ class World:
             self._for_goals <= agents.enabled or np.isnan(table.get("goal_x", np.nan)).all()
         )
 
-    def can_edit(self, agents: Agents, added: Table) -> bool:
-        """Whether one more or one less row makes the world's agents these, with no `install`."""
-        old = self.agents
-        return (
-            self.batch.count == 1
-            and min(len(old), len(agents)) > 1
-            and (agents.groups, agents.has_imu) == (old.groups, old.has_imu)
-            and not self.brings_goals(agents, added)
-            and _launches(agents) == self._launches
-        )
-
-    def edited(self, agents: Agents, edit: Callable[[str, NDArray[Any]], NDArray[Any]]) -> None:
-        """Follows such a change of rows. `edit` makes it in a column that the host keeps."""
-        old, memory = self.agents, self._memory
-        varied = {name: edit(name, column) for name, column in self.varied.items()}
-        self.agents, self.goals_checked = agents, False
-        self.set_varied(varied)
-        self._changes = {a: edit("", kept) for a, kept in self._changes.items() if a == self.age}
-        for name, rows in self.lists.items():
-            if len(rows):
-                self.lists[name] = timed_rows.of_present(rows, agents.contains)
-        for feature in agents.features:
-            feature.load(agents, memory)
-        if agents.specs is not old.specs:
-            memory.load("corners", agents.specs.corners)
-            self._move_offsets(old, agents)
-        kinds = {name: agents.in_use(name) for name in agents.constants}
-        lowest = {name: float(column.min()) for name, column in varied.items()}
-        self.stepper.describe(kinds, initial_state.least_drawn(agents), lowest)
-        for feature in agents.features:
-            feature.on_install(self)
-
-    def _move_offsets(self, old: Agents, new: Agents) -> None:
-        """Columns such as `first_corner` change for the agents after one whose spec has gone."""
-        if not (ids := [id for id in new.own_rows if id in old.own_rows]):
-            return
-        before, after = (np.array([each.own_rows[id] for id in ids]) for each in (old, new))
-        for name, column in new.constants.items() if (before != after).any() else ():
-            if name in CONSTANT and (column[after] != old.constants[name][before]).any():
-                self.stepper.renumber(new.index_of(ids), name, column[after])
-
     def enable(self, group: str) -> None:
         """Gives the fleet a feature that an input needs, until the simulation is reset."""
         agents = dataclasses.replace(self.agents, enabled=self.agents.enabled | {group})
         if self.agents.has(group):
             self.agents = self.agents if group in self.agents.enabled else agents
         else:
-            self.install(agents, self.table(), self.stepper.history(), self.changes())
+            self.reinstall(agents)
 
     @property
     def varied(self) -> Table:
         """(worlds, agents): the parameters whose values differ from the specs'."""
-        if self._varied is None:  # the device has drawn them
+        if self._varied is None:
             self._varied = {name: self.read(name) for name in self._varied_order}
         return self._varied
+
+    def forget_varied(self) -> None:
+        """Call it once the device has drawn the parameters anew."""
+        self._varied = None
 
     def set_varied(self, varied: Table) -> None:
         """Records the parameters whose values differ from the specs'."""
@@ -229,19 +184,19 @@ class World:
 
     def read(self, name: str) -> NDArray[Any]:
         """(worlds, agents): a copy of a column."""
-        return self.stepper.read(name).reshape(self.shape)
+        return self.stepper.columns.read(name).reshape(self.shape)
 
     def read_at(self, name: str, indices: Ints) -> NDArray[Any]:
         """A column's values at these flat indices."""
-        return self.stepper.read_at(name, indices)
+        return self.stepper.columns.read_at(name, indices)
 
     def read_shared(self, name: str) -> NDArray[Any]:
         """Like `read`, but the array may be shared and must not be written to."""
-        return self.stepper.read_shared(name).reshape(self.shape)
+        return self.stepper.columns.read_shared(name).reshape(self.shape)
 
     def read_table(self, names: Iterable[str]) -> Table:
         """`read_shared` for several columns, as users see them."""
-        return self.stepper.read_table(names, self.shape[self.batch.single :])
+        return self.stepper.columns.read_table(names, self.shape[self.batch.single :])
 
     def device_view(self, name: str) -> Any:
         """A column on the device, with no copy. A single world has no axis for the worlds."""
@@ -268,50 +223,7 @@ class World:
         """Writes columns that have an entry per world, such as `rain`."""
         for name, value in values.items():
             self.batch.columns[name][worlds] = value
-        self.batch.send(self._memory)
-
-    def keeps_worlds_on_host(self) -> bool:
-        """Whether the host has anything that a new episode clears, and so must know the worlds."""
-        return bool(
-            self.batch.has_host_columns
-            or any(map(len, self.lists.values()))
-            or self.stepper.age in self._changes
-            or self.pending_events
-        )
-
-    def begin_episodes(self, worlds: Ints | DeviceArray, starts: Starts | None) -> None:
-        """Counts a new episode in these worlds, and clears all that is theirs.
-
-        With `starts` it also places their agents. A mask on the GPU needs them, and is allowed
-        only unless the world `keeps_worlds_on_host`.
-        """
-        if isinstance(worlds, DeviceArray):
-            self.batch.follow(self._memory)
-        else:
-            self._forget(worlds)
-        self.stepper.begin_episodes(worlds, starts)
-        if starts is not None:
-            self.goals_checked &= starts.checked
-            self.checked_goals_placed = self.goals_checked
-            self._varied = None if starts.drawn else self._varied
-
-    def _forget(self, worlds: Ints) -> None:
-        self.batch.begin_episode(worlds, self.age)
-        for name, rows in self.lists.items():
-            if len(rows):
-                self.lists[name] = rows[~np.isin(rows["world"], worlds)]
-        self._send_doors()
-        if (kept := self._changes.get(self.stepper.age)) is not None:
-            kept[worlds] = 0
-        if pending := self.pending_events:
-            self.pending_events = [event for event in pending if event.world not in worlds]
-
-    def end_encounters(self, indices: Ints) -> None:
-        """For the agents with these indices, which are about to be deleted from all worlds."""
-        for index in indices.tolist():
-            self.stepper.depart(
-                int(self.agents.ids[index]), self.flat_indices(np.array([index])), None
-            )
+        self.batch.send(self.memory)
 
     def door_states(self) -> Ints:
         """(worlds, doors): a copy of each one's `DoorState`."""
@@ -323,58 +235,16 @@ class World:
 
     def set_door_states(self, states: Ints) -> None:
         self.batch.columns["doors"] = states
-        self._send_doors()
+        self.send_doors()
 
-    def _send_doors(self) -> None:
+    def send_doors(self) -> None:
         if self.scene.scenario.doors:
-            self.stepper.set_closed_doors(self.closed_doors())
+            assert self.stepper.navigation is not None
+            self.stepper.navigation.set_closed_doors(self.closed_doors(), self.stepper.columns)
 
     def memory_of(self, struct: str) -> MemoryGroup:
         """The fields that a sensor has to itself in the kernels' `Sim`."""
-        return MemoryGroup(self._memory, struct)
-
-    def speed(self, previous: bool = False) -> Floats:
-        """(worlds, agents), in m/s: now, or before the last step."""
-        names = ("v", "lateral", *(["motion.vz"] if self.agents.has("motion") else []))
-        read = self.stepper.read_previous if previous else self.stepper.read
-        return np.sqrt(np.square([read(name) for name in names]).sum(axis=0)).reshape(self.shape)
-
-    def changes(self) -> Floats:
-        """(worlds, agents, n): changes per second over the last step, whatever inputs came since.
-
-        The first is that of the speed. While an agent has an IMU, those of `INERTIAL` follow.
-        """
-        if self.stepper.age in self._changes:
-            return self._changes[self.stepper.age].copy()
-        dt = self.scene.scenario.dt
-        if self.agents.has("race"):
-            columns = [self.read("race.acceleration")]
-        else:
-            columns = [(self.speed() - self.speed(previous=True)) / dt]
-        if self.agents.has_imu:
-            columns += [self._difference(name) / dt for name in INERTIAL]
-        return np.stack(columns, axis=-1)
-
-    def _difference(self, name: str) -> Floats:
-        if name.startswith("motion.") and not self.agents.has("motion"):
-            return np.zeros(self.shape)
-        change = self.read(name) - self.stepper.read_previous(name).reshape(self.shape)
-        return wrap(change) if name == "theta" else change
-
-    def zero_changes(self, indices: Ints) -> None:
-        """Call it on writing the velocities at these indices.
-
-        A write goes to both copies of a column, so only the changes that the host keeps need it.
-        """
-        if (kept := self._changes.get(self.stepper.age)) is not None:
-            kept.reshape(-1, kept.shape[-1])[indices] = 0
-
-    def step_refused(self) -> None:
-        """Zeroes the changes, since a refused step overwrites the previous velocities."""
-        if self.stepper.age not in self._changes:
-            kept = self.changes()
-            kept[..., int(self.agents.has("race")) :] = 0  # a race has a column for the first
-            self._changes = {self.stepper.age: kept}
+        return MemoryGroup(self.memory, struct)
 
     def flat_indices(self, indices: Ints, worlds: Any = None) -> Ints:
         """The flat indices of the agents with these indices, world after world."""
@@ -410,7 +280,8 @@ class World:
         """The unsorted events since that age. Their `age` becomes the clock's step."""
         status = self.stepper.status
         now, before = status.counts, status.counts_taken
-        parts = self._log.take(self.counts, stepped_from if self.age > stepped_from else None)
+        stepped = self.stepper.age > stepped_from
+        parts = self._log.take(self.counts, stepped_from if stepped else None)
         for feature in self._listening if parts else ():
             kinds = feature.listens_for
             if kinds is None or any(now[kind] != before[kind] for kind in kinds):
@@ -419,7 +290,11 @@ class World:
         return parts
 
 
-def _launches(agents: Agents) -> FeatureLaunches:
+def _overriding(agents: Agents, hook: str) -> list[Feature]:
+    return [f for f in agents.features if getattr(type(f), hook) is not getattr(Feature, hook)]
+
+
+def launches_of(agents: Agents) -> FeatureLaunches:
     return FeatureLaunches(
         drive=tuple(launch for feature in agents.features for launch in feature.drive(agents)),
         move=tuple(launch for feature in agents.features for launch in feature.move(agents)),
