@@ -69,5 +69,12 @@ def test_the_manual_has_every_command_and_option(module):
     module.add_arguments(parser)
     manual = page_text("cli.md")
     section = manual.split(f"## unisim {module.__name__.rpartition('.')[2]}\n")[1].split("\n## ")[0]
-    options = re.findall(r"--[a-z-]+", parser.format_usage())
-    assert [option for option in options if f"`{option}" not in section] == []
+    shared, planners = manual.split("\n## ")[1].split("\n### ")
+    name = f"`{module.__name__.rpartition('.')[2]}`"
+    inherited = planners if name in planners else ""
+    for row, commands in re.findall(r"(?m)^\| (`--.*?) \| (.*?) \|", shared):
+        if (name in commands) != commands.startswith("all but"):
+            inherited += row
+    options = re.findall(r"(?m)^  (?:-\w.*?, )?(--[a-z-]+)", parser.format_help())
+    assert [option for option in options if f"`{option}" not in section + inherited] == []
+    assert set(re.findall(r"`(--[a-z-]+)", inherited)) <= set(options)

@@ -1,4 +1,11 @@
-"""A Monte Carlo forecast of the finish, from each entrant's recent speed and acceleration."""
+"""A Monte Carlo forecast of the finish, from each entrant's recent speed and acceleration.
+
+Speed varies widely round a lap, so progress is measured in par: the seconds that the vehicle would
+need to get there alone. Each sample solves s + v T + a T^2 / 2 for the time T to the finish, and
+adds noise. A built-in racer's recent speed is mostly traffic and chance, so only a part of its
+advantage is assumed to last; any other driver is assumed to keep its speed. A pit stop costs the
+time to brake, to stand and to regain speed, and the car then rejoins in traffic.
+"""
 
 from __future__ import annotations
 
