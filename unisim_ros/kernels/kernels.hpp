@@ -7,6 +7,7 @@
 #include "avoidance/drivers.hpp"
 #include "avoidance/fleet_driver.hpp"
 #include "avoidance/swarm.hpp"
+#include "broadphase/displaced.hpp"
 #include "collision/contacts.hpp"
 #include "collision/progress.hpp"
 #include "collision/proximity.hpp"
@@ -42,6 +43,8 @@
   KERNEL(assign_cell_ranges)      \
   KERNEL(sort_into_cells)         \
   KERNEL(list_pairs)              \
+  KERNEL(displace_agents)         \
+  KERNEL(list_displaced_pairs)    \
   /* maps */                      \
   KERNEL(place_nodes)             \
   KERNEL(link_nodes)              \

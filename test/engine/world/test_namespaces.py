@@ -20,7 +20,8 @@ def spawn(sim, **keys):
 
 
 def namespaces(sim):
-    return [sim.agents.namespace_of(id) for id in sim.agents.ids]
+    given = [sim.agents.spec(id).namespace for id in sim.agents.ids]
+    return [name if own is None else own for name, own in zip(sim.agents.names, given)]
 
 
 def test_a_namespace_is_the_name_unless_it_is_given():

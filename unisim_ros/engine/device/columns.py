@@ -266,8 +266,8 @@ class Columns:
         self.count += 1
         self._uniform, self._kept, self._rows_on_device = {}, {}, None
 
-    def remove(self, index: int, index_of: Callable[[Ints], Ints]) -> None:
-        """Removes one agent, and moves the last row to its place. `index_of` takes ids."""
+    def remove(self, index: int, index_of: Callable[[Ints], Ints]) -> int:
+        """Removes one agent. Returns its row, which the last one fills. `index_of` takes ids."""
         memory, last = self._memory, self.count - 1
         row, source = self.rows_of(np.array([index])), np.array([last])
         if row[0] != last:
@@ -282,6 +282,7 @@ class Columns:
             self._rows[index:last] = self._rows[index + 1 : last + 1]
         self.count = last
         self._kept, self._rows_on_device = {}, None
+        return int(row[0])
 
     def sort_by_cell(self) -> None:
         """Puts the rows in the order of the spatial hash, which must then be rebuilt."""

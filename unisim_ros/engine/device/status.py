@@ -33,7 +33,8 @@ def _reader(*names: str) -> Any:
 
 
 _read_summary = _reader(
-    "age", "halt", "whole_events", "min_separation", "min_clearance", "parted", "not_finite"
+    *("age", "halt", "displaced", "whole_events", "min_separation", "min_clearance"),
+    *("parted", "not_finite"),
 )
 _read_counts = _reader("whole_counts")
 
@@ -58,6 +59,7 @@ class Status:
         self.parted: list[EventPart] = []  # the contacts that inputs have ended
         self.counts = self.counts_taken = _NO_COUNTS  # of each kind of event, since `begin`
         self.not_finite = self._not_finite_seen = 0  # numbers in commands from the device
+        self.displaced = 0  # at most so many agents are outside the spatial hash's cells
         self._age = self._departures = 0
         self._ahead = self._departed = False  # steps and departures since the last reading
 
@@ -104,8 +106,8 @@ class Status:
     def take_over(self) -> tuple[int, int, Any]:
         """Reads it. Returns its age, its cause of halting, and its bytes until the next launch."""
         raw = self._read()
-        age, halt, whole_events, separation, clearance, parted, not_finite = _read_summary(raw)
-        self.minima, self._age = (separation, clearance), age
+        age, halt, displaced, whole_events, apart, gap, parted, not_finite = _read_summary(raw)
+        self.minima, self._age, self.displaced = (apart, gap), age, displaced
         if whole_events or self._ahead:
             self.counts = _read_counts(raw)
         if whole_events:

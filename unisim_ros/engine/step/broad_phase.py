@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import struct
 
-from unisim_ros.backends import Launch
+from unisim_ros.backends import Launch, layout
+from unisim_ros.engine.common.arithmetic import Ints
 from unisim_ros.engine.device.buffers import StepBuffers
 from unisim_ros.engine.device.columns import Columns
 from unisim_ros.engine.device.memory import Memory
@@ -12,33 +14,76 @@ from unisim_ros.engine.device.status import MAKE_STALE, RESUME, Status
 from unisim_ros.engine.step import stages
 
 OVERCROWDING_THRESHOLD = 5000  # agents, below which testing all pairs is still quick
+MAX_DISPLACED = layout.CONSTANTS["MAX_DISPLACED"]
 
+_MOVED, _ADDED, _REMOVED = map(int, layout.enum("RowChangeKind"))
+_pack_change = struct.Struct("=3q").pack
+_DISPLACE = Launch("displace_agents"), Launch("list_displaced_pairs")
 _BUILD = stages.build_broad_phase(moving=False)
 _MEASURE = (*_BUILD, Launch("list_pairs"), Launch("measure_pairs"))
 
 
 class BroadPhase:
-    """A step rebuilds it when that is due. Between steps, `update` does."""
+    """A step rebuilds it when that is due. Between steps, `update` does.
+
+    A few changed rows need no rebuild: see kernels/broadphase/displaced.hpp.
+    """
 
     def __init__(
         self, memory: Memory, status: Status, columns: Columns, buffers: StepBuffers
     ) -> None:
         self._memory, self._status = memory, status
         self._columns, self._buffers = columns, buffers
+        self._small_worlds = bool(memory.get("small_world"))  # whose steps may not be waited for
         self.valid = False
+        self.changes: list[bytes] = []  # each a `RowChange` that the kernels have yet to see
         self.may_be_overcrowded = True  # nothing has been measured since the agents changed
 
     def invalidate(self) -> None:
-        self.valid = False
+        self.valid, self.changes = False, []
         self._status.amendments |= MAKE_STALE
 
+    def note_moved(self, indices: Ints | None) -> None:
+        """For agents whose place, speed or size has been written; None means all."""
+        if indices is None or len(indices) > MAX_DISPLACED:
+            return self.invalidate()
+        for row in self._columns.rows_of(indices).tolist():
+            self._note(_pack_change(_MOVED, row, 0))
+
+    def note_added(self) -> None:
+        self._note(_pack_change(_ADDED, self._columns.count - 1, 0))
+
+    def note_removed(self, row: int) -> None:
+        self._note(_pack_change(_REMOVED, row, self._columns.count))
+
+    def _note(self, change: bytes) -> None:
+        if not self.valid or self.changes[-1:] == [change]:  # a teleport has several writes
+            return
+        self.changes.append(change)
+        if self._most_displaced() > MAX_DISPLACED or self._small_worlds:
+            self.invalidate()
+
+    def _most_displaced(self) -> int:
+        return self._status.displaced + 2 * len(self.changes)
+
     def update(self) -> None:
-        """Makes the spatial hash fit for searches. The next step lists the pairs."""
-        if not self.valid:
+        """Makes the spatial hash fit for searches. The next step lists the pairs of a new one."""
+        if self.changes:
+            self.send_changes()
+        elif not self.valid:
             self.invalidate()
             self._status.amend()
             self._memory.run(_BUILD, self._columns.count)
-            self.valid = True
+            self.valid, self._status.displaced = True, 0
+
+    def send_changes(self) -> None:
+        changes, self._status.displaced = self.changes, self._most_displaced()
+        self.changes = []
+        try:
+            self._memory.call(_DISPLACE, len(changes), b"".join(changes))
+        except BaseException:  # such as Ctrl-C between its two launches
+            self.invalidate()
+            raise
 
     def check_overcrowding(self) -> None:
         """Raises `TooManyContacts` if a neighbour search would take quadratic time.

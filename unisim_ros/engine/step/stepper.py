@@ -43,7 +43,7 @@ MOST_UNSEEN_EVENTS = 2_000_000  # that a run can have at worst, if the host does
 ROUNDS_AMONG_WALLS = layout.CONSTANTS["MAX_REVISIONS"] + 2  # which no step can use up
 
 # What the stepper has derived from the columns, and must derive again once they are written.
-_DECIDE_BROAD_PHASE = DECIDING | {field.name for field in layout.fields("State")}
+_DECIDE_BROAD_PHASE = DECIDING | {"x", "y", "v", "lateral"}
 _DECIDE_ROUTES = frozenset(("goal_x", "goal_y", "radius"))
 _DECIDE_ANYTHING = _DECIDE_BROAD_PHASE | _DECIDE_ROUTES
 
@@ -127,7 +127,10 @@ class Stepper:
         known["goal_x"] = np.array([0.0 if goals or needs.goals else math.nan])
         for name, value in lowest.items():
             known[name] = np.minimum(known[name], value)
-        self._choose_stages(known)
+        limited = self.memory.get("any_limited")
+        self.program.choose(known)
+        if self.memory.get("any_limited") != limited:  # which decides whether top speeds are kept
+            self.broad_phase.invalidate()
 
     def attach_fleet(self, batch: Batch, load_floor: Callable[[Memory], None]) -> FleetPlanner:
         """Gives the agents that have just been loaded their planner, which may be the old one."""
@@ -157,7 +160,7 @@ class Stepper:
         if not self.program.holds_after(values):
             self._choose_stages()
         elif not _DECIDE_BROAD_PHASE.isdisjoint(values):
-            self.broad_phase.invalidate()
+            self.broad_phase.note_moved(indices)
 
     def keep_starts(self, table: Table, ranges: Mapping[str, resets.Range]) -> resets.Starts:
         """Uploads (placements, agents) columns with which episodes start."""
@@ -251,6 +254,8 @@ class Stepper:
         if self.program.needs.drivers:
             self.find_routes()
             self.broad_phase.update()
+        elif self.broad_phase.changes:
+            self.broad_phase.send_changes()
         if most_events:
             self._run_ahead(repeats, most_events)
             return False
@@ -328,7 +333,8 @@ class Stepper:
         self.age += taken
         self.memory.flip(taken)
         self._steps_to_sort -= taken
-        self.broad_phase.valid = self.program.needs.broad_phase
+        if taken:
+            self.broad_phase.valid = self.program.needs.broad_phase
 
     def _finish_run(self, interrupted: bool = False) -> Any:
         """Takes over the age and events of a run. If that has halted, returns its status."""

@@ -101,11 +101,6 @@ class Agents:
         id = self._spawned_ids.get(name, self.scene.id_of(name))
         return id if id is not None and self.contains([id])[0] else None
 
-    def namespace_of(self, id: int) -> str:
-        """Where its ROS topics are, if it has any: "" is the node's own namespace."""
-        given = self.spec(id).namespace
-        return self.name_of(id) if given is None else given
-
     def find_in(self, namespace: str) -> int | None:
         """The agent whose topics are in that namespace."""
         id = self.spawned_namespaces.get(namespace_key(namespace), self.scene.id_in(namespace))

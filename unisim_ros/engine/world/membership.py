@@ -27,6 +27,7 @@ def add(world: World, agents: Agents) -> None:
     has_room = columns.count < columns.capacity
     if varied <= world.varied_names and has_room and _can_edit(world, agents, start):
         columns.append(initial_state.flat(row))
+        world.stepper.broad_phase.note_added()
         goals = not np.isnan(row["goal_x"]).all()
         _edited(world, agents, lambda name, column: _joined(column, row.get(name)), goals)
         return
@@ -52,7 +53,8 @@ def remove(world: World, indices: Ints) -> None:
         index = int(indices[0])
         agents = old.without(index)
         if _can_edit(world, agents, {}):
-            world.stepper.columns.remove(index, old.index_of)
+            row = world.stepper.columns.remove(index, old.index_of)
+            world.stepper.broad_phase.note_removed(row)
             _edited(world, agents, lambda _, column: np.delete(column, index, axis=1), False)
             return
     else:

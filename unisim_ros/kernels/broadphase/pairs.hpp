@@ -73,6 +73,18 @@ FN int select_passing(int count, int* passed, Test test) {
   return found;
 }
 
+// Of the pairs at `first + places[k]`, drops those that were listed before an agent was displaced.
+FN int drop_outdated(const Sim& s, i64 first, int* places, int count) {
+  const u64* tags = s.spatial_hash.tag;
+  int kept = 0;
+  for (int k = 0; k < count; ++k) {
+    const i64 at = first + places[k];
+    const int level = level_in(max_of(tags[s.pairs[2 * at]], tags[s.pairs[2 * at + 1]]));
+    if (level != DISPLACED || at >= s.status->rebuilt_pairs) places[kept++] = places[k];
+  }
+  return kept;
+}
+
 template <class Visit, class Prepare>
 FN void visit_listed(const Sim& s, const State& state, real gap, i64 begin, i64 end, Visit visit,
                      Prepare prepare) {
@@ -86,11 +98,12 @@ FN void visit_listed(const Sim& s, const State& state, real gap, i64 begin, i64 
   }
   const i32* pairs = s.pairs + 2 * begin;
   int near[BLOCK];
-  const int count = select_passing(int(end - begin), near, [&](int k) {
+  int count = select_passing(int(end - begin), near, [&](int k) {
     const i32 a = pairs[2 * k], b = pairs[2 * k + 1];
     const real reach = (sweep[a] + sweep[b] + gap) * (1.0 / SKIN_USED);
     return square(x[a] - x[b]) + square(y[a] - y[b]) <= reach * reach;
   });
+  if (any_displaced(s)) count = drop_outdated(s, begin, near, count);
   for (int k = 0; k < count; ++k) {
     near[k] = 2 * near[k] + (s.model.id[pairs[2 * near[k]]] > s.model.id[pairs[2 * near[k] + 1]]);
     prepare(pairs[near[k]], pairs[near[k] ^ 1]);

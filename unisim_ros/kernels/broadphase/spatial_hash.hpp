@@ -25,7 +25,9 @@ constexpr i64 TAG_SPAN = 1 << 19;
 constexpr u64 LAYER_BITS = ~0ULL << 38;
 FN u64 layer_of(int level, i64 world) { return u64(level) << 59 | u64(world) << 38; }
 FN int level_in(u64 tag) { return int(tag >> 59); }
-FN int level_of(real bound) { return clamp((exponent_of(bound) + 16) >> 1, 0, int(LEVELS) - 1); }
+constexpr int DISPLACED = LEVELS - 1;  // a level without cells (displaced.hpp)
+FN bool any_displaced(const Sim& s) { return s.status->levels >> DISPLACED; }
+FN int level_of(real bound) { return clamp((exponent_of(bound) + 16) >> 1, 0, DISPLACED - 1); }
 FN real cells_per_metre(const Sim& s, int level) {
   return 1.0 / max_of(2.0 * s.status->level_bound[level] + s.status->margin, 1e-100);
 }
@@ -67,8 +69,17 @@ FN void visit_ranges(const Sim& s, i64 world, Vec low, Vec high, real reach, Vis
     const u64 layer = layer_of(level, world);
     const real scale = cells_per_metre(s, level), r = reach + s.status->level_bound[level];
     const Vec from = (low - Vec{r, r}) * scale, to = (high + Vec{r, r}) * scale, span = to - from;
-    if (max_of(span.y, 1.0) * (1.0 + span.x / RUN) > real(min_of(s.agents, TAG_SPAN))) {
-      visit(0LL, s.agents, layer, LAYER_BITS);  // quicker than so many cells
+    const bool listed = level == DISPLACED;
+    if (listed || max_of(span.y, 1.0) * (1.0 + span.x / RUN) > real(min_of(s.agents, TAG_SPAN))) {
+      // All slots are quicker than so many cells. One call of `visit` serves both, as it is
+      // inlined.
+      for (i64 k = listed ? s.status->displaced : 1; k-- > 0;) {
+        const i64 slot = listed ? s.status->displaced_slots[k] : 0;
+        const real x = s.spatial_hash.slot_x[slot], y = s.spatial_hash.slot_y[slot];
+        if (!listed ||
+            ((x >= low.x - r) & (x <= high.x + r) & (y >= low.y - r) & (y <= high.y + r)))
+          visit(slot, listed ? slot + 1 : s.agents, layer, LAYER_BITS);
+      }
       continue;
     }
     const i64 cx0 = floor_to_int(from.x), cx1 = floor_to_int(to.x), cy1 = floor_to_int(to.y);
@@ -104,6 +115,15 @@ FN real speed_of(const Sim& s, const State& state, i64 i) {
   return plain ? fabs(state.v[i]) : length({state.v[i], state.lateral[i]});
 }
 
+// How fast it may go before a rebuild, if others must know its braking distance.
+FN real top_speed(const Sim& s, i64 i, real speed) {
+  const real accel = s.model.max_accel[i];
+  const bool cooperates = follows_suggestions(s.model.driver[i]) || has(s.model.traits[i], YIELDS);
+  return cooperates && accel < INF
+             ? max_of(speed, min_of(s.model.max_speed[i], speed + 30.0 * accel * s.dt))
+             : INF;
+}
+
 // How far from its reference position an agent can matter: its radius, skin and braking distance.
 FN real bound_of(const Sim& s, i64 i) {
   const real top = s.any_limited ? s.spatial_hash.top_speed[i] : INF;
@@ -115,7 +135,7 @@ FN void clear_run(const Sim& s, i64 run) {
   for (i64 k = 0; k < RUN; ++k) s.buckets[run * (RUN + 1) + k] = 0;
   if (run > 0) return;
   Status& status = *s.status;
-  status.slots = status.pairs = 0;
+  status.slots = status.pairs = status.displaced = 0;
   status.levels = 0;
   status.margin = gap_of_interest(s);
   for (i64 level = 0; level < LEVELS; ++level) status.level_bound[level] = 0;
@@ -126,15 +146,6 @@ FN void clear_run(const Sim& s, i64 run) {
 struct set_reference_positions {
   static constexpr int COST = 3;
   static FN i64 count(const Sim& s, i64) { return while_stale(s, s.agents); }
-
-  static FN real top_speed(const Sim& s, i64 i, real speed) {
-    const real accel = s.model.max_accel[i];
-    const bool cooperates =
-        follows_suggestions(s.model.driver[i]) || has(s.model.traits[i], YIELDS);
-    return cooperates && accel < INF
-               ? max_of(speed, min_of(s.model.max_speed[i], speed + 30.0 * accel * s.dt))
-               : INF;
-  }
 
   static FN void run(const Sim& s, i64 moving, i64 begin, i64 end) {
     const SpatialHash grid = s.spatial_hash;
@@ -184,7 +195,7 @@ struct count_cells {
       grid.bucket[i] = i32(first_bucket(hash, cy, at >> 6, runs) + (at & (RUN - 1)));
       grid.tag[i] = tag_of(layer[i - begin], cy, at >> 6);
     }
-    for (i64 i = begin; i < end; ++i) grid.rank[i] = atomic_add(&s.buckets[grid.bucket[i]], 1);
+    for (i64 i = begin; i < end; ++i) grid.slot[i] = atomic_add(&s.buckets[grid.bucket[i]], 1);
   }
 };
 
@@ -213,7 +224,7 @@ struct sort_into_cells : PerElement<sort_into_cells> {
   static FN i64 count(const Sim& s, i64) { return while_stale(s, s.agents); }
   static FN void one(const Sim& s, i64, i64 i) {
     const SpatialHash& grid = s.spatial_hash;
-    const i64 slot = s.buckets[grid.bucket[i]] + grid.rank[i];
+    const i64 slot = grid.slot[i] += s.buckets[grid.bucket[i]];
     grid.slot_row[slot] = i32(i);
     grid.slot_tag[slot] = grid.tag[i];
     grid.slot_x[slot] = grid.reference_x[i];

@@ -18,9 +18,10 @@
 constexpr i64 NEVER = 4611686018427387904;  // an age that is never reached
 constexpr i64 WALL = -1;
 constexpr i64 NOBODY = -2;
-constexpr i64 LEVELS = 32;      // of the spatial hash
-constexpr i64 RUN = 64;         // cells of one grid row that lie together in memory
-constexpr i64 SPARE_SLOTS = 8;  // after the last slot, since a SimdFilter reads past the end
+constexpr i64 LEVELS = 32;         // of the spatial hash
+constexpr i64 RUN = 64;            // cells of one grid row that lie together in memory
+constexpr i64 MAX_DISPLACED = 64;  // agents that wait outside the cells for the next rebuild
+constexpr i64 SPARE_SLOTS = 8;     // after the last slot, since a SimdFilter reads past the end
 // From this many agents on, rows are kept in cell order. Fewer fit in the cache.
 constexpr i64 SORTED_FROM = 30000;
 // Up to this many agents, testing all pairs is quicker than the broad phase.
@@ -133,7 +134,7 @@ struct SpatialHash {
   real* skin;       // how far an agent may move from its reference position before a rebuild
   real* top_speed;  // how fast it may go before one, if others must know its braking distance
   i32* bucket;
-  i32* rank;
+  i32* slot;  // until `sort_into_cells`, its rank within its cell
   u64* tag;
   i32* slot_row;
   u64* slot_tag;
@@ -174,6 +175,8 @@ struct Status {
   i64 stale;
   i64 slots;
   i64 pairs;
+  i64 rebuilt_pairs;  // while agents are displaced, the pairs that the last rebuild has listed
+  i64 displaced;
   i64 whole_events;  // the events of the steps that were completed
   i64 collided;
   i64 claimed_round;
@@ -185,6 +188,7 @@ struct Status {
   real margin;  // the list of pairs holds all whose gap can fall to this
   u64 levels;   // one bit for each level in use
   real level_bound[LEVELS];
+  i64 displaced_slots[MAX_DISPLACED];
   i64 whole_counts[EVENT_KINDS];  // of each kind of event, in all the steps that were completed
   // Threads increment these, so they lie apart from the fields that all threads read.
   i64 encounters;

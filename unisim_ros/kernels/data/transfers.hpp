@@ -50,6 +50,15 @@ struct Departure {
   real z;  // NaN: as it is
 };
 
+enum RowChangeKind { ROW_MOVED, ROW_ADDED, ROW_REMOVED };
+
+// What has become of a row since the broad phase saw it. The packet has Transfer::count of these.
+struct RowChange {
+  i64 kind;
+  i64 row;
+  i64 last;  // the row that has filled the place of a removed one
+};
+
 // The worlds to reset are those with a byte other than 0 in Transfer::source. The addresses of the
 // columns of Worlds to zero follow.
 struct NewEpisodes {
