@@ -39,10 +39,10 @@ def once(scenario: Scenario, planners: Planners, seconds: float) -> tuple[str, f
     """The last checksum, and the real seconds."""
     with tempfile.TemporaryDirectory(prefix="unisim_") as scratch:
         began, bag = time.monotonic(), Path(scratch, "run")
-        result = planners.run(scenario, scenario.steps_in(seconds), Path(scratch), bag)
+        result = planners.run(scenario, scenario.steps_in(seconds), Path(scratch), bag, sys.exit)
         took = time.monotonic() - began
-        if not result.verdict.passed or result.unrepeatable:
-            sys.exit(f"{result.unrepeatable}\n{result.verdict}")
+        if not result.verdict.passed:
+            sys.exit(str(result.verdict))
         *_, last = Recording(bag).entries(0)
         return last.checksum, took
 

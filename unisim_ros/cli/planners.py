@@ -117,8 +117,14 @@ def chosen(arguments: argparse.Namespace) -> Planners | None:
 
 def options_of(planners: Planners) -> list[str]:
     """The inverse of `chosen`, for a command that a user can run."""
+    from unisim_ros.ros.closed_loop.planners import OWN_LOCALIZATION
+
     words = [word for command in planners.commands for word in ("--planner", shlex.join(command))]
-    for name, value in planners.parameters.items():
+    parameters = planners.parameters
+    if OWN_LOCALIZATION.items() <= parameters.items():
+        words.append("--own-localization")
+        parameters = {n: value for n, value in parameters.items() if n not in OWN_LOCALIZATION}
+    for name, value in parameters.items():
         words += ["--param", f"{name}:={json.dumps(value)}"]
     if planners.timeout != type(planners).timeout:
         words += ["--idle-timeout", f"{planners.timeout:g}"]

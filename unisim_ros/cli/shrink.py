@@ -43,7 +43,8 @@ def execute(arguments: argparse.Namespace) -> int:
     SCENARIO_FILE.check(path)
     hasty = dataclasses.replace(chosen, parameters={"end_when_settled": True, **chosen.parameters})
     tell = cache(note)  # each line once
-    shrinker = Shrinker(recording, hasty, cache(warn), lambda smaller: tell(_news(smaller)))
+    has_map = chosen.parameters.get("publish_map") is False
+    shrinker = Shrinker(recording, hasty, cache(warn), lambda s: tell(_news(s)), keeps_map=has_map)
     note(f"shrinking the failure {shrinker.failure}")
     shrunk = shrinker.shrink()
     scenario, steps = shrunk.scenario, shrunk.steps

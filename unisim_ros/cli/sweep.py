@@ -6,6 +6,7 @@ import argparse
 import dataclasses
 import io
 import logging
+import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -62,6 +63,7 @@ _FORMS = {
     else "{:.1f}"
     for name in _OF_TASKS
 }
+_LISTED = 5  # failures
 _NODE_PARAMETERS = {"end_when_settled": True, "record_topics": True}  # unless the user sets them
 
 
@@ -127,8 +129,9 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.junit:
         prepare_report(arguments.junit, folder)
     steps, options = arguments.steps, []
-    if chosen := planners.chosen(arguments):
-        chosen = dataclasses.replace(chosen, parameters={**_NODE_PARAMETERS, **chosen.parameters})
+    chosen = given = planners.chosen(arguments)
+    if given:
+        chosen = dataclasses.replace(given, parameters={**_NODE_PARAMETERS, **given.parameters})
         options = planners.options_of(chosen)
         if steps is None and arguments.duration is None:
             steps = DEFAULT_STEPS  # not a whole race, since the node does not end with one
@@ -171,6 +174,8 @@ def execute(arguments: argparse.Namespace) -> int:
             _show(report, list(grid), as_json=False)
         report.write_junit(arguments.junit, text.getvalue())
     _show(report, list(grid), as_json=arguments.json)
+    if given and not arguments.json:
+        _show_failures(report, planners.options_of(given))
     return SUCCESS if report.passed else FAILURE
 
 
@@ -244,6 +249,22 @@ def _show(report: Report, keys: Sequence[str], *, as_json: bool) -> None:
             show_rows([_readable(row, keys, names) for row in rows])
             print()
     show(totals, as_json=False)
+
+
+def _show_failures(report: Report, options: Sequence[str]) -> None:
+    """The first of them, and the commands for what comes next."""
+    failed = [
+        f"{name}: {run.failure}" for name, run in zip(report.names, report.runs) if run.failure
+    ]
+    if not failed:
+        return
+    more = [f"and {len(failed) - _LISTED:,} more in runs.csv"] * (len(failed) > _LISTED)
+    lines: dict[str, Any] = {"failures": failed[:_LISTED] + more}
+    if first := next(iter(report.recordings().values()), None):
+        lines["watch"] = shlex.join(["unisim", "serve", first])
+        lines["shrink"] = shlex.join(["unisim", "shrink", first, *options])
+    print()
+    show(lines, as_json=False)
 
 
 def _readable(row: Mapping[str, Any], keys: Sequence[str], names: Sequence[str]) -> dict[str, Any]:

@@ -30,7 +30,7 @@ class Planners(Protocol):
         record: Path,
         warn: Callable[[str], object] = ...,
     ) -> PlannerResult:
-        """Writes files *.log into `logs`, which exists, and records into the new `record`.
+        """Writes files *.log into the scratch folder `logs`, and records into the new `record`.
 
         Raises `ValueError` for bad input, such as a program that does not exist.
         """
@@ -41,3 +41,9 @@ def error_of(verdict: Verdict, scenario: Scenario) -> Outcome | None:
     expected = {expectation.title for expectation in scenario.expectations}
     errors = [each for each in verdict.outcomes if not each.passed and each.name not in expected]
     return min(errors, key=lambda error: error.name in _CONSEQUENCES, default=None)
+
+
+def one_line(message: str) -> str:
+    """A crash's message ends with the program's output, of which the last line says most."""
+    first, *output = message.strip().splitlines() or [""]
+    return f"{first.replace('Its last output', 'Its last line')} {output[-1]}" if output else first

@@ -11,6 +11,8 @@ NO_ERROR = "the run has no error"
 WHOLE = "the recording is whole"
 ENDS_WELL = "the run ends well"
 LASTS = "the run lasts its duration"
+NO_CRASH = "no program crashes"
+NO_HANG = "every program goes idle"
 
 
 def stop_message(sim: Simulation, refusal: StepRefused) -> str:

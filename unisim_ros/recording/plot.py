@@ -135,7 +135,7 @@ class Picture:
         floor.plot(*starts[:, :2].T, "o", ms=4, mfc="white", mec=INK, mew=0.7, label="start")
         (self._goals,) = floor.plot([], [], "+", color=INK, ms=7, mew=0.8, label="goal")
         (self.hits,) = floor.plot(
-            [], [], "x", color=_ALARM, ms=8, mew=2, zorder=5, label="collision"
+            [], [], "x", color=_ALARM, ms=8, mew=2, zorder=7, label="collision"
         )
         named = [a for a, (_, spec) in sorted(trace.agents.items()) if spec.topics or few]
         if len(named) > MAX_LABELS:
@@ -167,11 +167,13 @@ class Picture:
         self._bodies.set_verts(self._outlines(frame))
         self._bodies.set_facecolor([self._colour[agent] for agent in frame.ids.tolist()])
         self._goals.set_data(*frame.goals[: 50 * self._few].T)
-        self.hits.set_data(*trace.collisions[trace.collisions[:, 0] <= frame.time + 1e-9, 1:].T)
+        marks = trace.collisions[trace.collisions[:, 0] <= frame.time + 1e-9, 1:]
+        self.hits.set_data(*marks.T)
         places = dict(zip(frame.ids.tolist(), frame.poses[:, :2].tolist()))
         for agent, label in self._labels.items():
             label.set_visible(agent in places)
             label.xy = places.get(agent, (0, 0))
+            _turn_away(label, marks)
         self._cursor.set_xdata([frame.time] * 2)
         self._cursor.set_visible(frame is not trace.frames[-1])
         shown = f"{MAX_AGENTS:,} of " if trace.most_agents > MAX_AGENTS else ""
@@ -192,6 +194,14 @@ class Picture:
             points = complex(x, y) + shape * complex(math.cos(theta), math.sin(theta))
             shapes.append(np.column_stack([points.real, points.imag]))
         return shapes
+
+
+def _turn_away(label: Any, marks: np.ndarray) -> None:
+    """Puts a name on the side of its agent that is away from the nearest collision mark."""
+    offsets = np.asarray(label.xy) - marks
+    right, up = offsets[np.hypot(*offsets.T).argmin()] >= 0 if len(marks) else (True, True)
+    label.set_position((7 if right else -7, 7 if up else -7))
+    label.set(ha="left" if right else "right", va="bottom" if up else "top")
 
 
 def draw_walls(floor: Any, scenario: Scenario) -> None:

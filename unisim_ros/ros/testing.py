@@ -22,15 +22,10 @@ from std_srvs.srv import SetBool
 from unisim_ros.msg import FleetCommand, FleetInfo
 from unisim_ros.recording.analysis.verdict import UNFINISHED, Verdict
 from unisim_ros.recording.errors import user_path
+from unisim_ros.recording.failures import NO_CRASH
 from unisim_ros.ros.client import Client
 from unisim_ros.ros.closed_loop.programs import Process
-from unisim_ros.ros.closed_loop.supervisor import (
-    IN_REAL_TIME,
-    NO_CRASH,
-    ClosedLoop,
-    Result,
-    Unsupported,
-)
+from unisim_ros.ros.closed_loop.supervisor import ClosedLoop, Result
 from unisim_ros.ros.harness import Simulator
 from unisim_ros.ros.runtime.qos import latched
 from unisim_ros.scenario.parsing.errors import suggestion
@@ -130,15 +125,12 @@ class Run:
     def start(self, *command: object) -> subprocess.Popen[bytes]:
         """Starts a program in the node's domain. It ends with the test, as do its children."""
         if self._loop is None:
-            self._loop = self._open_loop(self._holds)
+            loop = ClosedLoop(self._folder, virtual=self._holds, domain=self.simulator.domain)
+            self._loop = self._resources.enter_context(loop)
         process = self._loop.start([str(word) for word in command]).process
         process.on_interest = self._release
         self._unseen.append(process)
         return process
-
-    def _open_loop(self, virtual: bool) -> ClosedLoop:
-        loop = ClosedLoop(self._folder, virtual=virtual, domain=self.simulator.domain)
-        return self._resources.enter_context(loop)
 
     def play(self) -> None:
         """Lets time run, and returns once the node has exited at the end of its `duration`."""
@@ -154,18 +146,9 @@ class Run:
         simulator.stop()
         parameters = {"publish_recording": True, "nav2_bridge": False, **simulator.parameters}
         parameters["start_paused"] = False
-        recording = user_path(self.recording)  # which the node that took no step has made
-        shutil.rmtree(recording, ignore_errors=True)
-        try:
-            self._result = loop.play(parameters, simulator.timeout, simulator.namespace)
-        except Unsupported as cause:
-            warnings.warn(f"{cause}, {IN_REAL_TIME}", stacklevel=3)
-            loop.close()
-            shutil.rmtree(recording, ignore_errors=True)
-            self._loop = self._open_loop(virtual=False)
-            for program in loop.planners:
-                self._loop.start(program.words)
-            self._result = self._loop.play(parameters, simulator.timeout, simulator.namespace)
+        # The node that took no step has made it.
+        shutil.rmtree(user_path(self.recording), ignore_errors=True)
+        self._result = loop.play(parameters, warnings.warn, simulator.timeout, simulator.namespace)
 
     def finish(self) -> Verdict:
         """Ends the node, which completes `recording`, and gives its verdict."""

@@ -1,9 +1,14 @@
+import subprocess
+import sys
+import textwrap
+
 import pytest
 
 from test.learning.planners import Straight
 from unisim_ros import Scenario, Simulation
 from unisim_ros.learning.shrink import Shrinker, ShrinkError, edits
-from unisim_ros.recording import Recording
+from unisim_ros.learning.shrink.crash import signature
+from unisim_ros.recording import Outcome, Recording
 
 ROBOT = {"name": "robot", "goal": [9, 0]}
 CROWD = {"count": 6, "area": [0, 3, 9, 8], "randomize": {"max_speed": [0.2, 1]}}
@@ -12,10 +17,10 @@ ROOM = [[-2, -9], [12, -9], [12, 9], [-2, 9]]
 
 @pytest.fixture
 def shrink(tmp_path):
-    def shrink(scene, planner=None, again=None, seconds=20):
+    def shrink(scene, planner=None, again=None, seconds=20, **options):
         scenario, planner = Scenario.from_dict({"dt": 0.25, **scene}), planner or Straight()
         planner.run(scenario, scenario.steps_in(seconds), tmp_path, tmp_path / "run")
-        return Shrinker(Recording(tmp_path / "run"), again or planner).shrink()
+        return Shrinker(Recording(tmp_path / "run"), again or planner, **options).shrink()
 
     return shrink
 
@@ -48,6 +53,33 @@ def test_a_missed_goal_keeps_its_deadline_and_what_stopped_the_robot(shrink, by,
     assert [each.kind for each in shrunk.scenario.expectations] == ["goals"]
 
 
+def test_a_crash_keeps_what_caused_it_and_not_the_cause_of_another(shrink):
+    agents = [{"name": "first", "x": 3, "y": 0.8}, ROBOT, {"name": "second", "x": 6, "y": 0.8}]
+    scene = {"agents": agents, "crowds": [CROWD], "walls": [ROOM], "expectations": ["goals"]}
+    shrunk = shrink(scene, Straight(crashes_near=("first", "second")))
+    assert (names(shrunk), shrunk.steps * 0.25) == (["first", "robot"], 4)
+    assert (shrunk.scenario.walls, shrunk.scenario.expectations) == ((), ())
+    assert str(shrunk.failure).startswith("no program crashes: p exited with status 1")
+
+
+def test_a_crash_is_known_by_its_program_and_its_exception(tmp_path):
+    def of(code, pid=7, folder="/tmp/unisim_abcd_123", tag=""):
+        lines = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+        lines += '  File "other.py", line 2, in spin\n    wait()\nKeyboardInterrupt\n'
+        (tmp_path / "planner_1.log").write_text(textwrap.indent(lines, tag))
+        died = f"process has died [pid {pid}, exit code 1, cmd 'p {folder}/a'] Its last output:\n"
+        return signature(Outcome("no program crashes", False, died + lines), tmp_path)
+
+    first = of("{}[1]")
+    assert first == of("{}[2]", 99, "/tmp/unisim_zyxw9876", "[p-1] ")
+    assert len({first, of("\n{}[1]"), of("[][1]")}) == 3
+
+
+def test_planners_with_a_map_of_their_own_keep_the_worlds(shrink):
+    scene = {"agents": [ROBOT, {"x": 3}], "map": {"grid": [[100]], "origin": [0, 5, 0]}}
+    assert shrink(scene, keeps_map=True).scenario.map is not None
+
+
 def test_it_keeps_the_named_agents_and_the_triggers_that_the_failure_needs(shrink):
     agents = [ROBOT, {"name": "named", "y": 9}, {"name": "walker", "x": 4, "y": -2, "theta": 1.57}]
     agents.append({"name": "bystander", "y": -9})
@@ -75,7 +107,7 @@ def test_the_start_is_cut_if_that_lets_more_go(shrink):
         (Straight(), Straight(stops_within=1), "does not reproduce.* now it passes"),
         (Straight(), Straight(crashes_with=(0,)), "does not reproduce.*no program crashes"),
         (Straight(stops_within=1), None, "no expectation failed"),
-        (Straight(crashes_with=(0,)), None, "cut short before an expectation failed"),
+        (Straight(crashes_with=(0,)), Straight(), "cut short before .* no planner crashes"),
     ],
 )
 def test_what_cannot_be_shrunk_is_refused(shrink, first, again, message):

@@ -105,6 +105,19 @@ def test_thinning_keeps_the_least_clearance_and_the_last_state(twice):
     assert min(f.clearance for f in thin.frames) == min(f.clearance for f in full.frames) <= 0
 
 
+@pytest.mark.parametrize("heading", [0.8, -2.2])
+def test_no_name_covers_a_collision_mark_or_the_other_name(tmp_path, heading):
+    ahead = {"name": "person", "x": np.cos(heading), "y": np.sin(heading)}
+    agents = [{"name": "robot", "theta": heading, "command": [1, 0]}, ahead, {"x": 12}]
+    record(tmp_path / "run", {"dt": 0.1, "agents": agents}, 6)
+    picture = Picture(Trace(Selection(Replay(tmp_path / "run")), 10), "run")
+    picture.figure.savefig(tmp_path / "names.png", dpi=picture.figure.dpi)
+    robot, person, _ = (text.get_window_extent() for text in picture.floor.texts)
+    (mark,) = picture.floor.transData.transform(picture.hits.get_xydata())
+    assert not any(box.padded(6).contains(*mark) for box in (robot, person))
+    assert not robot.overlaps(person)
+
+
 def test_a_map_is_drawn_where_it_lies(tmp_path):
     turned = {"grid": [[0, 0, 100], [0, 0, 0]], "resolution": 2, "origin": [10, 0, np.pi / 2]}
     record(tmp_path / "run", {**HEAD_ON, "map": turned}, 1)

@@ -37,6 +37,8 @@ def swept(tmp_path_factory):
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 1, done.stderr
     assert "50.0% (9.5% to 90.5%)" in done.stdout
+    assert "seed2: expected no collision" in done.stdout
+    assert f"unisim shrink {folder}/failures/seed2 --planner {shlex.quote(BLIND)}\n" in done.stdout
     return folder
 
 

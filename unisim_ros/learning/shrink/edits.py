@@ -19,11 +19,11 @@ DECIMALS = 2
 _LISTS = ("agents", "crowds", "walls", "zones", "doors", "triggers")
 
 
-def parts_of(data: Data, kept: Collection[str]) -> list[Part]:
+def parts_of(data: Data, kept: Collection[str], keeps_map: bool) -> list[Part]:
     """All that can be removed, which is not the agents with the names in `kept`."""
     parts = [(key, index) for key in _LISTS for index in range(len(data[key]))]
     parts = [(k, i) for k, i in parts if k != "agents" or data[k][i]["name"] not in kept]
-    return parts + [("map", 0)] * bool(data["map"])
+    return parts + [("map", 0)] * bool(data["map"] and not keeps_map)
 
 
 def without(data: Data, parts: Collection[Part]) -> Data:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from unisim_ros.engine import Simulation
 from unisim_ros.engine.inputs import Input, SetParameter
-from unisim_ros.recording import Judge, Recording, Replay
-from unisim_ros.recording.analysis.judge import Miss
+from unisim_ros.recording import Judge, Outcome, Recording, Replay
 from unisim_ros.recording.analysis.metrics import DrivenAgents
 from unisim_ros.scenario import Expectation
 from unisim_ros.scenario.schema.expectations import WALL
@@ -26,15 +25,19 @@ class ShrinkError(ValueError):
 
 @dataclass(frozen=True)
 class Failure:
-    miss: Miss
-    steps: int  # after which it had failed
-    places: dict[str, tuple[float, float]]  # by name, of the agents whose place matters, in m
-    driven: frozenset[str]  # the agents that the planners had commanded
-    sets_tolerance: bool  # a planner's goal tolerance has replaced one that was not stated
-    lead_in: Poses  # at least `LEAD_IN` before it; empty if that is the start
+    outcome: Outcome
+    cause: str  # that of a `Miss`, or a crash's signature
+    expectation: Expectation | None = None  # None for a planner that crashed or never went idle
+    bodies: frozenset[str] = frozenset()  # that took part in it, or that have not arrived
+    steps: int = 0  # after which it had failed
+    # By name, of the agents whose place matters, in m.
+    places: dict[str, tuple[float, float]] = field(default_factory=dict)
+    driven: frozenset[str] = frozenset()  # the agents that the planners had commanded
+    sets_tolerance: bool = False  # a planner's goal tolerance has replaced one that was not stated
+    lead_in: Poses = field(default_factory=dict)  # at least `LEAD_IN` before it, if not the start
 
     def __str__(self) -> str:
-        return f"{self.miss.outcome.name}: {self.miss.outcome.message}"
+        return f"{self.outcome.name}: {self.outcome.message}"
 
     def is_like(self, other: Failure) -> bool:
         """The same bodies meet, or the same agents fail to arrive, and at the same place.
@@ -42,14 +45,18 @@ class Failure:
         The place counts where the names say too little: all walls have one name, and a robot that
         has lost its map does not arrive either.
         """
-        mine, theirs = self.miss, other.miss
-        if (mine.cause, set(mine.bodies)) != (theirs.cause, set(theirs.bodies)):
+        if (self.cause, self.bodies) != (other.cause, other.bodies):
             return False
         return _are_at(self.places, other.places)
 
 
-def first_failure(recording: Recording, expectations: Sequence[Expectation]) -> Failure | None:
-    """Of these expectations. One that a run could still have met counts only in a whole run."""
+def first_failure(
+    recording: Recording, expectations: Sequence[Expectation], crash: Failure | None = None
+) -> Failure | None:
+    """Of these expectations, or else the `crash` that has ended the run.
+
+    An expectation that a run could still have met counts only in a whole run.
+    """
     replay = Replay(recording, backend="cpu", threads=1)
     sim, tolerances = replay.sim, []
     if sim.worlds is not None:
@@ -70,20 +77,32 @@ def first_failure(recording: Recording, expectations: Sequence[Expectation]) -> 
     misses = [miss for miss in judge.misses() if miss.final]
     if not (misses or recording.cut_short or judge.error):
         misses = judge.misses()
-    if not misses:
+    if misses:
+        miss = misses[0]
+        found = Failure(miss.outcome, miss.cause, miss.expectation, frozenset(miss.bodies))
+    elif crash:
+        found = crash
+    else:
         return None
-    miss, names = misses[0], frozenset(driven.names.values())
-    placed: Sequence[str] = ()
-    if miss.cause == "absence":
-        placed = sorted(names.intersection(miss.bodies) or names)
-    elif WALL in miss.bodies:
-        placed = [name for name in miss.bodies if name != WALL]
+    names = frozenset(driven.names.values())
+    placed: frozenset[str] = frozenset()
+    if found.cause == "absence":
+        placed = names & found.bodies or names
+    elif WALL in found.bodies:
+        placed = found.bodies - {WALL}
     places = {name: pose[:2] for name, pose in _poses(sim).items() if name in placed}
     began = replay.time
-    if miss.cause == "absence":  # when the agents came to where they have ended
+    if found.cause == "absence":  # when the agents came to where they have ended
         began = next((time for time, poses in history if _are_at(places, poses)), began)
     earlier = [poses for time, poses in history if 0 < time <= began - LEAD_IN] or [{}]
-    return Failure(miss, replay.tick, places, names, bool(tolerances), earlier[-1])
+    return replace(
+        found,
+        steps=replay.tick,
+        places=places,
+        driven=names,
+        sets_tolerance=bool(tolerances),
+        lead_in=earlier[-1],
+    )
 
 
 def _poses(sim: Simulation) -> Poses:

@@ -10,11 +10,13 @@ from functools import partial
 from pathlib import Path
 
 from unisim_ros.engine import Simulation
-from unisim_ros.learning.planners import Planners, error_of
+from unisim_ros.learning.planners import Planners, error_of, one_line
 from unisim_ros.learning.shrink import edits
+from unisim_ros.learning.shrink.crash import signature
 from unisim_ros.learning.shrink.failure import Failure, ShrinkError, first_failure
 from unisim_ros.learning.shrink.search import removable
-from unisim_ros.recording import Recording, RecordingError
+from unisim_ros.recording import Outcome, Recording, RecordingError
+from unisim_ros.recording.failures import NO_CRASH, NO_HANG
 from unisim_ros.scenario import Expectation, Scenario, ScenarioError
 from unisim_ros.scenario.plain import Data
 
@@ -24,13 +26,16 @@ PATIENCE, MARGIN = 3.0, 1.0
 
 @dataclass(frozen=True)
 class Shrunk:
-    scenario: Scenario  # with the one expectation that fails
+    scenario: Scenario  # with the one expectation that fails; for a crash, with none
     steps: int
     failure: Failure
 
 
 class Shrinker:
-    """For the first failure in `recording`. `progress` is told of each smaller scenario."""
+    """For the first failure in `recording`. `progress` is told of each smaller scenario.
+
+    `keeps_map` is for planners with a map of their own, which the world has to match.
+    """
 
     def __init__(
         self,
@@ -38,27 +43,40 @@ class Shrinker:
         planners: Planners,
         warn: Callable[[str], object] = lambda _: None,
         progress: Callable[[Scenario], object] = lambda _: None,
+        *,
+        keeps_map: bool = False,
     ) -> None:
         self._recording, self._planners = recording, planners
-        self._warn, self._progress = warn, progress
-        scenario = recording.scenario
-        # As in a sweep, a collision fails a run of which nothing is expected.
-        found = first_failure(recording, scenario.expectations or (Expectation("no_collision"),))
-        if found is None:
-            why = "it was cut short before an" if recording.cut_short else "no"
-            raise ShrinkError(f"{recording.path}: has nothing to shrink: {why} expectation failed")
-        self.failure = self._latest = found
+        self._warn, self._progress, self._keeps_map = warn, progress, keeps_map
         self.runs = 0
         self._instead = ""  # what the last run gave, if it did not fail in the same way
-        miss = found.miss
-        self._kept = {*found.driven, *miss.bodies, *(miss.expectation.agents or ())}
-        if miss.cause != "absence":
+        scenario = recording.scenario
+        self.failure = self._latest = found = self._recorded_failure()
+        expected = found.expectation
+        self._kept = {*found.driven, *found.bodies, *((expected and expected.agents) or ())}
+        if not expected or found.cause != "absence":
             self._steps = max(recording.last.tick, found.steps + scenario.steps_in(PATIENCE))
-        elif miss.expectation.by is None:  # the run's end is its deadline
+        elif expected.by is None:  # the run's end is its deadline
             self._steps = found.steps
         else:
-            self._steps = max(1, scenario.steps_in(miss.expectation.by))
-        self._data: Data = {**scenario.to_dict(), "expectations": [miss.expectation.to_dict()]}
+            self._steps = max(1, scenario.steps_in(expected.by))
+        expectations = [expected.to_dict()] if expected else []
+        self._data: Data = {**scenario.to_dict(), "expectations": expectations}
+
+    def _recorded_failure(self) -> Failure:
+        recording, scenario = self._recording, self._recording.scenario
+        # As in a sweep, a collision fails a run of which nothing is expected.
+        found = first_failure(recording, scenario.expectations or (Expectation("no_collision"),))
+        why = "no expectation failed"
+        if recording.cut_short:  # It cannot say by what, so the planners run again.
+            data = edits.with_unstated_tolerances(scenario.to_dict())
+            steps = recording.last.tick + scenario.steps_in(PATIENCE)
+            again = self._run(Scenario.from_dict(data, stored=True), steps)
+            found = again if again and not again.expectation else found
+            why = "it was cut short before an expectation failed, and no planner crashes there now"
+        if found is None:
+            raise ShrinkError(f"{recording.path}: has nothing to shrink: {why}")
+        return found
 
     def shrink(self) -> Shrunk:
         """Raises `ShrinkError` if the planners do not fail as they did in the recording."""
@@ -71,7 +89,7 @@ class Shrinker:
             self._remove_parts(later)
         self._attempt(edits.with_round_poses(self._data))
         scenario, steps = Scenario.from_dict(self._data, stored=True), self._steps
-        if self.failure.miss.cause != "absence":
+        if self.failure.cause != "absence":
             seconds = math.ceil(self._latest.steps * scenario.dt + MARGIN)
             steps = min(steps, scenario.steps_in(seconds))
         return Shrunk(scenario, steps, self._latest)
@@ -101,7 +119,8 @@ class Shrinker:
 
     def _remove_parts(self, data: Data) -> None:
         """`data` is taken up only if something can be removed from it."""
-        removable(edits.parts_of(data, self._kept), partial(self._attempt_without, data))
+        parts = edits.parts_of(data, self._kept, keeps_map=self._keeps_map)
+        removable(parts, partial(self._attempt_without, data))
 
     def _attempt_without(self, data: Data, parts: list[edits.Part]) -> bool:
         return self._attempt(edits.without(data, parts))
@@ -122,22 +141,31 @@ class Shrinker:
         return bool(found)
 
     def _failure_in(self, scenario: Scenario, steps: int) -> Failure | None:
-        self.runs += 1
-        with tempfile.TemporaryDirectory(prefix="unisim_shrink_") as scratch:
-            record = Path(scratch, "run")
-            verdict = self._planners.run(scenario, steps, Path(scratch), record, self._warn).verdict
-            if verdict.passed:
-                self._instead = "it passes"
-                return None
-            error = error_of(verdict, scenario)
-            failed = error or verdict.outcomes[0]
-            self._instead = f'it is "{failed.name}: {failed.message.strip()}"'
-            if error:
-                return None
-            try:
-                found = first_failure(Recording(record), scenario.expectations)
-            except RecordingError:
-                return None
+        found = self._run(scenario, steps)
         if not (found and self.failure.is_like(found)):
             return None
         return None if found.sets_tolerance and not self.failure.sets_tolerance else found
+
+    def _run(self, scenario: Scenario, steps: int) -> Failure | None:
+        """How the run fails, if it does so by an expectation or by its planners."""
+        self.runs += 1
+        with tempfile.TemporaryDirectory(prefix="unisim_shrink_") as scratch:
+            logs, record = Path(scratch), Path(scratch, "run")
+            verdict = self._planners.run(scenario, steps, logs, record, self._warn).verdict
+            if verdict.passed:
+                self._instead = "it passes"
+                return None
+            error, crash = error_of(verdict, scenario), None
+            failed = error or verdict.outcomes[0]
+            self._instead = f'it is "{failed.name}: {one_line(failed.message)}"'
+            if error and error.name not in (NO_CRASH, NO_HANG):
+                return None
+            if error:
+                outcome = Outcome(error.name, False, one_line(error.message))
+                crash = Failure(outcome, signature(error, logs))
+            try:
+                return first_failure(
+                    Recording(record), () if crash else scenario.expectations, crash
+                )
+            except RecordingError:  # as after a crash before the first step
+                return crash

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from unisim_ros.engine import Simulation, StepRefused
 from unisim_ros.engine.runner import Tally, is_race
-from unisim_ros.learning.planners import Planners, error_of
+from unisim_ros.learning.planners import Planners, error_of, one_line
 from unisim_ros.learning.sweep import failure_files
 from unisim_ros.learning.sweep.code import require_same_code
 from unisim_ros.learning.sweep.errors import SweepError
@@ -48,7 +48,7 @@ def perform_with_planners(job: Job) -> Result:
 
 def _run(job: Job, scenario: Scenario, verdict: Verdict, record: Path) -> Run:
     failed = [outcome for outcome in verdict.outcomes if not outcome.passed]
-    error = _one_line(cause.message) if (cause := error_of(verdict, scenario)) else ""
+    error = one_line(cause.message) if (cause := error_of(verdict, scenario)) else ""
     try:
         driven = _driven(record)
         replay = Replay(record, backend="cpu", threads=1)
@@ -66,12 +66,6 @@ def _run(job: Job, scenario: Scenario, verdict: Verdict, record: Path) -> Run:
     return dataclasses.replace(
         run, metrics=run.metrics | metrics.values(), placings=placings(sim, tally.collisions)
     )
-
-
-def _one_line(message: str) -> str:
-    """A crash's message ends with the program's output, of which the last line says most."""
-    first, *output = message.strip().splitlines()
-    return f"{first.replace('Its last output', 'Its last line')} {output[-1]}" if output else first
 
 
 def _driven(record: Path) -> list[int]:

@@ -68,12 +68,16 @@ class Report:
         """No run had an error or missed an expectation. A collision alone is no bar."""
         return not any(run.error or run.passed is False for run in self.runs)
 
+    def recordings(self) -> dict[str, str]:
+        """The folders of the failed runs that have one, by the run's name."""
+        failed = (name for name, run in zip(self.names, self.runs, strict=True) if run.failure)
+        places = {name: self.folder / FAILURES / name for name in failed}
+        return {name: str(place) for name, place in places.items() if place.is_dir()}
+
     def write_junit(self, path: str | os.PathLike[str], output: str = "") -> None:
         """A test case for each run. The table's cells are properties, and `output` is any text."""
         runs = dict(zip(self.names, self.runs, strict=True))
-        places = {name: self.folder / FAILURES / name for name, run in runs.items() if run.failure}
-        recordings = {name: str(place) for name, place in places.items() if place.is_dir()}
-        junit.write_junit(path, runs, self.table, recordings, output)
+        junit.write_junit(path, runs, self.table, self.recordings(), output)
 
 
 @dataclass(frozen=True)

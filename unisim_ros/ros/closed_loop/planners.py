@@ -3,20 +3,13 @@
 from __future__ import annotations
 
 import json
-import shutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from unisim_ros.ros.closed_loop.supervisor import (
-    IN_REAL_TIME,
-    TIMEOUT,
-    ClosedLoop,
-    Result,
-    Unsupported,
-)
+from unisim_ros.ros.closed_loop.supervisor import TIMEOUT, ClosedLoop, Result
 from unisim_ros.ros.parameters import PARAMETERS, QOS_PREFIX, Settings, misspelt
 from unisim_ros.scenario import Scenario
 from unisim_ros.scenario.plain import stated_data
@@ -56,31 +49,23 @@ class Planners:
         record: Path,
         warn: Callable[[str], object] = lambda _: None,
     ) -> Result:
-        """`logs` is a folder that exists, and `record` one that does not.
+        """`logs` is a scratch folder that exists, and `record` a folder that does not.
 
-        If a program cannot be put on the virtual clock, `warn` is told, and the run begins again in
-        real time. Raises `ValueError` if the node refuses its input.
+        `warn` is told if the run falls back to real time. Raises `ValueError` if the node refuses
+        its input.
         """
         if steps < 1:
             raise ValueError("a run with a planner needs at least one step")
-        is_new = not record.exists()
-        try:
-            virtual, paced = not self.real_time, self.watch is not None
-            with ClosedLoop(
-                logs, scenario.seed, virtual=virtual, paced=paced, domain=self.watch
-            ) as loop:
-                file = loop.scratch / "scenario.json"
-                file.write_text(json.dumps(stated_data(scenario)), "utf-8")
-                for words in self.commands:
-                    loop.start(words)
-                own = {"scenario": file, "duration": steps * scenario.dt, "record": record}
-                result = loop.play({**self.parameters, **own}, self.timeout)
-        except Unsupported as cause:
-            warn(why := f"{cause}, {IN_REAL_TIME}")
-            if is_new:
-                shutil.rmtree(record, ignore_errors=True)
-            result = replace(self, real_time=True).run(scenario, steps, logs, record)
-            return replace(result, unrepeatable=why)
+        file = logs / "scenario.json"
+        file.write_text(json.dumps(stated_data(scenario)), "utf-8")
+        own = {"scenario": file, "duration": steps * scenario.dt, "record": record}
+        virtual, paced = not self.real_time, self.watch is not None
+        with ClosedLoop(
+            logs, scenario.seed, virtual=virtual, paced=paced, domain=self.watch
+        ) as loop:
+            for words in self.commands:
+                loop.start(words)
+            result = loop.play({**self.parameters, **own}, warn, self.timeout)
         if result.node_status == BAD_INPUT:
             raise ValueError("; ".join(result.node_said("ERROR")) or result.node_log.read_text())
         return result

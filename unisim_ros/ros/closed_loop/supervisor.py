@@ -6,24 +6,23 @@ import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from unisim_ros.recording.analysis.verdict import UNFINISHED, Outcome, Verdict
-from unisim_ros.recording.failures import ENDS_WELL
+from unisim_ros.recording.errors import user_path
+from unisim_ros.recording.failures import ENDS_WELL, NO_CRASH, NO_HANG
 from unisim_ros.ros.closed_loop.clock import VirtualClock, command_of, has_ended, thread_state
 from unisim_ros.ros.closed_loop.programs import Program, Programs, describe_end
 from unisim_ros.ros.harness import Domain
 
-NO_CRASH = "no program crashes"
-NO_HANG = "every program goes idle"
-IN_REAL_TIME = "so the run is paced in real time, and will not repeat"
 # In seconds of real time.
 LOOK_PERIOD = 0.005
 CALM_LOOK_PERIOD = 0.025  # while the clock is moving
@@ -61,7 +60,6 @@ class Result:
     verdict: Verdict
     node_status: int | None  # None if it had to be killed; 2 for bad input
     node_log: Path
-    unrepeatable: str = ""  # why it was run in real time, if it was
 
     def node_said(self, severity: str) -> list[str]:
         """The node's distinct messages of one severity, such as WARN."""
@@ -86,18 +84,25 @@ class ClosedLoop:
         paced: bool = False,
         domain: Domain | int | None = None,
     ) -> None:
-        self.folder, self.virtual, self._paced = folder, virtual, paced
-        self.planners: list[Program] = []
+        self.folder, self.virtual, self._seed, self._paced = folder, virtual, seed, paced
         with ExitStack() as stack:
-            self._programs = Programs()
-            stack.callback(self._programs.close)
-            self.scratch = self._programs.folder
             joined = domain if isinstance(domain, Domain) else stack.enter_context(Domain(domain))
-            own = {"TMPDIR": str(self.scratch), "PYTHONUNBUFFERED": "1"}
-            self._variables = {"ROS_LOG_DIR": str(self.scratch), **joined.environment(), **own}
-            self.clock = VirtualClock(self.scratch, seed, paced)
-            stack.callback(self.clock.close)
+            self._ros_variables = joined.environment()
+            self._attempt = stack.enter_context(ExitStack())
+            self._begin()
             self._resources = stack.pop_all()
+
+    def _begin(self) -> None:
+        """With no program. Those of an earlier attempt are killed."""
+        self._attempt.close()
+        self.planners: list[Program] = []
+        self._programs = Programs()
+        self._attempt.callback(self._programs.close)
+        self.scratch = self._programs.folder
+        own = {"TMPDIR": str(self.scratch), "PYTHONUNBUFFERED": "1"}
+        self._variables = {"ROS_LOG_DIR": str(self.scratch), **self._ros_variables, **own}
+        self.clock = VirtualClock(self.scratch, self._seed, self._paced)
+        self._attempt.callback(self.clock.close)
         self._next_census = 0.0
 
     def start(self, words: Sequence[str]) -> Program:
@@ -117,12 +122,32 @@ class ClosedLoop:
         self.virtual = False
 
     def play(
-        self, parameters: Mapping[str, Any], timeout: float = TIMEOUT, namespace: str = "/"
+        self,
+        parameters: Mapping[str, Any],
+        warn: Callable[[str], object],
+        timeout: float = TIMEOUT,
+        namespace: str = "/",
     ) -> Result:
-        """`parameters` are the node's, and must make it end. Raises `Unsupported`.
+        """`parameters` are the node's, and must make it end.
 
-        `timeout` is the real time for which the programs may compute at one instant.
+        `timeout` is the real time for which the programs may compute at one instant. If one cannot
+        be put on the virtual clock, `warn` is told, and all begin again in real time.
         """
+        record = user_path(parameters["record"]) if parameters.get("record") else None
+        was_there = record is not None and record.exists()
+        try:
+            return self._play(parameters, timeout, namespace)
+        except Unsupported as cause:
+            warn(f"{cause}, so the run is paced in real time, and will not repeat")
+        commands, self.virtual = [planner.words for planner in self.planners], False
+        self._begin()
+        if record and not was_there:
+            shutil.rmtree(record, ignore_errors=True)
+        for words in commands:
+            self.start(words)
+        return self._play(parameters, timeout, namespace)
+
+    def _play(self, parameters: Mapping[str, Any], timeout: float, namespace: str) -> Result:
         report = Path(parameters.get("junit") or self.scratch / "junit.xml")
         values = {**DEFAULTS, **parameters, **(ON_THE_CLOCK if self.virtual else {})}
         file = self.scratch / "parameters.json"
