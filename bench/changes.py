@@ -2,8 +2,8 @@
 
 Each call is timed among others of its kind, and as the only one between two steps. A large fleet's
 step empties the processor's caches, which slows any code after it; so the small fleet's call is
-timed after a step of the large one too. Last comes the step after a change, which rebuilds the
-broad phase. A crowd that is left alone does that only about every ninth step.
+timed after a step of the large one too. Last come steps with a change before each, beside steps
+without. Both are means, since either kind rebuilds the broad phase about every ninth step.
 """
 
 from __future__ import annotations
@@ -40,20 +40,23 @@ def changes(sim: Simulation) -> dict[str, Callable[[], object]]:
 
 
 def run() -> None:
-    small, large = sims = [scenes.wandering(count) for count in SIZES]
+    _, large = sims = [scenes.wandering(count) for count in SIZES]
     for sim in sims:
         sim.step(20)
-    usual = [mean(seconds(sim.step) for _ in range(TURNS)) for sim in sims]
     calls, steps, both = [], [], [changes(sim) for sim in sims]
     for name in both[0]:
         few, many = (each[name] for each in both)
         together = [median(seconds(change) for _ in range(TURNS)) for change in (few, many)]
-        own = [(seconds(few), seconds(small.step)) for _ in range(TURNS)]
-        theirs = [(seconds(many), seconds(large.step)) for _ in range(TURNS)]
         cold = median((large.step(), seconds(few))[1] for _ in range(TURNS))
-        alone, after = ([median(t[k] for t in turns) for turns in (own, theirs)] for k in (0, 1))
+        alone, means = [], []
+        for sim, change in zip(sims, (few, many)):
+            sim.step()  # which takes in the changes so far
+            means.append(_trimmed([seconds(sim.step) for _ in range(TURNS)]))
+            turns = [(seconds(change), seconds(sim.step)) for _ in range(TURNS)]
+            alone.append(median(call for call, _ in turns))
+            means.append(_trimmed([step for _, step in turns]))
         calls.append([name, _pair(together), _pair(alone), _pair([cold, alone[1]])])
-        steps.append([name, *(1e6 * each for pair in zip(usual, after) for each in pair)])
+        steps.append([name, *(1e6 * each for each in means)])
     sizes = [f"{count:,}" for count in SIZES]
     table(
         f"The call, at {' and at '.join(sizes)} agents: us of CPU",
@@ -61,10 +64,15 @@ def run() -> None:
         calls,
     )
     table(
-        "A step without a change, and the one after a change: us of CPU",
+        "Steps without a change, and with one before each: mean us of CPU",
         ["change", *(f"{when}, {size}" for size in sizes for when in ("usual", "after"))],
         steps,
     )
+
+
+def _trimmed(times: list[float]) -> float:
+    """The mean without the slowest, since one step in 200 also sorts a large fleet's rows."""
+    return mean(sorted(times)[:-1])
 
 
 def _pair(times: list[float]) -> str:

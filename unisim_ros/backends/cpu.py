@@ -22,6 +22,7 @@ DEFAULT_THREADS = 8  # at most, which leaves cores to the planners
 VECTORS = {128: "", 256: ", AVX2", 512: ", AVX-512"}
 CACHE_LINE, PAGE = 64, 4096
 
+_FEW_RECORDS = 100
 _BYTE = np.dtype(np.uint8)
 
 
@@ -124,11 +125,14 @@ class CpuBackend(Backend):
         buffer[: len(values)] = values
 
     def lend(self, values: NDArray[Any]) -> Buffer:
-        return np.require(values, requirements=("C", "A"))
+        flags = values.flags
+        return values if flags.c_contiguous and flags.aligned else np.array(values, order="C")
 
     def download(self, buffer: Buffer, count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
         if buffer.dtype is dtype and not dtype.names:
             return buffer[:count].copy()
+        if count < _FEW_RECORDS:  # two copies then cost less than a view
+            return np.frombuffer(bytearray(buffer[:count].tobytes()), dtype)
         return np.frombuffer(bytearray(buffer[:count].view(_BYTE)), dtype)
 
     def view(

@@ -255,34 +255,35 @@ class Columns:
         memory, row, writes = self._memory, self.count, []
         for name, paths in self._paths.items():
             value = np.asarray(table.get(name, DEFAULTS.get(name, 0)), DTYPES[name])
-            if name in self._alike and self._alike[name] != value.tobytes():
-                self._note_differing((name,))
-            writes += [(memory.buffer(path), DTYPES[name], value) for path in paths]
-        transfers.scatter(
-            memory, slice(row, row + 1) if memory.backend.on_host else np.array([row]), 1, writes
-        )
+            if (alike := self._alike.get(name)) is not None:
+                if alike != value.tobytes():
+                    self._note_differing((name,))
+                elif not any(alike):  # as the spare rows are
+                    continue
+            for path in paths:
+                writes.append((memory.buffer(path), DTYPES[name], value))
+        transfers.scatter(memory, np.array([row]), 1, writes)
         if self._rows is not None:
             self._rows[row] = row
         self.count += 1
         self._uniform, self._kept, self._rows_on_device = {}, {}, None
 
-    def remove(self, index: int, index_of: Callable[[Ints], Ints]) -> int:
-        """Removes one agent. Returns its row, which the last one fills. `index_of` takes ids."""
+    def remove(self, index: int, index_of: Callable[[int], int]) -> int:
+        """Removes one agent, and returns its row. The last fills it. `index_of` takes an id."""
         memory, last = self._memory, self.count - 1
-        row, source = self.rows_of(np.array([index])), np.array([last])
-        if row[0] != last:
+        row = index if self._rows is None else int(self._rows[index])
+        if row != last:
             if self._rows is None:
                 self._rows = np.arange(self.capacity)
-            ids = memory.buffer(PATHS["id"][0])
-            moved = transfers.fetch(memory, ids, memory.backend.lend(source), 1, DTYPES["id"])
-            self._rows[index_of(moved)] = row
-            buffers = [memory.buffer(path) for path, _ in self._differing()]
-            transfers.copy_row(memory, buffers, last, int(row[0]))
+            ids, source = memory.buffer(PATHS["id"][0]), memory.backend.lend(np.array([last]))
+            moved = transfers.fetch(memory, ids, source, 1, DTYPES["id"])
+            self._rows[index_of(moved.item())] = row
+            transfers.copy_row(memory, [memory.buffer(p) for p, _ in self._differing()], last, row)
         if self._rows is not None:
             self._rows[index:last] = self._rows[index + 1 : last + 1]
         self.count = last
         self._kept, self._rows_on_device = {}, None
-        return int(row[0])
+        return row
 
     def sort_by_cell(self) -> None:
         """Puts the rows in the order of the spatial hash, which must then be rebuilt."""

@@ -40,7 +40,7 @@ class Memory:
             self._sims[prefix + name] = value
 
     def get(self, name: str) -> Any:
-        return self._sims[name][0].item()
+        return self._sims[name].item(0)
 
     def buffer(self, name: str) -> Buffer:
         return self._buffers[self._side][name]

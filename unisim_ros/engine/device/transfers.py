@@ -65,6 +65,8 @@ def scatter(memory: Memory, rows: Any, count: int, writes: Sequence[Write]) -> N
     by row. `rows` is an array, or on the host also a slice, or on a GPU None for `transfer.order`.
     """
     if memory.backend.on_host:
+        if count == 1 and type(rows) is np.ndarray:  # NumPy writes to a slice far sooner
+            rows = slice(row := rows.item(), row + 1)
         for buffer, _, value in writes:
             buffer[rows] = value.buffer[value.rows] if type(value) is RowsOf else value
         return

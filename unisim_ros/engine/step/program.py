@@ -18,8 +18,9 @@ from unisim_ros.scenario import Scenario
 
 PLANNED = "waypoints"  # the group that only drivers and suggestions write, and that is large
 DECIDING = CONSTANT | {"sample_count"}  # the columns that it follows from, besides the goals
+READ = ("driver", "corner_count", "max_accel", "max_ang_accel", "radius")  # of the constants
 
-_AVOIDING = Driver.FILTER, Driver.SUGGESTION, Driver.FLEET
+_AVOIDING = int(Driver.FILTER), int(Driver.SUGGESTION), int(Driver.FLEET)
 
 
 def send_options(memory: Memory, scenario: Scenario) -> None:
@@ -85,7 +86,7 @@ class Program:
         self.needs = needs = stages.Needs(
             plans=bool(column("commands.sample_count").any()),
             drivers=bool((drivers != Driver.COMMAND).any() or self._features.drive),
-            suggestions=bool(np.isin(drivers, _AVOIDING).any()),
+            suggestions=any((drivers == each).any() for each in _AVOIDING),
             walls=walls,
             map=memory.get("map_area.width") > 0,
             footprints=bool(column("model.corner_count").any()),

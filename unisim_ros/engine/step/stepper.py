@@ -98,12 +98,13 @@ class Stepper:
         self.age, self._steps_to_sort = history.age, 0
         self.status.begin(history.age, (history.min_separation, history.min_clearance))
         self.broad_phase = BroadPhase(self.memory, self.status, self.columns, self._buffers)
-        self._note_count()
+        self.note_count()
         features = features or stages.FeatureLaunches()
         self.program = Program(self.memory, self.columns, features, least or {}, self._rounds)
         self.broad_phase.invalidate()
 
-    def _note_count(self) -> None:
+    def note_count(self) -> None:
+        """Follows a spawn or delete in `columns`."""
         count = self.columns.count
         self.shape = self._worlds, count // self._worlds
         self.memory.set(agents=count)
@@ -116,12 +117,11 @@ class Stepper:
     def describe(
         self, kinds: Table, least: Mapping[str, float], lowest: Mapping[str, float], goals: bool
     ) -> None:
-        """Follows a spawn or delete in `columns`. `kinds` has the constants of each kind of agent.
+        """Chooses the stages anew from `kinds`, the constants of each kind of agent there is now.
 
         `least` is as for `load`. `lowest` has the minimum of each column that differs from them.
         `goals` says whether a new agent has a goal.
         """
-        self._note_count()
         self.program.least, needs = least, self.program.needs
         known = {**kinds, "sample_count": np.array([needs.plans])}
         known["goal_x"] = np.array([0.0 if goals or needs.goals else math.nan])
@@ -181,8 +181,10 @@ class Stepper:
 
         `indices` are its own in some worlds. Without a pose, it is about to be deleted.
         """
-        rows = np.full(self._worlds, -1)
-        rows[indices // self.shape[1]] = self.columns.rows_of(indices)
+        rows = own = self.columns.rows_of(indices)
+        if len(own) < self._worlds:
+            rows = np.full(self._worlds, -1)
+            rows[indices // self.shape[1]] = own
         self._buffers.prepare_parted()
         resets.depart(self.memory, id, rows, to, self.status.note_departure())
 

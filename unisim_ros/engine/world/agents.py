@@ -99,12 +99,12 @@ class Agents:
 
     def find(self, name: str) -> int | None:
         id = self._spawned_ids.get(name, self.scene.id_of(name))
-        return id if id is not None and self.contains([id])[0] else None
+        return id if id is not None and self.contains(id) else None
 
     def find_in(self, namespace: str) -> int | None:
         """The agent whose topics are in that namespace."""
         id = self.spawned_namespaces.get(namespace_key(namespace), self.scene.id_in(namespace))
-        return id if id is not None and self.contains([id])[0] else None
+        return id if id is not None and self.contains(id) else None
 
     def id_of(self, name: str) -> int:
         if (id := self.find(name)) is None:
@@ -129,9 +129,17 @@ class Agents:
             raise InputError(f"there is no agent with id {given[~known].flat[0]}")
         return given if self._dense else np.searchsorted(self.ids, given)
 
+    def index(self, id: int) -> int:
+        """`index_of` for one id, at a fraction of its cost."""
+        ids = self.ids
+        index = id if self._dense else int(ids.searchsorted(id))
+        if not (0 <= index < len(ids) and ids[index] == id):
+            raise InputError(f"there is no agent with id {id}")
+        return index
+
     def spec(self, id: int) -> AgentSpec:
         """The agent's spec. The agents of a crowd share one, whose name and pose are not theirs."""
-        return self.specs.specs[int(self.spec_rows_of(np.array([id]))[0])]
+        return self.specs.specs[self._spec_row(int(id))]
 
     def ids_where(self, test: Callable[[AgentSpec], bool]) -> Ints:
         passed = np.array([test(spec) for spec in self.specs.specs], bool)
@@ -142,6 +150,12 @@ class Agents:
         values = self.varied[name] if name in self.varied else self.constants[name][self.spec_rows]
         values.flags.writeable = False
         return values
+
+    def has_kinds_of(self, other: Agents) -> bool:
+        """Whether both have the same specs, and the same of those in use."""
+        return self.specs is other.specs and np.array_equal(
+            self._spec_counts > 0, other._spec_counts > 0
+        )
 
     def in_use(self, name: str) -> NDArray[Any]:
         """A constant column as the specs give it, with an entry for each spec that is in use."""
@@ -212,11 +226,13 @@ class Agents:
 
     def spec_rows_of(self, ids: Ints) -> Ints:
         """`spec_rows` for these ids. For a few of them, it takes no longer in a large fleet."""
-        indices = self.index_of(ids)
-        if len(ids) > _FEW or "spec_rows" in vars(self):
-            return self.spec_rows[indices]
-        own, fleet = self.own_rows, self.scene.fleet
-        return np.array([own[id] if id in own else fleet.spec[id] for id in ids.tolist()], np.int64)
+        if len(ids) > _FEW:
+            return self.spec_rows[self.index_of(ids)]
+        return np.array([self._spec_row(id) for id in ids.tolist()], np.int64)
+
+    def _spec_row(self, id: int) -> int:
+        self.index(id)  # which refuses an unknown one
+        return self.own_rows[id] if id in self.own_rows else int(self.scene.fleet.spec[id])
 
     @cached_property
     def own_rows(self) -> dict[int, int]:

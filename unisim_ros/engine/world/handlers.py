@@ -71,11 +71,12 @@ def apply_clear_goal(change: inputs.ClearGoal, world: World) -> None:
 def _check_free(
     world: World, spec: AgentSpec, x: float, y: float, theta: float, worlds: Any = None
 ) -> None:
-    if doors := world.scene.scenario.doors:
+    scenario = world.scene.scenario
+    if doors := scenario.doors:
         for k in np.flatnonzero(world.closed_doors()[world.batch.indices(worlds)].any(axis=0)):
             if Obstacles(None, [doors[k].wall]).touch_body(spec, x, y, theta):
                 raise InputError(f"({x:g}, {y:g}) is in the closed door {doors[k].name}")
-    if world.scene.scenario.touches_wall(spec, x, y, theta):
+    if (scenario.walls or scenario.map is not None) and scenario.touches_wall(spec, x, y, theta):
         raise InputError(f"({x:g}, {y:g}) is inside a wall, or too near one for this agent")
 
 
@@ -101,7 +102,7 @@ def apply_spawn(change: inputs.Spawn, world: World) -> int:
 
 
 def apply_delete(change: inputs.Delete, world: World) -> None:
-    membership.remove(world, world.indices_of(change.id, 0))
+    membership.remove(world, world.indices_of(change.id)[:1])
 
 
 def _moves(world: World, indices: Ints, to: Pose) -> bool:
@@ -117,18 +118,15 @@ def apply_teleport(change: inputs.Teleport, world: World) -> None:
     new: dict[str, Any] = {name: checks.number(getattr(change, name), name) for name in names}
     for name in (*_SPATIAL, *(() if change.z is None else ("z",))):
         checks.number(getattr(change, name), name)
-    if not world.agents.has("motion") and change.z not in (None, world.agents.spec(change.id).z):
+    spec = world.agents.spec(change.id)
+    if not world.agents.has("motion") and change.z not in (None, spec.z):
         raise InputError(f"{world.agents.name_of(change.id)} cannot change its height")
-    if (
-        change.z is not None
-        and change.z < 0
-        and capabilities(world.agents.spec(change.id).model).flies
-    ):
+    if change.z is not None and change.z < 0 and capabilities(spec.model).flies:
         raise InputError(f"a drone's z must be at least 0, got {change.z:g}")
     new["theta"] = new["theta"] if abs(new["theta"]) <= math.pi else float(wrap(new["theta"]))
     pose = Pose(new["x"], new["y"], new["theta"], math.nan if change.z is None else change.z)
     try:
-        _check_free(world, world.agents.spec(change.id), pose.x, pose.y, pose.theta, change.world)
+        _check_free(world, spec, pose.x, pose.y, pose.theta, change.world)
     except InputError:
         if _moves(world, indices, pose):  # it may stay where it is, even if that is at a wall
             raise

@@ -12,6 +12,7 @@ import numpy as np
 
 from unisim_ros.engine.common.arithmetic import Ints
 from unisim_ros.engine.device.columns import CONSTANT, Table
+from unisim_ros.engine.step import program
 from unisim_ros.engine.world import initial_state, timed_rows
 from unisim_ros.engine.world.agents import Agents
 from unisim_ros.engine.world.world import World, launches_of
@@ -47,13 +48,13 @@ def _joined(column: np.ndarray, more: np.ndarray | None) -> np.ndarray:
 
 def remove(world: World, indices: Ints) -> None:
     old = world.agents
-    for index in indices.tolist():
-        world.stepper.depart(int(old.ids[index]), world.flat_indices(np.array([index])), None)
+    for id in old.ids[indices].tolist():
+        world.stepper.depart(id, world.indices_of(id), None)
     if len(indices) == 1:
         index = int(indices[0])
         agents = old.without(index)
         if _can_edit(world, agents, {}):
-            row = world.stepper.columns.remove(index, old.index_of)
+            row = world.stepper.columns.remove(index, old.index)
             world.stepper.broad_phase.note_removed(row)
             _edited(world, agents, lambda _, column: np.delete(column, index, axis=1), False)
             return
@@ -93,9 +94,11 @@ def _edited(
     if agents.specs is not old.specs:
         memory.load("corners", agents.specs.corners)
         _move_offsets(world, old, agents)
-    kinds = {name: agents.in_use(name) for name in agents.constants}
-    lowest = {name: float(column.min()) for name, column in varied.items()}
-    world.stepper.describe(kinds, initial_state.least_drawn(agents), lowest, goals)
+    world.stepper.note_count()
+    if varied or not agents.has_kinds_of(old):
+        kinds = {name: agents.in_use(name) for name in program.READ}
+        lowest = {name: float(column.min()) for name, column in varied.items() if name in kinds}
+        world.stepper.describe(kinds, initial_state.least_drawn(agents), lowest, goals)
     for feature in agents.features:
         feature.on_install(world)
 

@@ -252,8 +252,10 @@ class World:
 
     def indices_of(self, id: Any, worlds: Any = None) -> Ints:
         """The flat indices of one agent, whose id is checked."""
-        whole = checks.whole(id, "id", -(2**63), 2**63 - 1)
-        return self.flat_indices(self.agents.index_of([whole]), worlds)
+        indices = np.array([self.agents.index(checks.whole(id, "id", -(2**63), 2**63 - 1))])
+        if worlds is None and self.batch.count == 1:
+            return indices
+        return self.flat_indices(indices, worlds)
 
     def table(self) -> Table:
         table = {name: self.read(name) for name in initial_state.changing(self.agents)}
