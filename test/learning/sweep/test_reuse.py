@@ -1,7 +1,9 @@
 """A folder's runs are reused only where they are what a fresh folder would get."""
 
+import fcntl
 import importlib
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -179,6 +181,28 @@ def test_a_folder_of_format_1_with_avoidance_is_kept_whole_beside_new_runs(tmp_p
     assert (report.resumed, [row["failed"] for row in report.table]) == (0, [0, 2, 2])
     assert sorted(filter(None, everything_in(folder / "arithmetic_1").values()), key=repr) == before
     assert main(["replay", str(folder / "arithmetic_1" / "failures" / "point2_seed0")]) == 0
+
+
+def test_a_folder_that_the_earlier_release_is_writing_to_is_not_moved(tmp_path):
+    folder = shutil.copytree(KEPT / "sweep", tmp_path / "sweep")
+    before = everything_in(folder)
+    with (folder / "journal.txt").open("rb") as journal:
+        fcntl.flock(journal, fcntl.LOCK_EX)
+        with pytest.raises(ValueError, match="another sweep is writing"):
+            kept_sweep().run(folder, serial=True)
+    assert everything_in(folder) == before
+
+
+@pytest.mark.parametrize("writes", range(3))
+def test_a_move_of_earlier_runs_that_was_cut_short_is_resumed(tmp_path, monkeypatch, writes):
+    folder, left = shutil.copytree(KEPT / "sweep", tmp_path / "sweep"), [os.replace] * writes
+    with monkeypatch.context() as dying, pytest.raises(IndexError):
+        dying.setattr(os, "replace", lambda *paths: left.pop()(*paths))
+        kept_sweep().run(folder, serial=True)
+    with pytest.warns(UserWarning, match="the earlier results are now in"):
+        assert kept_sweep().run(folder, serial=True).resumed == 0
+    kept, moved = (everything_in(each) for each in (KEPT / "sweep", folder / "arithmetic_1"))
+    assert sorted(moved.values(), key=repr) == sorted(kept.values(), key=repr)
 
 
 def test_a_folder_of_format_1_is_resumed_but_for_its_passes_at_a_wall(tmp_path, monkeypatch):

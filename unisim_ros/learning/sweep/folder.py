@@ -19,6 +19,7 @@ from typing import Any, BinaryIO
 from unisim_ros.learning.sweep.errors import SweepError
 from unisim_ros.learning.sweep.runs import Result, Run
 from unisim_ros.learning.sweep.sources import Sources
+from unisim_ros.learning.sweep.throughput import PICTURE
 from unisim_ros.recording.errors import decoding, require_version, writing
 from unisim_ros.recording.outputs import OutputKind, head
 
@@ -170,8 +171,7 @@ class Folder:
         more |= {"outdated": self._outdated} if self._outdated else {}
         text = json.dumps({"format": FORMAT_VERSION, **self._manifest, **more}, indent=1)
         with writing(self.path / MANIFEST):
-            _write_through(self.path / PARTIAL / MANIFEST, f"{text}\n".encode())
-            os.replace(self.path / PARTIAL / MANIFEST, self.path / MANIFEST)
+            _replace(self.path / MANIFEST, f"{text}\n".encode(), self.path / PARTIAL)
 
     def _append(self, data: bytes) -> None:
         with writing(self.path / JOURNAL):
@@ -186,8 +186,8 @@ def opened(path: Path, manifest: Mapping[str, Any]) -> Iterator[Folder]:
         if path.exists() and not path.is_dir():
             raise SweepError(f"{path}: is a file, not a folder")
         path.mkdir(parents=True, exist_ok=True)
-        _set_aside_earlier_release(path, manifest)
-        _require_own(path, manifest)
+        if not _earlier_arithmetic(path, manifest):
+            _require_own(path, manifest)
         journal = (path / JOURNAL).open("a+b")
     with journal:
         try:
@@ -196,38 +196,54 @@ def opened(path: Path, manifest: Mapping[str, Any]) -> Iterator[Folder]:
             raise SweepError(f"{path}: another sweep is writing to it now") from None
         except OSError:
             pass  # Some clusters' file systems have no locks.
-        _require_own(path, manifest)  # again, for a sweep that has come and gone meanwhile
+        # Again, for a sweep that has come and gone meanwhile.
+        if not (earlier := _earlier_arithmetic(path, manifest)):
+            _require_own(path, manifest)
         with writing(path):
             shutil.rmtree(path / PARTIAL, ignore_errors=True)
             (path / PARTIAL).mkdir()
         try:
+            if earlier:
+                with writing(path):
+                    _set_aside(path, path / f"{EARLIER}{earlier}", journal, manifest)
             yield Folder(path, journal, manifest)
         finally:
             shutil.rmtree(path / PARTIAL, ignore_errors=True)
 
 
-def _set_aside_earlier_release(path: Path, manifest: Mapping[str, Any]) -> None:
-    """Moves this same sweep into a subfolder, if it was run with earlier arithmetic.
-
-    Its runs must not be mixed with new ones. The manifest moves last, so a move can be resumed.
-    """
+def _earlier_arithmetic(path: Path, manifest: Mapping[str, Any]) -> int | None:
+    """Its version, if the folder holds this same sweep as an earlier arithmetic ran it."""
     if not (path / MANIFEST).exists():
-        return
+        return None
     with decoding(path / MANIFEST):
         stored = json.loads((path / MANIFEST).read_bytes())
         require_version(stored["format"], FORMAT_VERSION)
         theirs, ours = (_arithmetic(each["code"]) for each in (stored, manifest))
         stored["code"]["unisim_ros"] = manifest["code"]["unisim_ros"]
-        if theirs >= ours or _difference(stored, manifest):
-            return
-    (aside := path / f"{EARLIER}{theirs}").mkdir(exist_ok=True)
-    names = [name for name in (TABLE, RUNS, RANKING, FAILURES, JOURNAL) if (path / name).exists()]
-    if taken := [name for name in (*names, MANIFEST) if (aside / name).exists()]:
-        raise SweepError(f"{aside / taken[0]}: is in the way of the earlier runs; move it")
-    for name in names:
+        return None if theirs >= ours or _difference(stored, manifest) else theirs
+
+
+def _set_aside(path: Path, aside: Path, journal: BinaryIO, manifest: Mapping[str, Any]) -> None:
+    """Moves the folder's runs into `aside`, since they must not be mixed with new ones.
+
+    The journal holds the lock, so it is copied and emptied. The manifest changes last, so a move
+    that was cut short is resumed.
+    """
+    names = (TABLE, RUNS, RANKING, PICTURE, FAILURES)
+    moved = [name for name in names if (path / name).exists()]
+    copied = {name: data for name in (JOURNAL, MANIFEST) if (data := (path / name).read_bytes())}
+    for name in (*moved, *copied):
+        there = aside / name
+        if there.exists() and not (there.is_file() and there.read_bytes() == copied.get(name)):
+            raise SweepError(f"{there}: is in the way of the earlier runs; move it")
+    aside.mkdir(exist_ok=True)
+    for name in moved:
         (path / name).rename(aside / name)
-    shutil.copyfile(path / MANIFEST, aside / MANIFEST)
-    _write_through(path / MANIFEST, json.dumps({"format": FORMAT_VERSION, **manifest}).encode())
+    for name, data in copied.items():
+        _replace(aside / name, data, path / PARTIAL)
+    journal.truncate(0)
+    fresh = json.dumps({"format": FORMAT_VERSION, **manifest})
+    _replace(path / MANIFEST, fresh.encode(), path / PARTIAL)
     warnings.warn(
         f"{path}: its runs come from a release in which agents moved differently, so all are done "
         f"again; the earlier results are now in {aside}",
@@ -288,3 +304,9 @@ def _write_through(path: Path, data: bytes) -> None:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
+
+
+def _replace(path: Path, data: bytes, drafts: Path) -> None:
+    """The whole file or nothing."""
+    _write_through(drafts / path.name, data)
+    os.replace(drafts / path.name, path)
