@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import Any
 
 from unisim_ros.scenario.parsing.keys import write_keys
@@ -17,12 +18,13 @@ _AGENT_KEYS = {
     *("brake_only", "command_latency", "topics", "lidar", "odometry", "lane", "route", "racer"),
     *("dynamics", "scale", "plugin", "randomize"),
 }
-_LIDAR_KEYS = {"beams", "range", "min_range", "rate", "fov", "x", "y", "theta", "noise", "frame"}
+# In that release's order, on which a sweep's digest depends.
+_LIDAR_KEYS = ("beams", "range", "min_range", "rate", "fov", "x", "y", "theta", "noise", "frame")
 _ODOMETRY_KEYS = {"linear_drift", "angular_drift"}
 _UNSTATED = {"command_latency": 0.0}  # what format 1 has in place of None
 
 
-def _added(section: object, old: set[str]) -> dict[str, Any]:
+def _added(section: object, old: Container[str]) -> dict[str, Any]:
     """The keys that format 1 lacks, each with the value that it has unless it is used."""
     return {name: value for name, value in write_keys(section).items() if name not in old}
 
@@ -39,6 +41,8 @@ def as_format_1(data: Any, under: str = "") -> Any:
     """A scenario's data without the later keys that it does not use."""
     if isinstance(data, dict):
         added = _ADDED_UNDER.get(under, _ADDED_TO_AGENTS)
+        if under == "lidar":
+            data = {**{k: data[k] for k in _LIDAR_KEYS if k in data}, **data}
         used = {k: _UNSTATED.get(k) if value is None else value for k, value in data.items()}
         return {
             k: data[k] if k == "options" else as_format_1(value, k)
