@@ -1,116 +1,39 @@
-"""`Sweep`, the public interface: plans the runs, reuses finished ones, and reports the results."""
+"""`Sweep`, the public interface: plans the runs, and reuses those that are finished."""
 
 from __future__ import annotations
 
-import hashlib
 import itertools
-import json
 import os
 import pickle
 import shlex
 import warnings
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from unisim_ros.engine import BACKENDS
 from unisim_ros.engine.runner import idle_goals, run_length
 from unisim_ros.learning.planners import Planners
-from unisim_ros.learning.sweep import cluster, junit, tables, throughput
+from unisim_ros.learning.sweep import cluster, throughput
 from unisim_ros.learning.sweep import grid as grids
-from unisim_ros.learning.sweep.code import code_of, noting_sources
 from unisim_ros.learning.sweep.errors import SweepError
-from unisim_ros.learning.sweep.folder import FAILURES, RANKING, RUNS, TABLE, Folder, opened
+from unisim_ros.learning.sweep.folder import Folder, opened
 from unisim_ros.learning.sweep.planner_runs import perform_with_planners
-from unisim_ros.learning.sweep.ranking import ranking_rows
-from unisim_ros.learning.sweep.runs import Job, Result, Run, pack, perform
-from unisim_ros.learning.sweep.sources import ENVIRONMENT, Sources, changed, own_modules
-from unisim_ros.learning.sweep.tables import Row
-from unisim_ros.recording.analysis.metrics import UNITS
+from unisim_ros.learning.sweep.report import Report, run_name, write_report
+from unisim_ros.learning.sweep.runs import Job, Result, perform
+from unisim_ros.learning.sweep.sources import ENVIRONMENT, changed
+from unisim_ros.learning.sweep.variants import Source, Variant, scenarios_of, suffix_of
 from unisim_ros.recording.errors import user_path
 from unisim_ros.recording.plot import remove_picture
 from unisim_ros.scenario import Scenario
-from unisim_ros.scenario.format_1 import as_format_1
-from unisim_ros.scenario.parsing.errors import Fault, shown
+from unisim_ros.scenario.parsing.errors import Fault
 from unisim_ros.scenario.parsing.keys import keys_of
 from unisim_ros.scenario.parsing.values import NOT_NEGATIVE, Choice, Integer, Kind
-from unisim_ros.scenario.samples import find_scenario
-from unisim_ros.scenario.scenario import read_document
-from unisim_ros.scenario.schema.top_level import plugins_of
 
 MAX_RUNS = 1_000_000
 MAX_WORKERS = 1024
 
-Source = str | os.PathLike[str] | Mapping[str, Any] | Scenario
 Key = tuple[int, int]  # a run's point and seed
-
-
-@dataclass(frozen=True)
-class Report:
-    """`table` has a row for each point of the grid, and `runs` an entry for each seed of each.
-
-    For a race, `ranking` has a row for each entrant at each point, the best first.
-    """
-
-    folder: Path
-    table: list[Row]
-    ranking: list[Row]
-    runs: list[Run]
-    resumed: int  # runs that the folder already held
-    names: list[str] = field(default_factory=list)  # of `runs`, and of their folders in failures/
-    picture: Path | None = None  # of the throughput, for a grid of scenarios with tasks
-
-    @property
-    def passed(self) -> bool:
-        """No run had an error or missed an expectation. A collision alone is no bar."""
-        return not any(run.error or run.passed is False for run in self.runs)
-
-    def recordings(self) -> dict[str, str]:
-        """The folders of the failed runs that have one, by the run's name."""
-        failed = (name for name, run in zip(self.names, self.runs, strict=True) if run.failure)
-        places = {name: self.folder / FAILURES / name for name in failed}
-        return {name: str(place) for name, place in places.items() if place.is_dir()}
-
-    def write_junit(self, path: str | os.PathLike[str], output: str = "") -> None:
-        """A test case for each run. The table's cells are properties, and `output` is any text."""
-        runs = dict(zip(self.names, self.runs, strict=True))
-        junit.write_junit(path, runs, self.table, self.recordings(), output)
-
-
-@dataclass(frozen=True)
-class _Variant:
-    """The scenario at one point of the grid."""
-
-    values: Row
-    packed: bytes
-    digest: str
-    code: dict[str, str]
-    modules: Sources
-    steps: int
-    has_plugins: bool
-    plugin_folder: str | None
-    forbids_contact: bool
-    has_tasks: bool
-
-    @classmethod
-    def of(cls, point: grids.Point, scenario: Scenario, digest: str, steps: int) -> _Variant:
-        with noting_sources(scenario) as sources:
-            code = code_of(scenario)
-        return cls(
-            grids.plain(point),
-            pack(scenario),
-            digest,
-            code,
-            own_modules(sources, scenario.plugin_folder),
-            steps,
-            bool(plugins_of(scenario)),
-            scenario.plugin_folder,
-            any(each.kind == "clearance" and not each.agents for each in scenario.expectations),
-            scenario.tasks is not None,
-        )
 
 
 class Sweep:
@@ -139,20 +62,19 @@ class Sweep:
         steps = _optional("steps", Integer(0, 10**15), steps)
         duration = _optional("duration", NOT_NEGATIVE, duration)
         self._grid = grids.checked_grid({} if grid is None else grid)
-        self._variants: list[_Variant] = []
+        self._variants: list[Variant] = []
         effects: dict[str, grids.Point] = {}
         alike, idle = [], ""
-        for point, loaded in _scenarios(scenario, self._grid):
+        for point, loaded in scenarios_of(scenario, self._grid):
             if not self._variants:
-                self.source = loaded.source.removesuffix(_with(point))
+                self.source = loaded.source.removesuffix(suffix_of(point))
                 most = MAX_RUNS // sum(1 for _ in grids.points_of(self._grid))
                 self.seeds = _checked_seeds(seeds, loaded.seed, most)
-            data = {**loaded.to_dict(), "seed": None, "plugin_folder": None}
             length = run_length(loaded, steps, duration)
             if not (idle or planners) and (idle := idle_goals(loaded)):
-                warnings.warn(idle + _with(point), stacklevel=2)
-            self._variants.append(_Variant.of(point, loaded, _digest(as_format_1(data)), length))
-            if (first := effects.setdefault(_digest(_effect(data)), point)) is not point:
+                warnings.warn(idle + suffix_of(point), stacklevel=2)
+            self._variants.append(variant := Variant.of(point, loaded, length))
+            if (first := effects.setdefault(variant.effect, point)) is not point:
                 alike.append(f"{grids.describe(first)} and {grids.describe(point)}")
         if alike:
             warnings.warn(
@@ -225,7 +147,15 @@ class Sweep:
                 store.add(result, self._name(run.point, run.seed))
                 done, failed = done + 1, failed + bool(run.failure)
                 progress(done, failed)
-            return self._report(store, resumed)
+            runs = [store.runs[key] for key in self._keys()]
+            return write_report(
+                store,
+                runs,
+                self._grid,
+                self._variants,
+                with_planners=bool(self._planners),
+                resumed=resumed,
+            )
 
     def _doubt(
         self,
@@ -262,7 +192,7 @@ class Sweep:
         return itertools.product(range(len(self._variants)), self.seeds)
 
     def _name(self, point: int, seed: int) -> str:
-        return f"point{point}_seed{seed}" if self._grid else f"seed{seed}"
+        return run_name(self._grid, point, seed)
 
     def _manifest(self) -> dict[str, Any]:
         """It has no seeds, so that more can be added to a sweep."""
@@ -291,86 +221,6 @@ class Sweep:
             point, seed, name, *what, backend, threads, record, self._planners, self._options
         )
 
-    def _report(self, store: Folder, resumed: int) -> Report:
-        runs = [store.runs[key] for key in self._keys()]
-        kinds = sorted({kind for run in runs for kind in run.events})
-        has_tasks = any(variant.has_tasks for variant in self._variants)
-        metrics = [*(UNITS if self._planners else ()), *(throughput.COLUMNS if has_tasks else ())]
-        table, ranking, listed, unvaried = [], [], [], 0
-        for point, variant in enumerate(self._variants):
-            own = runs[point * len(self.seeds) : (point + 1) * len(self.seeds)]
-            lead = {"point": point, **variant.values} if self._grid else {}
-            measures = tables.planner_columns(own) if self._planners else {}
-            if has_tasks:
-                measures |= throughput.summary_columns([r.metrics for r in own if not r.error])
-            table.append({**lead, **tables.summary_row(own), **measures})
-            ranking += [{**lead, **row} for row in ranking_rows([run.placings for run in own])]
-            for run in own:
-                recording = store.recording(self._name(point, run.seed)) if run.failure else ""
-                listed.append({**lead, **tables.run_row(run, kinds, recording, metrics)})
-            unvaried += len(own) > 1 and {run.checksum for run in own} == {own[0].checksum or None}
-        for name, rows in ((TABLE, table), (RUNS, listed), (RANKING, ranking)):
-            labelled = [{**row, **{k: grids.label(row[k]) for k in self._grid}} for row in rows]
-            if labelled:
-                store.write_table(name, tables.as_csv(labelled))
-        if ranking and not any(row["finish_rate"] for row in ranking):
-            warnings.warn(
-                "nobody finished a race, so the ranking is by progress at the end of each run",
-                stacklevel=3,
-            )
-        if unvaried:
-            where = f" at {unvaried:,} of the grid's points" if self._grid else ""
-            warnings.warn(
-                f"every seed gave the same run{where}, so the intervals mean nothing; give the "
-                'scenario something random, such as a random crowd or an agent\'s "randomize"',
-                stacklevel=3,
-            )
-        for text, count in Counter(text for run in runs for text in run.warnings).items():
-            warnings.warn(f"in {count:,} of {len(runs):,} runs, {text}", stacklevel=3)
-        names = [self._name(*key) for key in self._keys()]
-        picture = None
-        if has_tasks and self._grid:
-            try:
-                throughput.draw(table, self._grid, store.path / throughput.PICTURE)
-                picture = store.path / throughput.PICTURE
-            except ImportError:
-                warnings.warn("the plot needs Matplotlib: pip install matplotlib", stacklevel=3)
-        return Report(store.path, table, ranking, runs, resumed, names, picture)
-
-
-def _scenarios(given: Source, grid: grids.Grid) -> Iterator[tuple[grids.Point, Scenario]]:
-    if isinstance(given, Scenario):
-        if grid:
-            raise SweepError(
-                "a grid needs the scenario's file or its data, since a Scenario has already "
-                "handed its defaults to its agents"
-            )
-        yield {}, given
-        return
-    if isinstance(given, Mapping):
-        document, base, source = given, None, "scenario"
-    elif isinstance(given, str | os.PathLike):
-        file = find_scenario(given)
-        document, base, source = read_document(file), file.parent, str(file)
-    else:
-        raise SweepError(f"scenario must be a file, a mapping or a Scenario, got {shown(given)}")
-    for point in grids.points_of(grid):
-        data = grids.document_at(document, point) if isinstance(document, Mapping) else document
-        yield point, Scenario.from_dict(data, base, source=source + _with(point))
-
-
-def _effect(data: Mapping[str, Any]) -> dict[str, Any]:
-    """A scenario's data without the values that no agent takes."""
-    fleet = {
-        part: [grids.document_at(keys, dict.fromkeys(keys["randomize"])) for keys in data[part]]
-        for part in ("agents", "crowds")
-    }
-    return {**data, **fleet, "defaults": None}
-
-
-def _with(point: grids.Point) -> str:
-    return f" (with {grids.describe(point)})" if point else ""
-
 
 def _checked_seeds(given: int | Iterable[int], first: int, most: int) -> list[int]:
     if isinstance(given, str) or not isinstance(given, Iterable):
@@ -394,10 +244,6 @@ def _read(name: str, kind: Kind, value: Any) -> Any:
 
 def _optional(name: str, kind: Kind, value: Any) -> Any:
     return None if value is None else _read(name, kind, value)
-
-
-def _digest(data: Any) -> str:
-    return hashlib.sha256(json.dumps(data).encode()).hexdigest()[:32]
 
 
 def _cores() -> int:
