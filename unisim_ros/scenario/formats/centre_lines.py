@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
-from unisim_ros.scenario.formats.csv_rows import cells_of
+from unisim_ros.scenario.formats.csv_rows import cells_of, lines_of
 from unisim_ros.scenario.parsing.document import read_text
 from unisim_ros.scenario.parsing.errors import Fault, quoted, reading
 from unisim_ros.scenario.parsing.values import ANY_NUMBER, NOT_NEGATIVE
@@ -27,35 +26,20 @@ Row = tuple[float, ...]
 
 def read_centre_line(path: Path) -> list[Row]:
     """Rows of `COLUMNS`, or of x and y alone if the file has no widths."""
-    text = read_text(path).replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ")
+    text = read_text(path).replace("\N{MINUS SIGN}", "-")
     with reading(str(path)):
-        lines = list(_lines(text))
+        lines = list(lines_of(text, MAX_LINE_LENGTH, MAX_POINTS))
         start = next((k for k, (_, line) in enumerate(lines) if _delimiter(line)), None)
         if start is None:
             raise Fault("has no rows of numbers; a row is x, y, width to the right, to the left")
         delimiter = _delimiter(lines[start][1])
-        width = len(_cells(lines[start][1], delimiter))
+        width = len(cells_of(lines[start][1], delimiter))
         named = _named_columns(lines[:start], delimiter, width)
         columns = named or _plain_columns(width, lines[start][0])
         body = [entry for entry in lines[start:] if not _COMMENT.match(entry[1])]
         if len(body) > MAX_POINTS:
             raise Fault(f"has {len(body):,} rows, above the limit of {MAX_POINTS:,}")
-        return [_row(_cells(line, delimiter), columns, width, number) for number, line in body]
-
-
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if len(line) > MAX_LINE_LENGTH:
-            raise Fault(f"is longer than the limit of {MAX_LINE_LENGTH:,} characters", line=number)
-        if number > 2 * MAX_POINTS + 1000:
-            raise Fault(f"has more rows than the limit of {MAX_POINTS:,}")
-        if line.strip(_DELIMITERS + '"\x1a'):
-            yield number, line.rstrip("\x1a")
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    cells = cells_of(line, delimiter)
-    return cells[1:] if delimiter == " " and cells and not cells[0] else cells
+        return [_row(cells_of(line, delimiter), columns, width, number) for number, line in body]
 
 
 def _delimiter(line: str) -> str:
@@ -64,7 +48,7 @@ def _delimiter(line: str) -> str:
         return ""
     best, most = "", 0
     for delimiter in _DELIMITERS:
-        cells = [cell for cell in _cells(line, delimiter) if cell]
+        cells = [cell for cell in cells_of(line, delimiter) if cell]
         numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
         if numbers == len(cells) >= 2:
             return delimiter
@@ -77,7 +61,7 @@ def _delimiter(line: str) -> str:
 def _named_columns(above: list[tuple[int, str]], delimiter: str, count: int) -> list[int] | None:
     """The places of `COLUMNS` by the last header. With one width, it is there twice."""
     for number, line in reversed(above):
-        cells = _cells(line.lower().replace("#", ""), delimiter)
+        cells = cells_of(line.lower().replace("#", ""), delimiter)
         if len(cells) < 2:
             cells = re.split(r"\s*[,;]\s*", line.lower().strip('#" '))
         names = [set(re.findall(r"[a-z]+", cell)) for cell in cells]

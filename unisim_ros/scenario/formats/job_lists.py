@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from unisim_ros.scenario.formats.csv_rows import cells_of
+from unisim_ros.scenario.formats.csv_rows import cells_of, lines_of
 from unisim_ros.scenario.parsing.document import read_text
 from unisim_ros.scenario.parsing.errors import Fault, quoted
 
@@ -29,7 +29,7 @@ Columns = dict[str, int]
 def read_job_list(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """Each job's line, and its cells by the names `time`, `pick` and `drop`. Raises `Fault`."""
     # Excel saves in a code page. That matters only in a station's name, which is then unknown.
-    lines = list(_lines(read_text(path, errors="replace").replace("\N{NO-BREAK SPACE}", " ")))
+    lines = list(lines_of(read_text(path, errors="replace"), MAX_LINE_LENGTH, MAX_JOBS))
     start, delimiter, columns = _header(lines) or _no_header(lines)
     width = len(cells_of(lines[start - 1][1], delimiter)) if start else len(columns)
     body = [(number, line) for number, line in lines[start:] if not _is_comment(line, delimiter)]
@@ -51,14 +51,6 @@ def read_job_list(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         if clock := re.fullmatch(r"(\d{1,5}):([0-5]\d):([0-5]\d)", job.get("time", "")):
             job["time"] = str(3600 * int(clock[1]) + 60 * int(clock[2]) + int(clock[3]))
         yield number, job
-
-
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if len(line) > MAX_LINE_LENGTH:
-            raise Fault(f"is longer than the limit of {MAX_LINE_LENGTH:,} characters", line=number)
-        if line.strip(_DELIMITERS + ' "\x1a') and not re.fullmatch(r'"?sep=."?\s*', line):
-            yield number, line.strip(" \x1a")
 
 
 def _is_comment(line: str, delimiter: str) -> bool:
