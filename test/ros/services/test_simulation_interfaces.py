@@ -383,13 +383,15 @@ def test_500_spawns_and_deletes_while_others_drive_leak_nothing(start):
         topics = client.node.get_topic_names_and_types()
         return int(lines["RssAnon"].split()[0]), len(list((status / "fd").iterdir())), topics
 
-    def churn(numbers):
+    def churn(numbers, keys="lidar: true"):
         for number in numbers:
-            assert spawn(client, f"r{number}", "lidar: true", at=pose(30, 30)).result.result == OK
+            assert spawn(client, f"r{number}", keys, at=pose(30, 30)).result.result == OK
             assert call(client, "delete_entity", entity=f"r{number}").result.result == OK
 
+    # This fills the bounded histories of the topics that list agents and inputs.
+    churn([0] * 500, "{lidar: true, topics: false}")
     play(client)
-    churn([0] * 500)  # which fills the bounded histories of the topics that list agents and inputs
+    churn([0] * 20)
     kilobytes, files, topics = resources()
     churn(range(50, 550))
     after = resources()
