@@ -7,11 +7,13 @@ import numpy as np
 
 from unisim_ros import Controller
 from unisim_ros.engine import InputError, inputs
+from unisim_ros.engine.doors.inputs import SetDoor
 from unisim_ros.engine.faults import inputs as faults
 from unisim_ros.engine.racing.inputs import Obstacle, PitStop, Rain
 from unisim_ros.engine.roads.inputs import Brake, ChangeLane, SetSpeed
 
 BOX = [[0.3, 0.2], [-0.3, 0.2], [-0.3, -0.2], [0.3, -0.2]]
+SENSORS = ("lidar", "imu")
 BODIES = [
     {},
     {"control": "acceleration"},
@@ -45,6 +47,20 @@ def oval(radius, count=24):
     return [[round(1.5 * radius * math.cos(a), 3), round(radius * math.sin(a), 3)] for a in angles]
 
 
+def box(left, bottom, right, top):
+    return [[left, bottom], [right, bottom], [right, top], [left, top]]
+
+
+def equipment(random):
+    """A URDF, or two lidars and an IMU."""
+    lidars = [
+        {"beams": 8},
+        {"name": "rear", "frame": "rear", "beams": 5, "theta": 3, "noise": 0.01},
+    ]
+    imu = {"x": 0.1, "gyro_noise": 0.01, "accel_bias": 0.1}
+    return pick(random, [{"urdf": "rover", "max_speed": 1}, {"lidar": lidars, "imu": imu}])
+
+
 def walker(random):
     keys = {**pick(random, BODIES), "randomize": pick(random, RANGES)}
     keys["driver"] = pick(random, ["command", "filter", "suggestion", "route", "plugin"])
@@ -52,35 +68,32 @@ def walker(random):
         keys["route"] = {"waypoints": [[-1, -1], [1, 1.5]], "mode": "back_and_forth"}
     if keys["driver"] == "plugin":
         keys["plugin"] = "test.drawn:Weaver"
-    if keys["driver"] == "suggestion" and keys.get("model") in (None, "unicycle", "holonomic"):
-        keys["driver"] = pick(random, ["suggestion", "fleet"])
+    if keys.get("model") in (None, "holonomic"):
+        if keys["driver"] == "suggestion":
+            keys |= pick(random, [{}, {"driver": "fleet"}, {"wander": {"wait": 0.2}}])
+        elif keys["driver"] in ("command", "filter"):
+            keys["coordinated"] = pick(random, [False, True])
     if random.random() < 0.4:
         keys["footprint"] = BOX
-    return keys
+    return {**keys, **equipment(random)} if random.random() < 0.3 else keys
 
 
-def equipped(random):
-    """A robot from a URDF, or one with two lidars and an IMU."""
-    lidars = [
-        {"beams": 8},
-        {"name": "rear", "frame": "rear", "beams": 5, "theta": 3, "noise": 0.01},
-    ]
-    keys = pick(random, [{"urdf": "rover"}, {"lidar": lidars, "imu": True, "footprint": BOX}])
-    return {**keys, "max_speed": 1, "driver": pick(random, ["filter", "suggestion", "fleet"])}
+def robot(random):
+    """With sensors and a footprint, which it uses to avoid others."""
+    keys = {**equipment(random), "driver": pick(random, ["filter", "suggestion", "fleet"])}
+    return keys if "urdf" in keys else {**keys, "footprint": BOX}
 
 
 def room(random):
     agents = [{**walker(random), "x": x, "y": -2, "goal": [-x, 2]} for x in (-1.5, 0.1, 1.5)]
-    agents[0]["lidar"] = {"beams": 12, "noise": 0.01}
+    agents[0].setdefault("lidar", {"beams": 12, "noise": 0.01})
     crowds = [{**walker(random), "count": 3, "area": [-2.5, -1, 2.5, 2.5]} for _ in range(2)]
     walls = {"walls": [[[-3, -3], [3, -3], [3, 3], [-3, 3], [-3, -3]]]}
     return {"agents": agents, "crowds": crowds, **pick(random, [{}, walls])}
 
 
-def zoned(random):
-    def box(left, bottom, right, top):
-        return [[left, bottom], [right, bottom], [right, top], [left, top]]
-
+def traffic_rules(door):
+    """A zone of each kind, and a door that keeps opening and closing."""
     zones = [
         {"kind": "keep_out", "points": box(-0.3, -2.3, 0.5, -1.6)},
         {"kind": "one_way", "points": box(-3, -1, -1, 1), "direction": 1.6},
@@ -89,17 +102,21 @@ def zoned(random):
             "mask": {"grid": [[0, 40], [70, 0]], "resolution": 2, "origin": [-2, -2, 0]},
         },
     ]
-    doors = [{"name": "gate", "points": [[0.8, -1.3], [3, -1.3]]}]
+    doors = [{"name": "gate", "points": door}]
     triggers = [
         {"when": {"time": time}, "every": 1.6, "do": {"action": action, "door": "gate"}}
         for time, action in ((0.3, "open_door"), (1.2, "close_door"))
     ]
-    return {**room(random), "zones": zones, "doors": doors, "triggers": triggers}
+    return {"zones": zones, "doors": doors, "triggers": triggers}
+
+
+def zoned(random):
+    return {**room(random), **traffic_rules([[0.8, -1.3], [3, -1.3]])}
 
 
 def warehouse(random):
     crowds = [{**walker(random), "count": 3} for _ in range(3)]
-    return {"map": "maps/warehouse.yaml", "crowds": crowds}
+    return {"map": "maps/warehouse.yaml", "crowds": [*crowds, {**robot(random), "count": 1}]}
 
 
 def depot(random):
@@ -110,15 +127,29 @@ def depot(random):
         [[0, 0.6], [0, 4]],
     ]
     stations = [{"name": "a", "x": -1.2, "y": 1.5}, {"name": "b", "x": 1.2, "y": -1, "capacity": 2}]
-    tasks = {"stations": stations, "load_time": 0.3, **pick(random, [{}, {"rate": 7200}])}
+    tasks = {"stations": stations, "load_time": 0.3}
+    tasks |= pick(random, [{}, {"rate": 7200}, {"jobs": [{"pick": "a", "drop": "b"}] * 3}])
     body = pick(random, [{}, {"footprint": BOX, "max_accel": 3}])
     crowd = {"count": 4, "driver": pick(random, ["fleet", "fleet", "suggestion"]), "max_speed": 2}
     person = {"x": 3, "y": 3, "driver": "suggestion", "wander": True}
     return {
         "walls": walls,
-        "agents": [{**equipped(random), "x": -3, "y": -2, "goal": [3, -2]}, person],
+        "agents": [{**robot(random), "x": -3, "y": -2, "goal": [3, -2]}, person],
         "crowds": [{**crowd, **body, "area": [-2.5, -2, 2.5, 2]}],
-        "tasks": pick(random, [True, tasks, tasks]),
+        "tasks": tasks,
+        **pick(random, [{}, *[traffic_rules([[0, -0.6], [0, 0.6]])] * 2]),
+    }
+
+
+def errands(random):
+    """Random goals, for any agents that take them."""
+    quick = {**robot(random), "driver": "fleet", "count": 2, "max_speed": 3}
+    others = {**walker(random), "count": 3, "area": [-2.5, -2.5, 2.5, 0]}
+    crowds = [{**quick, "area": [-2.5, 0, 2.5, 2.5]}, others]
+    return {
+        "walls": [{"points": box(-3, -3, 3, 3), "closed": True}],
+        "crowds": crowds,
+        "tasks": True,
     }
 
 
@@ -142,7 +173,8 @@ def race(random):
     }
 
 
-PLACES = (room, highway, zoned, race, warehouse, depot)
+PLACES = (room, highway, zoned, race, warehouse, depot, errands)
+TURNS = 8
 
 
 def scenario(seed):
@@ -160,11 +192,15 @@ def scenario(seed):
         "triggers": pick(random, [[], [SHOWER]]),
         **PLACES[seed % len(PLACES)](random),
     }
-    return keys, pick(random, [None, None, 3])
+    return keys, 3 if seed // len(PLACES) % 3 == 1 else None
 
 
-def meddle(sim, random):
-    """Commands, a fault, and one more input. The last two may be refused by this fleet."""
+def meddle(sim, seed, turn):
+    """Commands, a fault and another input. The turns have spawns, a delete and resets too.
+
+    This fleet may refuse any but the commands.
+    """
+    random = np.random.default_rng([seed, turn])
     count, worlds = len(sim.agents), () if sim.worlds is None else (sim.worlds,)
     if random.random() < 0.5:
         sim.drive(random.uniform(-1, 2, (*worlds, count, 4)))
@@ -175,23 +211,22 @@ def meddle(sim, random):
     x, y = (
         float(np.ravel(column)[0] + random.uniform(-1, 1)) for column in (sim.state.x, sim.state.y)
     )
-    body, driver = pick(random, BODIES), pick(random, ["command", "filter", "suggestion", "fleet"])
+    driver = pick(random, ["command", "filter", "suggestion", "fleet"])
     change = pick(
         random,
         [
-            inputs.Spawn(sim.scenario.parse_agent({**body, "x": x, "y": y, "command": [1, 0.2]})),
-            inputs.Delete(id),
             inputs.Teleport(id, x, y, 1.0, world=world),
             inputs.Goal(id, x, y, world),
+            inputs.ClearGoal(id, world),
             inputs.SetDriver(id, driver),
             inputs.SetParameter("max_speed", random.uniform(0.5, 20, count), [world]),
-            inputs.ResetWorlds([world]),
-            inputs.Reset(spawned=False),
+            SetDoor("gate", pick(random, [True, False]), world),
             pick(random, [ChangeLane(id, 1), SetSpeed(id, 3.0), Brake(id, 5.0)]),
             pick(random, [Rain(0.5, world), Obstacle(x + 3, y, 0.3), PitStop(id, 1.0)]),
         ],
     )
-    seconds, sensor = pick(random, [None, 0.5]), pick(random, ["odom", "scan"])
+    seconds, sensors = pick(random, [None, 0.5]), sim.agents.spec(id).sensors
+    sensor = pick(random, ["odom", *(each.name for key in SENSORS for each in sensors(key))])
     fault = pick(
         random,
         [
@@ -202,6 +237,15 @@ def meddle(sim, random):
             faults.ClearFaults(id),
         ],
     )
-    for each in (fault, change):
+    plain = {**pick(random, BODIES), "command": [1, 0.2]}
+    newcomer = {**pick(random, [robot(random), robot(random), {"wander": True}]), "goal": [y, x]}
+    rare = [
+        *(inputs.Spawn(sim.scenario.parse_agent({**k, "x": x, "y": y})) for k in (plain, newcomer)),
+        inputs.Delete(id),
+        inputs.ResetWorlds([world]),
+        inputs.Reset(spawned=False),
+    ]
+    place = np.random.default_rng(seed).permutation(TURNS)[turn]
+    for each in (fault, change, *rare[place : place + 1]):
         with contextlib.suppress(InputError):
             sim.apply(each)

@@ -1,6 +1,7 @@
 """Features combine: any drawn scenario repeats, survives a snapshot, and replays."""
 
 import os
+from itertools import product
 
 import numpy as np
 import pytest
@@ -9,36 +10,53 @@ from test import drawn
 from test.backends.devices import cuda_backend
 from unisim_ros import Scenario, Simulation
 from unisim_ros.backends import CpuBackend
+from unisim_ros.engine.inputs import Delete, Reset, ResetWorlds, Spawn
 from unisim_ros.recording import Recorder, Replay, load_snapshot, save_snapshot
 from unisim_ros.scenario import sample_scenarios
 
-SEEDS = range(int(os.environ.get("UNISIM_DRAWN_SCENARIOS", "24")))
-TURNS, STEPS = 8, 7
+USUAL = 28
+SEEDS = range(int(os.environ.get("UNISIM_DRAWN_SCENARIOS", USUAL)))
+TURNS, STEPS = drawn.TURNS, 7
 
 pytestmark = pytest.mark.filterwarnings(
     "error", "ignore::unisim_ros.GoalWarning", "ignore:.*rate .* gives"
 )
 
 
+def drawn_scenario(seed):
+    keys, worlds = drawn.scenario(seed)
+    return Scenario.from_dict(keys, sample_scenarios()["sample"].parent), worlds
+
+
+def readings(sim):
+    sensed = [*sim.scan(), *sim.scan(name="rear"), *sim.sense("imu")]
+    wheels = [*sim.odometry_readings(), sim.wheel_travel()]
+    return [each.tobytes() for each in (*sensed, *wheels)]
+
+
+def reports(sim):
+    """As text, in which NaN equals NaN."""
+    world = (sim.worlds or 1) - 1
+    work = (sim.task_report(world), sim.activities().tolist()) if sim.scenario.tasks else ()
+    return repr((sim.faults(), sim.troubles(), sim.doors(world), work))
+
+
 def play(sim, seed, turns, asks=False):
     """All that can be seen after each turn. Asking for suggestions must change none of it."""
     seen = []
     for turn in turns:
-        drawn.meddle(sim, np.random.default_rng([seed, turn]))
+        drawn.meddle(sim, seed, turn)
         if asks:
             sim.suggest()
         result = sim.step(STEPS)
-        scans = [scan.tobytes() for scan in sim.scan()]
-        wheels = [each.tolist() for each in (*sim.odometry_readings(), sim.wheel_travel())]
         events = result.collisions.tolist(), result.events.tolist()
-        seen.append((sim.checksum(), events, scans, wheels, sim.faults()))
+        seen.append((sim.checksum(), events, readings(sim), reports(sim)))
     return seen
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_drawn_scenario_has_one_outcome(seed, tmp_path):
-    keys, worlds = drawn.scenario(seed)
-    scenario = Scenario.from_dict(keys, sample_scenarios()["sample"].parent)
+    scenario, worlds = drawn_scenario(seed)
     first, second = range(TURNS // 2), range(TURNS // 2, TURNS)
     sim = Simulation(scenario, CpuBackend(1), worlds=worlds)
     with Recorder(sim, tmp_path / "run"):
@@ -61,7 +79,53 @@ def test_a_drawn_scenario_has_one_outcome(seed, tmp_path):
     replay = Replay(tmp_path / "run", backend="cpu")
     assert (len(list(replay)), replay.identical) == (TURNS * STEPS, True)
     assert replay.sim.checksum() == after[-1][0]
-    assert (replay.sim.odometry().tolist(), replay.sim.faults()) == (after[-1][3][0], after[-1][4])
+    assert (readings(replay.sim), reports(replay.sim)) == after[-1][2:]
 
     sim.restore(halfway)
     assert play(sim, seed, second) == after
+
+
+OF_AN_AGENT = {
+    "urdf": lambda spec: spec.urdf,
+    "several lidars": lambda spec: len(spec.sensors("lidar")) > 1,
+    "imu": lambda spec: spec.sensors("imu"),
+    "footprint in avoidance": lambda spec: spec.footprint and spec.driver == "suggestion",
+    "fleet": lambda spec: spec.driver == "fleet",
+    "person": lambda spec: spec.wander,
+}
+OF_A_WORLD = {
+    "coordinated": lambda sim: any(spec.coordinated for spec in sim.agents.specs.specs),
+    "sensor fault": lambda sim: any(fault.sensor for fault in sim.faults()),
+    "random goals": lambda sim: sim.scenario.tasks and not sim.scenario.tasks.stations,
+    "stations": lambda sim: sim.scenario.tasks and sim.scenario.tasks.stations,
+    "zones and doors": lambda sim: sim.scenario.zones and sim.scenario.doors,
+    "tasks among zones": lambda sim: sim.scenario.zones and sim.scenario.tasks,
+}
+
+
+def meetings(seed):
+    """The pairs of a part and what happens to a world that has it, and the kinds of events."""
+    scenario, worlds = drawn_scenario(seed)
+    sim, accepted, met = Simulation(scenario, CpuBackend(1), worlds=worlds), [], set()
+    sim.input_listeners.append(accepted.append)
+    for turn in range(TURNS):
+        specs = [sim.agents.spec(id) for id in sim.agents.ids.tolist()]
+        parts = [part for part, has in OF_AN_AGENT.items() if any(map(has, specs))]
+        parts += [part for part, has in OF_A_WORLD.items() if has(sim)]
+        accepted.clear()
+        drawn.meddle(sim, seed, turn)
+        met |= set(product(parts, [type(change) for change in accepted] + ["batch"] * bool(worlds)))
+        for spec in (change.agent for change in accepted if isinstance(change, Spawn)):
+            met |= {(part, "spawned") for part, has in OF_AN_AGENT.items() if has(spec)}
+        met |= set(sim.step(STEPS).events["kind"].tolist())
+    return met
+
+
+def test_the_usual_seeds_bring_each_part_together_with_spawns_resets_and_batches():
+    """The test above holds every seed through snapshots, a replay and both backends."""
+    wanted = {
+        *product([*OF_AN_AGENT, *OF_A_WORLD], [Spawn, Delete, Reset, ResetWorlds, "batch"]),
+        *product(OF_AN_AGENT, ["spawned"]),
+        *("task_loaded", "task_done", "door_opened", "door_closed", "goal_reached"),
+    }
+    assert wanted.difference(*map(meetings, range(USUAL))) == set()
