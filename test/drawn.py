@@ -13,6 +13,7 @@ from unisim_ros.engine.racing.inputs import Obstacle, PitStop, Rain
 from unisim_ros.engine.roads.inputs import Brake, ChangeLane, SetSpeed
 
 BOX = [[0.3, 0.2], [-0.3, 0.2], [-0.3, -0.2], [0.3, -0.2]]
+ROOM = {"walls": [[[-3, -3], [3, -3], [3, 3], [-3, 3], [-3, -3]]]}
 SENSORS = ("lidar", "imu")
 BODIES = [
     {},
@@ -88,8 +89,7 @@ def room(random):
     agents = [{**walker(random), "x": x, "y": -2, "goal": [-x, 2]} for x in (-1.5, 0.1, 1.5)]
     agents[0].setdefault("lidar", {"beams": 12, "noise": 0.01})
     crowds = [{**walker(random), "count": 3, "area": [-2.5, -1, 2.5, 2.5]} for _ in range(2)]
-    walls = {"walls": [[[-3, -3], [3, -3], [3, 3], [-3, 3], [-3, -3]]]}
-    return {"agents": agents, "crowds": crowds, **pick(random, [{}, walls])}
+    return {"agents": agents, "crowds": crowds, **pick(random, [{}, ROOM])}
 
 
 def traffic_rules(door):
@@ -116,11 +116,12 @@ def zoned(random):
 
 def warehouse(random):
     crowds = [{**walker(random), "count": 3} for _ in range(3)]
-    return {"map": "maps/warehouse.yaml", "crowds": [*crowds, {**robot(random), "count": 1}]}
+    crowds.append({**robot(random), "count": 1, "driver": "suggestion", "footprint": BOX})
+    return {"map": "maps/warehouse.yaml", "crowds": crowds}
 
 
 def depot(random):
-    """Robots that carry jobs through a door, past a person."""
+    """Robots that carry jobs through a door and zones, past a person."""
     walls = [
         [[-5, -4], [5, -4], [5, 4], [-5, 4], [-5, -4]],
         [[0, -4], [0, -0.6]],
@@ -137,7 +138,7 @@ def depot(random):
         "agents": [{**robot(random), "x": -3, "y": -2, "goal": [3, -2]}, person],
         "crowds": [{**crowd, **body, "area": [-2.5, -2, 2.5, 2]}],
         "tasks": tasks,
-        **pick(random, [{}, *[traffic_rules([[0, -0.6], [0, 0.6]])] * 2]),
+        **traffic_rules([[0, -0.6], [0, 0.6]]),
     }
 
 
@@ -146,11 +147,8 @@ def errands(random):
     quick = {**robot(random), "driver": "fleet", "count": 2, "max_speed": 3}
     others = {**walker(random), "count": 3, "area": [-2.5, -2.5, 2.5, 0]}
     crowds = [{**quick, "area": [-2.5, 0, 2.5, 2.5]}, others]
-    return {
-        "walls": [{"points": box(-3, -3, 3, 3), "closed": True}],
-        "crowds": crowds,
-        "tasks": True,
-    }
+    own = {"coordinated": True, "takes_tasks": True, "x": 2, "y": -2}
+    return {**ROOM, "agents": [own], "crowds": crowds, "tasks": True}
 
 
 def highway(random):

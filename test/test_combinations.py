@@ -22,6 +22,41 @@ pytestmark = pytest.mark.filterwarnings(
     "error", "ignore::unisim_ros.GoalWarning", "ignore:.*rate .* gives"
 )
 
+RARE = (Spawn, Delete, Reset, ResetWorlds)
+OF_AN_AGENT = {
+    "urdf": lambda spec: spec.urdf,
+    "several lidars": lambda spec: len(spec.sensors("lidar")) > 1,
+    "imu": lambda spec: spec.sensors("imu"),
+    "footprint in avoidance": lambda spec: spec.footprint and spec.driver == "suggestion",
+    "fleet": lambda spec: spec.driver == "fleet",
+    "person": lambda spec: spec.wander,
+}
+OF_A_WORLD = {
+    "coordinated": lambda sim: any(spec.coordinated for spec in sim.agents.specs.specs),
+    "sensor fault": lambda sim: any(fault.sensor for fault in sim.faults()),
+    "random goals": lambda sim: sim.scenario.tasks and not sim.scenario.tasks.stations,
+    "stations": lambda sim: sim.scenario.tasks and sim.scenario.tasks.stations,
+    "zones and doors": lambda sim: sim.scenario.zones and sim.scenario.doors,
+    "tasks among zones": lambda sim: sim.scenario.zones and sim.scenario.tasks,
+}
+MET = {}  # by seed: the kinds of its events, and each part with what has happened to its world
+
+
+def note_meetings(sim, seed):
+    met, parts = MET.setdefault(seed, set()), []
+
+    def applied(change):
+        if isinstance(change, RARE):
+            met.update(product(parts, [type(change), *["batch"] * bool(sim.worlds)]))
+        specs = [sim.agents.spec(id) for id in sim.agents.ids.tolist()]
+        parts[:] = [part for part, has in OF_AN_AGENT.items() if any(map(has, specs))]
+        parts.extend(part for part, has in OF_A_WORLD.items() if has(sim))
+        if isinstance(change, Spawn):
+            met.update((part, "spawned") for part, has in OF_AN_AGENT.items() if has(change.agent))
+
+    sim.input_listeners.append(applied)
+    sim.step_listeners.append(lambda result: met.update(result.events["kind"].tolist()))
+
 
 def drawn_scenario(seed):
     keys, worlds = drawn.scenario(seed)
@@ -59,6 +94,7 @@ def test_a_drawn_scenario_has_one_outcome(seed, tmp_path):
     scenario, worlds = drawn_scenario(seed)
     first, second = range(TURNS // 2), range(TURNS // 2, TURNS)
     sim = Simulation(scenario, CpuBackend(1), worlds=worlds)
+    note_meetings(sim, seed)
     with Recorder(sim, tmp_path / "run"):
         before = play(sim, seed, first)
         halfway = sim.snapshot()
@@ -85,47 +121,15 @@ def test_a_drawn_scenario_has_one_outcome(seed, tmp_path):
     assert play(sim, seed, second) == after
 
 
-OF_AN_AGENT = {
-    "urdf": lambda spec: spec.urdf,
-    "several lidars": lambda spec: len(spec.sensors("lidar")) > 1,
-    "imu": lambda spec: spec.sensors("imu"),
-    "footprint in avoidance": lambda spec: spec.footprint and spec.driver == "suggestion",
-    "fleet": lambda spec: spec.driver == "fleet",
-    "person": lambda spec: spec.wander,
-}
-OF_A_WORLD = {
-    "coordinated": lambda sim: any(spec.coordinated for spec in sim.agents.specs.specs),
-    "sensor fault": lambda sim: any(fault.sensor for fault in sim.faults()),
-    "random goals": lambda sim: sim.scenario.tasks and not sim.scenario.tasks.stations,
-    "stations": lambda sim: sim.scenario.tasks and sim.scenario.tasks.stations,
-    "zones and doors": lambda sim: sim.scenario.zones and sim.scenario.doors,
-    "tasks among zones": lambda sim: sim.scenario.zones and sim.scenario.tasks,
-}
-
-
-def meetings(seed):
-    """The pairs of a part and what happens to a world that has it, and the kinds of events."""
-    scenario, worlds = drawn_scenario(seed)
-    sim, accepted, met = Simulation(scenario, CpuBackend(1), worlds=worlds), [], set()
-    sim.input_listeners.append(accepted.append)
-    for turn in range(TURNS):
-        specs = [sim.agents.spec(id) for id in sim.agents.ids.tolist()]
-        parts = [part for part, has in OF_AN_AGENT.items() if any(map(has, specs))]
-        parts += [part for part, has in OF_A_WORLD.items() if has(sim)]
-        accepted.clear()
-        drawn.meddle(sim, seed, turn)
-        met |= set(product(parts, [type(change) for change in accepted] + ["batch"] * bool(worlds)))
-        for spec in (change.agent for change in accepted if isinstance(change, Spawn)):
-            met |= {(part, "spawned") for part, has in OF_AN_AGENT.items() if has(spec)}
-        met |= set(sim.step(STEPS).events["kind"].tolist())
-    return met
-
-
 def test_the_usual_seeds_bring_each_part_together_with_spawns_resets_and_batches():
     """The test above holds every seed through snapshots, a replay and both backends."""
+    for seed in set(range(USUAL)) - set(MET):
+        scenario, worlds = drawn_scenario(seed)
+        note_meetings(sim := Simulation(scenario, CpuBackend(1), worlds=worlds), seed)
+        play(sim, seed, range(TURNS))
     wanted = {
-        *product([*OF_AN_AGENT, *OF_A_WORLD], [Spawn, Delete, Reset, ResetWorlds, "batch"]),
+        *product([*OF_AN_AGENT, *OF_A_WORLD], [*RARE, "batch"]),
         *product(OF_AN_AGENT, ["spawned"]),
         *("task_loaded", "task_done", "door_opened", "door_closed", "goal_reached"),
     }
-    assert wanted.difference(*map(meetings, range(USUAL))) == set()
+    assert wanted.difference(*(MET[seed] for seed in range(USUAL))) == set()
