@@ -7,37 +7,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from unisim_ros.backends.pose_table import pose_table as pose_table
 from unisim_ros.engine import State
 
 Floats = NDArray[np.float64]
 Rows = Any  # whatever indexes a column of the state
 EVERYONE = slice(None)
+PLANAR = np.array([0, 1, 5])  # x, y and yaw, among a message's six axes
 MAX_COORDINATE = 1e9  # m
-
-
-def pose_table(
-    x: ArrayLike,
-    y: ArrayLike,
-    z: ArrayLike,
-    theta: ArrayLike,
-    roll: ArrayLike = 0.0,
-    pitch: ArrayLike = 0.0,
-) -> Floats:
-    """(n, 7) positions and quaternions: the layout of a Pose, and of a Transform."""
-    half = 0.5 * np.asarray(theta)
-    table = np.zeros((len(half), 7), "<f8")
-    table[:, 0], table[:, 1], table[:, 2] = x, y, z
-    sin, cos = np.sin(half), np.cos(half)
-    if not (np.count_nonzero(roll) or np.count_nonzero(pitch)):
-        table[:, 5], table[:, 6] = sin, cos
-        return table
-    roll, pitch = 0.5 * np.asarray(roll), 0.5 * np.asarray(pitch)
-    sr, cr, sp, cp = np.sin(roll), np.cos(roll), np.sin(pitch), np.cos(pitch)
-    table[:, 3], table[:, 4] = cos * cp * sr - sin * sp * cr, cos * sp * cr + sin * cp * sr
-    table[:, 5], table[:, 6] = sin * cp * cr - cos * sp * sr, cos * cp * cr + sin * sp * sr
-    return table
 
 
 def pose_of(numbers: Sequence[float]) -> Floats:
@@ -94,14 +73,23 @@ def rotations(theta: Floats, roll: Floats, pitch: Floats) -> Floats:
     return np.array(matrix).transpose(2, 0, 1)
 
 
-def body_twists(state: State, rows: Rows) -> Floats:
-    """(n, 6) linear and angular velocities along the body's own axes, which tilt with a drone."""
+def tilts(state: State, rows: Rows) -> Floats | None:
+    """The `rotations` by roll and pitch alone, or None if all these agents are level."""
+    roll, pitch = state.roll[rows], state.pitch[rows]
+    return rotations(np.zeros(len(roll)), roll, pitch) if roll.any() or pitch.any() else None
+
+
+def body_twists(state: State, rows: Rows, measured: Floats | None = None) -> Floats:
+    """(n, 6) linear and angular velocities along the body's own axes, which tilt with a drone.
+
+    `measured` is (n, 3), and takes the place of the true v, lateral and omega.
+    """
     columns = (state.v, state.lateral, state.vz, state.roll_rate, state.pitch_rate, state.omega)
     table = np.array([column[rows] for column in columns]).T
-    roll, pitch = state.roll[rows], state.pitch[rows]
-    if np.count_nonzero(roll) or np.count_nonzero(pitch):
-        tilts = rotations(np.zeros(len(roll)), roll, pitch)
-        table[:, :3] = np.einsum("nij,ni->nj", tilts, table[:, :3])
+    if measured is not None:
+        table[:, PLANAR] = measured
+    if (turns := tilts(state, rows)) is not None:
+        table[:, :3] = np.einsum("nij,ni->nj", turns, table[:, :3])
     return table
 
 

@@ -18,9 +18,8 @@ from unisim_ros.ros.runtime.context import NodeContext
 from unisim_ros.ros.runtime.endpoints import AGENT_DEPTH, AgentPublishers
 from unisim_ros.ros.runtime.qos import reliable
 from unisim_ros.wire import cdr
-from unisim_ros.wire.poses import Floats, pose_table, rotations
+from unisim_ros.wire.poses import PLANAR, Floats, body_twists, pose_table, tilts
 
-_PLANAR = np.array([0, 1, 5])  # x, y and yaw, among a message's six axes
 _WIDTH = 7 + 36 + 6 + 36
 
 
@@ -77,18 +76,13 @@ def _numbers(pub_ctx: PublishContext, rows: Ints) -> Floats:
     state = pub_ctx.sim.state
     measured = pub_ctx.sim.odometry_readings(state.id[rows])
     x, y, theta = measured.pose.T
-    roll, pitch = state.roll[rows], state.pitch[rows]
-    twists, spread = np.empty((len(rows), 6)), _widened(measured.twist_covariance)
-    twists[:, _PLANAR] = measured.twist
-    twists[:, 2:5] = np.transpose([c[rows] for c in (state.vz, state.roll_rate, state.pitch_rate)])
-    if roll.any() or pitch.any():  # a drone's axes tilt with it
-        tilts = rotations(np.zeros(len(rows)), roll, pitch)
-        twists[:, :3] = np.einsum("nij,ni->nj", tilts, twists[:, :3])
-        spread[:, :3, :3] = tilts.transpose(0, 2, 1) @ spread[:, :3, :3] @ tilts
+    spread = _widened(measured.twist_covariance)
+    if (turns := tilts(state, rows)) is not None:
+        spread[:, :3, :3] = turns.transpose(0, 2, 1) @ spread[:, :3, :3] @ turns
     parts = (
-        pose_table(x, y, state.z[rows], theta, roll, pitch),
+        pose_table(x, y, state.z[rows], theta, state.roll[rows], state.pitch[rows]),
         _widened(measured.pose_covariance).reshape(-1, 36),
-        twists,
+        body_twists(state, rows, measured.twist),
         spread.reshape(-1, 36),
     )
     return np.ascontiguousarray(np.concatenate(parts, axis=1), "<f8")
@@ -97,5 +91,5 @@ def _numbers(pub_ctx: PublishContext, rows: Ints) -> Floats:
 def _widened(planar: Floats) -> Floats:
     """(n, 6, 6) covariances from (n, 3, 3). Height, roll and pitch have no error."""
     matrices = np.tile(VARIANCE_FLOOR * np.eye(6), (len(planar), 1, 1))
-    matrices[:, _PLANAR[:, None], _PLANAR] = planar
+    matrices[:, PLANAR[:, None], PLANAR] = planar
     return matrices

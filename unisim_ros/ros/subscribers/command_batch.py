@@ -71,10 +71,9 @@ def unpack_velocities(
     if len(set(lengths.values())) > 1:
         sizes = ", ".join(f"{name} has {length}" for name, length in lengths.items())
         return _refused(sim, kind, ids, f"the arrays differ in length: {sizes}")
-    columns = np.zeros((WIDTH, len(ids)))
+    columns = np.empty((WIDTH, len(ids)))
     for column, name in zip(columns, _VELOCITIES, strict=True):
-        if name in lengths:
-            column[:] = getattr(message, name)
+        column[:] = getattr(message, name) if name in lengths else 0.0
     return _usable(sim, CommandBatch(kind, ids, columns.T), "velocity")
 
 
@@ -117,15 +116,15 @@ def _refused(sim: Simulation, kind: Kind, ids: Ids, cause: str) -> tuple[Command
 
 
 def _usable(sim: Simulation, commands: CommandBatch, what: str) -> tuple[CommandBatch, list[str]]:
-    known, finite = sim.agents.contains(commands.ids), np.isfinite(commands.rows).all(axis=1)
-    if (good := known & finite).all():
+    known, numbers = sim.agents.contains(commands.ids), np.isfinite(commands.rows)
+    if known.all() and numbers.all():
         return commands, []
-    faults = []
+    finite, faults = numbers.all(axis=1), []
     if not known.all():
         faults.append(f"there is no agent with id {_some(commands.ids[~known].tolist())}")
     if (not_finite := commands.ids[known & ~finite]).size:
         faults.append(f"the {what} for {_names(sim, not_finite)} is NaN or infinite")
-    return commands.where(good), faults
+    return commands.where(known & finite), faults
 
 
 def _names(sim: Simulation, ids: Ids) -> str:
@@ -138,6 +137,9 @@ def _some(items: list[int] | list[str]) -> str:
 
 def _report_clamped_velocities(ctx: NodeContext, ids: Ids, v: Floats, omega: Floats) -> None:
     agents = ctx.sim.agents
+    limits = (agents.max_speed, v), (agents.max_ang_vel, omega)
+    if all(max(asked.max(), -asked.min()) <= limit.min() for limit, asked in limits):
+        return
     rows = agents.index_of(ids)
     max_speed, max_ang_vel = agents.max_speed[rows], agents.max_ang_vel[rows]
     (beyond,) = ((abs(v) > max_speed * SLACK) | (abs(omega) > max_ang_vel * SLACK)).nonzero()
