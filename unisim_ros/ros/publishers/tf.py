@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from tf2_msgs.msg import TFMessage
@@ -54,6 +55,15 @@ def fixed_frames(spec: AgentSpec) -> dict[str, tuple[str, Floats]]:
     return fixed
 
 
+class _Fixed(NamedTuple):
+    """One agent's static transforms, which hold while its spec and its foreign frames do."""
+
+    spec: AgentSpec
+    foreign: frozenset[str]
+    not_moving: frozenset[str]  # the frames that no joint of ours moves
+    transforms: list[Transform]
+
+
 class TransformTopics(Component):
     """Leaves out the frames that the user's own `robot_state_publisher` has."""
 
@@ -67,29 +77,33 @@ class TransformTopics(Component):
         self._own_static = AgentPublishers(ctx, TFMessage, "tf_static", latched())
         self._latest: dict[Publisher, list[Transform]] = {}
         self._foreign = models.foreign_frames
-        self._not_moving: dict[int, set[str]] = {}  # by id: frames that no joint of ours moves
+        self._fixed: dict[int, _Fixed] = {}  # by id
 
     def agents_changed(self) -> None:
         agents, self._foreign = self._ctx.ros_agents, self._models.foreign_frames
-        by_spec = {id(agent.spec): agent.spec for agent in agents}  # a crowd shares one
-        frames = {key: fixed_frames(spec) for key, spec in by_spec.items()}
-        own, self._not_moving = {}, {}
+        frames: dict[int, dict[str, tuple[str, Floats]]] = {}  # by spec, which a crowd shares
+        known, self._fixed = self._fixed, {}
         for agent in agents:
-            fixed, foreign = frames[id(agent.spec)], self._foreign.get(agent.namespace, ())
-            self._not_moving[agent.id] = {*fixed, *foreign}
-            own[agent.id] = [
-                (self._named(agent, parent), self._named(agent, child), pose.tobytes())
-                for child, (parent, pose) in fixed.items()
-                if child not in foreign
-            ]
+            spec, fixed = agent.spec, known.get(agent.id)
+            foreign = self._foreign.get(agent.namespace, frozenset())
+            if not (fixed and fixed.spec is spec and fixed.foreign == foreign):
+                if id(spec) not in frames:
+                    frames[id(spec)] = fixed_frames(spec)
+                transforms = [
+                    (self._named(agent, parent), self._named(agent, child), pose.tobytes())
+                    for child, (parent, pose) in frames[id(spec)].items()
+                    if child not in foreign
+                ]
+                fixed = _Fixed(spec, foreign, foreign.union(frames[id(spec)]), transforms)
+            self._fixed[agent.id] = fixed
         static = {self._static: [_ORIGIN]}
         if self._shared:
-            static[self._static] += [link for links in own.values() for link in links]
+            static[self._static] += [t for each in self._fixed.values() for t in each.transforms]
         else:
             self._own.follow(agents)
             self._own_static.follow(agents)
             for agent, publisher in self._own_static.by_namespace.values():
-                static[publisher] = own[agent.id]
+                static[publisher] = self._fixed[agent.id].transforms
         for publisher, transforms in static.items():
             if self._latest.get(publisher) != transforms:
                 publisher.publish(tf_message(cdr.stamp(0), transforms))
@@ -169,7 +183,7 @@ class TransformTopics(Component):
         return chains
 
     def _joints(self, pub_ctx: PublishContext, agent: RosAgent) -> list[Transform]:
-        model, left_out = self._models.joints[agent.id], self._not_moving[agent.id]
+        model, left_out = self._models.joints[agent.id], self._fixed[agent.id].not_moving
         if all(joint.child in left_out for joint in model.joints):
             return []
         table = joint_poses(model.joints, model.positions(pub_ctx.wheel_travel[agent.row]))
