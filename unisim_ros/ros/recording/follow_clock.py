@@ -10,9 +10,9 @@ from unisim_ros.engine import Simulation
 from unisim_ros.ros.runtime.component import Component
 from unisim_ros.ros.runtime.context import NodeContext
 from unisim_ros.ros.runtime.endpoints import Subscription
+from unisim_ros.ros.runtime.patience import WARN_AFTER
 from unisim_ros.ros.runtime.qos import best_effort
 
-WARN_AFTER = 2.0  # s of real time before a missing clock is reported
 MAX_JUMP = 60 * 10**9  # ns; a clock that leaps further has been set, and is not caught up with
 
 

@@ -11,10 +11,10 @@ from unisim_ros.recording.agent_names import present
 from unisim_ros.ros.parameters import split_names
 from unisim_ros.ros.runtime.component import Component
 from unisim_ros.ros.runtime.context import NodeContext
+from unisim_ros.ros.runtime.patience import Patience
 from unisim_ros.ros.subscribers.commands import TOPICS, topic_of
 from unisim_ros.scenario.schema.drivers import COMMANDED
 
-WARN_AFTER = 2.0  # s of real time before the missing are named
 # A discovered node may not be matched yet: Fast DDS repeats a lost announcement only after 3 s.
 SETTLING = 3.5  # s of real time
 NO_PLANNERS = ("launch_ros", "rviz", "rosbag2", "_ros2cli_daemon")  # nodes, by how they begin
@@ -80,7 +80,7 @@ class WaitFor(Component):
     def __init__(self, ctx: NodeContext) -> None:
         self._ctx = ctx
         self._missing = split_names(ctx.settings.wait_for)
-        self._since = time.monotonic()
+        self._patience = Patience(ctx, "wait_for")
         self._blocking = True
         self._silent = set(self._missing) - set(split_names(ctx.settings.lockstep))
         ctx.sim.input_listeners.append(self._applied)
@@ -95,23 +95,17 @@ class WaitFor(Component):
 
     def on_timer(self, now: float) -> None:
         if not self._missing:
-            self._blocking &= bool(self._silent) and now - self._since < SETTLING
+            self._blocking &= bool(self._silent) and now - self._patience.since < SETTLING
             return
         ctx = self._ctx
         self._missing = [name for name in self._missing if not self._is_there(name)]
         if not self._missing or ctx.paused:
-            self._since = now
+            self._patience.since = now
             return
-        waited, timeout = now - self._since, ctx.settings.wait_timeout
-        expired = 0 < timeout <= waited
-        if waited < WARN_AFTER and not expired:
-            return
-        text = f"Waited {waited:.1f} s for {', '.join(map(self._describe, self._missing))}"
-        if expired:
-            ctx.log.error(f"{text}: the run has failed.")
-            ctx.exit(1)
-        else:
-            ctx.warn("wait_for", None, f"{text}: still waiting.")
+        self._patience.check(now, ctx.settings.wait_timeout, self._describe_wait)
+
+    def _describe_wait(self, waited: float) -> str:
+        return f"Waited {waited:.1f} s for {', '.join(map(self._describe, self._missing))}"
 
     def _topics(self, name: str) -> list[str]:
         """Where this agent's commands may come from. Empty if no agent has that name."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from itertools import compress
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -15,7 +16,7 @@ from rclpy.serialization import serialize_message
 from unisim_ros.recording.storage.definitions import PLANNER_TYPES
 from unisim_ros.ros.runtime.component import PublishContext, RosAgent
 from unisim_ros.ros.runtime.context import NodeContext
-from unisim_ros.ros.runtime.qos import best_effort
+from unisim_ros.ros.runtime.qos import best_effort, reliable
 from unisim_ros.ros.runtime.transport import MANY_AGENTS
 
 try:
@@ -249,6 +250,34 @@ class PerAgent(Generic[T]):
             self.by_namespace[agent.namespace] = (agent, endpoint)
         for _, endpoint in old.values():
             endpoint.close()
+
+
+class AgentSubscriptions(PerAgent[Subscription]):
+    """The subscriptions of `<agent>/<topic>`, for inputs that come now and then.
+
+    If `handle` raises ValueError, the message is dropped with a warning that calls it `what`.
+    """
+
+    def __init__(
+        self,
+        ctx: NodeContext,
+        kind: type,
+        topic: str,
+        what: str,
+        handle: Callable[[RosAgent, Any], None],
+    ) -> None:
+        def receive(namespace: str, message: Any) -> None:
+            agent = self.by_namespace[namespace][0]
+            try:
+                handle(agent, message)
+            except ValueError as error:
+                ctx.warn(topic, agent.name, f"Dropped {what} for {agent.name}: {error}")
+
+        def subscribe(agent: RosAgent) -> Subscription:
+            callback = partial(receive, agent.namespace)
+            return Subscription(ctx, kind, agent.topic(topic), callback, reliable(5))
+
+        super().__init__(subscribe)
 
 
 class AgentPublishers(PerAgent[Publisher]):

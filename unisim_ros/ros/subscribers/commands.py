@@ -16,7 +16,7 @@ from unisim_ros.engine.inputs import Act, Command, Desire, Goal
 from unisim_ros.msg import FleetAction, FleetCommand
 from unisim_ros.ros.runtime.component import Component, RosAgent
 from unisim_ros.ros.runtime.context import NodeContext
-from unisim_ros.ros.runtime.endpoints import PerAgent, Subscription, fleet_depth
+from unisim_ros.ros.runtime.endpoints import AgentSubscriptions, PerAgent, Subscription, fleet_depth
 from unisim_ros.ros.runtime.qos import reliable
 from unisim_ros.ros.subscribers.command_batch import (
     AgentCommand,
@@ -145,7 +145,7 @@ class Commands(Component):
         self.lockstep = Lockstep(ctx) if ctx.settings.lockstep.strip() else None
         self._commands = _CommandTopics(ctx, [Command, Act], self.lockstep)
         self._desires = _CommandTopics(ctx, [Desire])
-        self._goals = PerAgent(self._subscribe_to_goal)
+        self._goals = AgentSubscriptions(ctx, PoseStamped, "goal_pose", "a goal", self._on_goal)
 
     def agents_changed(self) -> None:
         for subscriptions in (
@@ -164,19 +164,11 @@ class Commands(Component):
             for commands in self.lockstep.take_answers():
                 commands.apply(self._ctx)
 
-    def _subscribe_to_goal(self, agent: RosAgent) -> Subscription:
-        topic, callback = agent.topic("goal_pose"), partial(self._on_goal, agent.namespace)
-        return Subscription(self._ctx, PoseStamped, topic, callback, reliable(5))
-
-    def _on_goal(self, namespace: str, goal: PoseStamped) -> None:
-        agent, position = self._goals.by_namespace[namespace][0], goal.pose.position
-        try:
-            if goal.header.frame_id.lstrip("/") not in ("", MAP_FRAME):
-                raise ValueError(f"its frame is {goal.header.frame_id!r} and must be {MAP_FRAME!r}")
-            self._ctx.apply(Goal(agent.id, position.x, position.y))
-        except ValueError as error:
-            self._ctx.warn("goal", agent.name, f"Dropped a goal for {agent.name}: {error}")
-            return
+    def _on_goal(self, agent: RosAgent, goal: PoseStamped) -> None:
+        if goal.header.frame_id.lstrip("/") not in ("", MAP_FRAME):
+            raise ValueError(f"its frame is {goal.header.frame_id!r} and must be {MAP_FRAME!r}")
+        position = goal.pose.position
+        self._ctx.apply(Goal(agent.id, position.x, position.y))
         self._ctx.topic_goals[agent.id] = position.x, position.y
         if agent.spec.driver not in TO_GOALS and not self._ctx.settings.nav2_bridge:
             self._ctx.log.info(

@@ -10,9 +10,9 @@ from unisim_ros.engine.inputs import Act
 from unisim_ros.ros.parameters import ParameterError, split_names
 from unisim_ros.ros.runtime.component import Component
 from unisim_ros.ros.runtime.context import NodeContext
+from unisim_ros.ros.runtime.patience import Patience
 from unisim_ros.ros.subscribers.command_batch import AgentCommand, CommandBatch, batch_by_kind
 
-WARN_AFTER = 2.0  # s of real time before a silent planner is named
 DEADLOCK = (
     "A planner on a timer cannot answer, since its timer waits for the step. Run such a planner "
     "with `unisim run --planner`, which repeats without lockstep."
@@ -34,7 +34,7 @@ class Lockstep(Component):
         self.awaited: dict[int, str] = {}
         self._awaited_ids = np.empty(0, np.int64)
         self._answers: dict[int, AgentCommand] = {}
-        self._since = time.monotonic()
+        self._patience = Patience(ctx, "silent")
 
     def agents_changed(self) -> None:
         found = ((self._ctx.sim.agents.find(name), name) for name in sorted(self.names))
@@ -44,7 +44,7 @@ class Lockstep(Component):
 
     def was_reset(self) -> None:
         self._answers = {}
-        self._since = time.monotonic()
+        self._patience.since = time.monotonic()
 
     def answer_by_stamp(self, agent_id: int, stamp: int | None, command: AgentCommand) -> None:
         if stamp == self._ctx.sim.time_ns:
@@ -85,20 +85,16 @@ class Lockstep(Component):
     def on_timer(self, now: float) -> None:
         ctx = self._ctx
         if ctx.paused or not self.blocks_stepping():
-            self._since = now
+            self._patience.since = now
             return
-        waited, timeout = now - self._since, ctx.settings.lockstep_timeout
-        expired = 0 < timeout <= waited
-        if waited < WARN_AFTER and not expired:
-            return
-        silent = [name for agent_id, name in self.awaited.items() if agent_id not in self._answers]
-        text = (
-            f"No answer from the planner of {', '.join(silent)} to step {ctx.sim.steps} "
-            f"(stamp {ctx.sim.time_ns / 1e9:.9f}) after {waited:.1f} s"
+        self._patience.check(
+            now, ctx.settings.lockstep_timeout, self._describe, "" if ctx.steps_taken else DEADLOCK
         )
-        advice = "" if ctx.steps_taken else f" {DEADLOCK}"
-        if expired:
-            ctx.log.error(f"{text}: the run has failed.{advice}")
-            ctx.exit(1)
-        else:
-            ctx.warn("silent", None, f"{text}: still waiting.{advice}")
+
+    def _describe(self, waited: float) -> str:
+        sim = self._ctx.sim
+        silent = [name for agent_id, name in self.awaited.items() if agent_id not in self._answers]
+        return (
+            f"No answer from the planner of {', '.join(silent)} to step {sim.steps} "
+            f"(stamp {sim.time_ns / 1e9:.9f}) after {waited:.1f} s"
+        )
