@@ -15,10 +15,11 @@ from geometry_msgs.msg import Twist, Vector3
 from nav_msgs.msg import Odometry
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile, qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import LaserScan
+from sensor_msgs.msg import Imu, JointState, LaserScan
+from std_msgs.msg import Bool, String
 from visualization_msgs.msg import MarkerArray
 
-from unisim_ros.msg import CollisionArray, FleetState, Recording
+from unisim_ros.msg import CollisionArray, EventArray, FleetState, Recording
 from unisim_ros.ros.client import Client
 from unisim_ros.ros.harness import Simulator
 from unisim_ros.srv import FirstCollision, Step
@@ -77,6 +78,12 @@ def main(ending: str) -> None:
         (Recording, "unisim/recording/steps", LATCHED),
         (Odometry, "robot0/odom", 1),
         (LaserScan, "robot0/scan", qos_profile_sensor_data),
+        (LaserScan, "robot0/scan_rear", 1),
+        (Imu, "robot0/imu", 1),
+        (JointState, "robot0/joint_states", 1),
+        (String, "guest0/robot_description", LATCHED),
+        (Bool, "robot0/bumper", 1),
+        (EventArray, "unisim/events", 1),
     ):
         node.create_subscription(kind, topic, lambda _: None, qos, raw=True)
     commands = node.create_publisher(Twist, "robot0/cmd_vel", 1)

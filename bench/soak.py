@@ -7,6 +7,7 @@ some five minutes.
 from __future__ import annotations
 
 import argparse
+import json
 import math
 import random
 import signal
@@ -23,7 +24,7 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import Twist, Vector3
+from geometry_msgs.msg import PoseWithCovarianceStamped, Twist, Vector3
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 from simulation_interfaces import srv
@@ -32,6 +33,8 @@ from std_srvs.srv import SetBool
 from bench.dying_client import Hoarder
 from bench.node import processor_time
 from bench.report import table
+from bench.soak_topics import Check, TopicWitness
+from unisim_ros.engine.inputs import Input, Teleport
 from unisim_ros.msg import Agent, CollisionArray, FleetCommand, Plan
 from unisim_ros.recording import Replay
 from unisim_ros.ros.client import Client
@@ -39,12 +42,48 @@ from unisim_ros.ros.harness import Simulator, SimulatorError
 from unisim_ros.ros.runtime.loop import fastest_executor
 from unisim_ros.srv import FirstCollision
 
-ROBOTS, COMMANDED = 4, 40
+ROBOTS, HAULERS = 4, 4
+COMMANDED = 44  # the first ids, among them those of the haulers, which heed no command
+ROBOT_NAMES, GUESTS = [f"robot{k}" for k in range(ROBOTS)], [f"guest{k}" for k in range(8)]
+ROVER = {
+    "urdf": "rover",
+    "max_speed": 1,
+    "lidar": [{"frame": "base_scan"}, {"name": "scan_rear", "x": -0.1, "theta": 3.14, "rate": 5}],
+}
+KEPT_OUT = (13.5, -1), (14.5, 0)  # two corners
+
+
+def box(low: tuple[float, float], high: tuple[float, float]) -> list[list[float]]:
+    return [[*low], [high[0], low[1]], [*high], [low[0], high[1]]]
+
+
+# A room for the crowds, and beside it a hall in which a fleet works, with a door in its partition.
 SCENE = {
-    "walls": [[[-9, -9], [9, -9], [9, 9], [-9, 9], [-9, -9]]],
-    "agents": [{"name": f"robot{k}", "x": 2 * k, "lidar": True} for k in range(ROBOTS)],
+    "walls": [
+        [*box((-9, -9), (9, 9)), [-9, -9]],
+        [*box((10, -4), (18, 4)), [10, -4]],
+        [[14, 0], [14, 1]],
+        [[14, 2.5], [14, 4]],
+    ],
+    "doors": [{"name": "gate", "points": [[14, 1], [14, 2.5]]}],
+    "zones": [
+        {"kind": "keep_out", "points": box(*KEPT_OUT)},
+        {"kind": "one_way", "points": box((13, -4), (15, -2.8)), "direction": 0},
+        {"kind": "slow", "points": box((16.5, -4), (18, -2)), "max_speed": 0.4},
+    ],
+    "tasks": {
+        "load_time": 0.5,
+        "stations": [
+            {"name": "shelf", "x": 12, "y": 0.5, "role": "pick", "capacity": 2},
+            {"name": "dock", "x": 16, "y": 0.5, "role": "drop", "capacity": 2},
+        ],
+    },
+    "agents": [
+        *({"name": name, "x": 2 * k, **ROVER} for k, name in enumerate(ROBOT_NAMES)),
+        *({"name": f"hauler{k}", "x": 11, "y": k - 1.5, "driver": "fleet"} for k in range(HAULERS)),
+    ],
     "crowds": [
-        {"count": COMMANDED - ROBOTS, "area": [16, 16], "driver": "command"},
+        {"count": COMMANDED - ROBOTS - HAULERS, "area": [16, 16], "driver": "command"},
         {"count": 20, "area": [16, 16]},
     ],
 }
@@ -53,8 +92,7 @@ CLIENT_LIFE = 27.0  # s; DDS gives up on a silent participant after 20
 MAX_GROWTH = 4.0  # MB, from the middle third of the run to the last
 MAX_DELAY = 0.25  # s by which a step may begin late
 MIN_FACTOR = 0.99
-
-Check = tuple[str, bool, str]  # the claim, whether it holds, and what was seen
+PAUSED_REPEATS = 20  # of the state, before and after the run
 
 
 class Witness:
@@ -93,6 +131,11 @@ class Troubles:
         self._client, self._chance = client, random.Random(0)
         self._fleet = client.publisher(FleetCommand, "unisim/commands", FLOOD)
         self._twists = [client.publisher(Twist, f"robot{k}/cmd_vel") for k in range(ROBOTS)]
+        self._estimates = [
+            client.publisher(PoseWithCovarianceStamped, f"{name}/initialpose")
+            for name in ROBOT_NAMES
+        ]
+        self.placed: list[tuple[int, float, float]] = []
         self._endings = cycle(["killed", "frozen", "deaf"])
         self._dying: list[tuple[float, str, subprocess.Popen[str]]] = []
 
@@ -120,12 +163,15 @@ class Troubles:
         self._expect("queries", answer.success == (abs(v) <= 1), answer)
 
     def spawn_or_delete(self) -> None:
-        name = f"guest{self._chance.randrange(8)}"
+        name = self._chance.choice(GUESTS)
         answer = self._client.call(srv.DeleteEntity, "unisim/delete_entity", entity=name)
         if answer.result.result == 1:
             self.done["deletions"] += 1
             return
-        resource: dict[str, Any] = {"resource_string": "{lidar: true, command: [0.7, 0.3]}"}
+        hauler = {"x": 17, "y": self._chance.uniform(-3, 3), "driver": "fleet"}
+        roaming = {**ROVER, "command": [0.7, 0.3]}
+        agent = self._chance.choice([roaming, roaming, {**ROVER, **hauler}, hauler])
+        resource: dict[str, Any] = {"resource_string": json.dumps(agent)}
         if hasattr(request := srv.SpawnEntity.Request(), "entity_resource"):
             resource = {"entity_resource": type(request.entity_resource)(**resource)}
         answer = self._client.call(srv.SpawnEntity, "unisim/spawn_entity", name=name, **resource)
@@ -135,6 +181,21 @@ class Troubles:
         scope = self._chance.choice([2, 4, 6])  # those that leave the time alone
         answer = self._client.call(srv.ResetSimulation, "unisim/reset_simulation", scope=scope)
         self._expect("resets", answer.result.result == 1, answer)
+
+    def place(self) -> None:
+        """As RViz's pose estimate does; now and then in another frame, which must not count."""
+        robot, estimate = self._chance.randrange(ROBOTS), PoseWithCovarianceStamped()
+        at = estimate.pose.pose.position
+        at.x, at.y = self._chance.uniform(-8, 8), self._chance.uniform(-8, 8)
+        estimate.header.frame_id = self._chance.choice(["map"] * 4 + ["odom"])
+        self._estimates[robot].publish(estimate)
+        if estimate.header.frame_id == "map":
+            self.placed.append((robot, at.x, at.y))
+
+    def swing_door(self) -> None:
+        opening = self.done["door calls"] % 2 == 0
+        answer = self._client.call(SetBool, "unisim/doors/gate/set_open", data=opening)
+        self._expect("door calls", answer.success, answer)
 
     def visit(self) -> None:
         while self._dying and self._dying[0][0] < time.monotonic():
@@ -192,10 +253,23 @@ def memory_check(samples: list[float]) -> Check:
     return "memory stays flat", last - middle <= MAX_GROWTH, seen
 
 
-def replay_checks(bag: Path, final: Any, heard: list[tuple[int, int, float]]) -> list[Check]:
+def replay_checks(
+    bag: Path, final: Any, witness: Witness, topics: TopicWitness, troubles: Troubles
+) -> list[Check]:
     """`final` is the node's last answer to unisim/step."""
     replay = Replay(bag, backend="cpu", threads=1)
-    happened = [hit for result in replay for hit in result.collisions[["a", "b", "time"]].tolist()]
+    sim, heard, happened, placed, trespasses = replay.sim, witness.collisions, [], [], 0
+
+    def applied(change: Input) -> None:
+        if isinstance(change, Teleport):
+            placed.append((change.id, change.x, change.y))
+
+    sim.input_listeners.append(applied)
+    for result in replay:
+        happened += result.collisions[["a", "b", "time"]].tolist()
+        topics.replayed(sim, result)
+        points = np.column_stack((sim.state.x, sim.state.y))
+        trespasses += bool(((KEPT_OUT[0] < points) & (points < KEPT_OUT[1])).all(axis=1).any())
     whole = (replay.steps, replay.checksum) == (final.state.step, final.checksum)
     faults = [str(fault) for fault in (replay.difference, *replay.remarks) if fault]
     return [
@@ -209,17 +283,26 @@ def replay_checks(bag: Path, final: Any, heard: list[tuple[int, int, float]]) ->
             heard == happened != [],
             f"{len(heard):,} heard, and {len(happened):,} in the replay",
         ),
+        (
+            "each initialpose in the frame map places its robot",
+            sorted(placed) == sorted(troubles.placed) != [],
+            f"{len(troubles.placed):,} sent, and {len(placed):,} in the replay",
+        ),
+        ("the fleet keeps out of its zone", not trespasses, f"in it at {trespasses:,} steps"),
+        *topics.checks(sim, repeats=troubles.done["resets"] + PAUSED_REPEATS),
     ]
 
 
 def soak(duration: float, bag: Path) -> list[Check]:
+    options: dict[str, Any] = {"record": bag, "start_paused": True, "follow_initialpose": True}
     with (
-        Simulator(SCENE, backend="cpu", threads=1, start_paused=True, record=bag) as simulator,
+        Simulator(SCENE, backend="cpu", threads=1, **options) as simulator,
         Client(simulator, executor=fastest_executor) as client,
         closing(Troubles(client)) as troubles,
         closing(Hoarder(simulator)) as hoarder,
     ):
         witness, pid, memory = Witness(client), simulator.process.pid, []
+        topics = TopicWitness(client, ROBOT_NAMES, GUESTS)
 
         def report() -> None:
             minutes = (time.monotonic() - began) / 60
@@ -230,11 +313,14 @@ def soak(duration: float, bag: Path) -> list[Check]:
             )
 
         client.call(SetBool, "unisim/pause", data=False)
+        topics.playing()
         began, busy = time.monotonic(), processor_time(pid)
         periods: dict[Callable[[], None], float] = {
             troubles.flood: 0.7,
             troubles.query: 0.5,
             troubles.spawn_or_delete: 0.4,
+            troubles.place: 1.1,
+            troubles.swing_door: 3.0,
             troubles.reset: 13.0,
             troubles.visit: 10.0,
             lambda: memory.append(megabytes(pid)): min(1.0, duration / 30),
@@ -242,6 +328,7 @@ def soak(duration: float, bag: Path) -> list[Check]:
         }
         repeat(client, duration, periods)
         client.call(SetBool, "unisim/pause", data=True)
+        topics.paused()
         elapsed, busy = time.monotonic() - began, processor_time(pid) - busy
         repeat(client, 4.0, {lambda: None: 1.0})  # DDS repeats a lost message within 3 s
         final = client.step(0, with_checksum=True)
@@ -267,7 +354,7 @@ def soak(duration: float, bag: Path) -> list[Check]:
             f"{deaf} stopped reading; one that never read accepted {hoarded:,} states",
         ),
         ("it keeps the pace", factor >= MIN_FACTOR, f"real-time factor {factor:.3f}"),
-        *replay_checks(bag, final, witness.collisions),
+        *replay_checks(bag, final, witness, topics, troubles),
         (
             "the node ends cleanly",
             not (status or errors),
