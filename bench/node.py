@@ -142,6 +142,9 @@ class Load:
     def connect(self, answers: list[Callable[[], None]]) -> None:
         """Sends them all until all arrive, since DDS drops what is sent before it has connected."""
         self.client.wait_until(lambda: all(self._stamps), "every topic")
+        topics = -1  # discovery of the unused ones goes on, and would take the client's core
+        while topics != (topics := len(self.client.node.get_topic_names_and_types())):
+            self._spin(2.0)
         for _ in range(CONNECTION_ROUNDS):
             self._heard_before = self._heard() + len(answers)
             for answer in answers:
