@@ -31,6 +31,9 @@ CELLS = "limit of 150,000,000"
 ZONE, ROAD = "{center: [0, 0], radius: 1}", "{center: [[0, 0], [9, 0]]}"
 RAIN = "{action: rain, intensity: 1}"
 TRIGGER = f"{{when: {{time: 1}}, do: {RAIN}}}"
+KEEP_OUT = "{kind: keep_out, points: [[0, 0], [1, 0], [0, 1]]}"
+JOBS = "tasks: {file: a.csv, stations: [{name: a, x: 0, y: 0}, {name: b, x: 5, y: 0}]}"
+MESH = '<collision><geometry><mesh filename="a.stl"/></geometry></collision>'
 
 
 def white_png(side):
@@ -145,6 +148,19 @@ CASES = {
     "actions": (
         lambda: with_agents(f"triggers: [{{when: {{time: 1}}, {many('do', RAIN, 1001)}}}]"),
         "limit of 1,000",
+    ),
+    "zones": (lambda: with_agents(many("zones", KEEP_OUT, 1001)), "limit of 1,000"),
+    "rows of a job list": (
+        lambda: {"fleet.yaml": with_agents(JOBS), "a.csv": "0,a,b\n" * 10**6},
+        "limit of 100,000",
+    ),
+    "a mesh named many times": (
+        lambda: {
+            "fleet.yaml": "agents: [{urdf: a.urdf}]",
+            "a.urdf": f'<robot name="a"><link name="a">{MESH * 10_000}</link></robot>',
+            "a.stl": struct.pack("<80xI", 10**5) + bytes(50 * 10**5),
+        },
+        "limit of 10,000,000 vertices",
     ),
     "options": (lambda: with_options(f"{{{many('a', '0', 100_001)}}}"), "100,000 values"),
     "nested options": (lambda: with_options("{a: " * 12 + "0" + "}" * 12), "10 levels"),

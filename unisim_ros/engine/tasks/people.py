@@ -7,6 +7,7 @@ import numpy as np
 from unisim_ros.engine.tasks.crew import Crew
 from unisim_ros.engine.tasks.records import NONE, PAUSING, WALKING
 from unisim_ros.scenario import Wander
+from unisim_ros.scenario.schema.footprint import Points
 
 PATIENCE = 10.0  # s without progress, after which a person goes somewhere else
 _AMONG_OTHERS = 4.0  # radii from a place, within which one that is held up has got there
@@ -22,21 +23,24 @@ def walk(crew: Crew) -> None:
         wander = specs[crew.spec_rows[member]].wander or Wander()
         rows.phase[member], rows.until[member] = PAUSING, crew.now + crew.steps_in(wander.wait)
     due = np.where(rows.phase == PAUSING, rows.until <= crew.now, crew.stalled(PATIENCE))
-    for member in people[due[people]].tolist():
-        _set_off(crew, member, specs[crew.spec_rows[member]].wander or Wander())
+    leaving, anywhere = people[due[people]], []
+    rows.phase[leaving], rows.moved_at[leaving] = WALKING, crew.now
+    for member in leaving.tolist():
+        if (wander := specs[crew.spec_rows[member]].wander) and wander.places:
+            _to_next_place(crew, member, wander.places, wander.order)
+        else:
+            anywhere.append(member)
+    if anywhere:
+        crew.send_anywhere(np.array(anywhere))
 
 
-def _set_off(crew: Crew, member: int, wander: Wander) -> None:
+def _to_next_place(crew: Crew, member: int, places: Points, order: str) -> None:
     rows, one = crew.rows, np.array([member])
-    rows.phase[member], rows.moved_at[member] = WALKING, crew.now
-    if not wander.places:
-        crew.send_anywhere(one)
-        return
-    count, last = len(wander.places), rows.place[member]
-    if wander.order == "loop":
+    count, last = len(places), rows.place[member]
+    if order == "loop":
         place = (last + 1) % count
     else:
         first = last == NONE
         place = (last + 1 + int(crew.draws(one)[0] * (count - 1 + first))) % count
     rows.place[member] = place
-    crew.send(member, *wander.places[place])
+    crew.send(member, *places[place])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 from collections.abc import Iterator
@@ -61,8 +62,10 @@ def _obj(data: bytes) -> Matrix:
 
 
 def _rows(text: str, word: str) -> Matrix:
-    lines = re.findall(rf"^[ \t]*{word}[ \t]([^#\n]*)", text, re.MULTILINE)
-    return np.array([line.split()[:3] for line in lines], np.float64).reshape(len(lines), 3)
+    """One number at a time, since lists of a large file's words would take gigabytes."""
+    lines = re.finditer(rf"^[ \t]*{word}[ \t]" + r"[ \t]*([^\s#]*)" * 3, text, re.MULTILINE)
+    words = itertools.chain.from_iterable(line.groups() for line in lines)
+    return np.fromiter(map(float, words), np.float64).reshape(-1, 3)
 
 
 def _collada(data: bytes) -> Matrix:

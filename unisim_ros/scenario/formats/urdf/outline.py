@@ -10,6 +10,7 @@ import numpy as np
 
 from unisim_ros.scenario.formats.urdf.hull import Point, convex_hull, enclosing, inner_radius
 from unisim_ros.scenario.formats.urdf.kinematics import Tree
+from unisim_ros.scenario.formats.urdf.meshes import MAX_VERTICES
 from unisim_ros.scenario.formats.urdf.shapes import Shape, shapes_of
 from unisim_ros.scenario.formats.urdf.transforms import Matrix, moved
 from unisim_ros.scenario.parsing.errors import Fault, quoted
@@ -34,7 +35,7 @@ _CUBE = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 def outline_of(tree: Tree, vertices: Callable[[str], Matrix]) -> Outline | None:
     """None if there are no collision shapes. `vertices` reads a mesh, or raises `Fault`."""
     shadows: list[Matrix] = []
-    reach = 0.0
+    reach, count = 0.0, 0
     for link in tree.links:
         try:
             shapes = shapes_of(tree, link)
@@ -44,6 +45,9 @@ def outline_of(tree: Tree, vertices: Callable[[str], Matrix]) -> Outline | None:
             if len(shadows) == MAX_SHAPES:
                 raise shape.element.fault(f"is beyond the limit of {MAX_SHAPES:,} shapes; {ASK}")
             points, margin = _shadow(shape, vertices)
+            if (count := count + len(points)) > MAX_VERTICES:
+                cause = f"brings the shapes above the limit of {MAX_VERTICES:,} vertices"
+                raise shape.element.fault(f"{cause}; {ASK}")
             own = float(np.hypot(*points.T).max()) + margin
             if not own <= MAX_REACH:
                 raise shape.element.fault(
