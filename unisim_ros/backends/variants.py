@@ -14,9 +14,12 @@ from typing import NamedTuple
 from unisim_ros.backends import layout
 from unisim_ros.backends.headers import definitions
 
-SETTINGS = ("integrator", "response", "method", "max_neighbors")
+SETTINGS = ("integrator", "continuous", "response", "method", "max_neighbors")
 FLAGS = tuple(field.name for field in layout.fields("Sim") if field.name.startswith("any_"))
 OPTIONS = (*SETTINGS, *FLAGS)
+
+_UNROLLED = ("models/", "gradients/")  # their loops are over small arrays, which can be registers
+_SENSOR_WORDS = (layout.SIM.itemsize - layout.dtype("Sim").itemsize) // 8
 
 
 class Variant(NamedTuple):
@@ -36,10 +39,13 @@ class Variant(NamedTuple):
         """The code of a module with this one entry point. kernels/cuda.cu explains the macros."""
         constants = "".join(f" CONSTANT({name}, {value})" for name, value in self.constants)
         header = header_of(self.kernel)
-        return (
-            f'#define HEADER "{header}"\n#define KERNELS(KERNEL) KERNEL({self.kernel})\n'
-            f"#define CONSTANTS(CONSTANT){constants}\n{launcher()}"
-        )
+        macros = [f'HEADER "{header}"', f"KERNELS(KERNEL) KERNEL({self.kernel})"]
+        macros.append(f"CONSTANTS(CONSTANT){constants}")
+        if header.startswith(_UNROLLED):
+            macros.append("UNROLL_LOOPS")
+        if not any(each.startswith("sensors/") for each in _code_headers(header)):
+            macros.append(f"SENSOR_WORDS {_SENSOR_WORDS}")
+        return "".join(f"#define {macro}\n" for macro in macros) + launcher()
 
 
 @cache

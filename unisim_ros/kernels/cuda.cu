@@ -3,6 +3,7 @@
 //
 // backends/variants.py defines three macros before this text. KERNELS lists the kernels to compile,
 // HEADER has their definitions, and CONSTANTS lists the options of Sim whose values are known.
+// It may define UNROLL_LOOPS and SENSOR_WORDS too.
 #define Sim SimFields
 #include "data/sim.hpp"
 #undef Sim
@@ -13,8 +14,20 @@ struct Sim : SimFields {
   CONSTANTS(HIDE_FIELD)
 };
 
+// NVRTC unrolls loops of unknown length, and has no option against that. Here they are mostly short
+// and differ from thread to thread, so it only doubles the time to compile, and takes registers.
+#if defined(__CUDACC_RTC__) && !defined(UNROLL_LOOPS)
+#define for _Pragma("unroll 1") for
+#endif
+
 #include HEADER
+#ifdef SENSOR_WORDS  // for a kernel that reads no sensor, and compiles sooner without their headers
+struct SimWithSensors : Sim {
+  i64 unread[SENSOR_WORDS];
+};
+#else
 #include "sensors/list.hpp"
+#endif
 
 #if __CUDACC_VER_MAJOR__ >= 12 && __CUDA_ARCH__ >= 700
 #define BY_VALUE const __grid_constant__  // spares each thread a copy of its own

@@ -54,7 +54,7 @@ struct Sweep {
     const Vec local = in_frame(n, heading);
     Vec best = {0, 0};
     real farthest = -INF;
-    for (int k = 0; k < corner_count; ++k) {
+    for (int k = 0; MAY_HAVE_FOOTPRINTS && k < corner_count; ++k) {
       Vec corner = {corners[2 * k], corners[2 * k + 1]};
       if (swing.x != 1 || swing.y != 0) {
         const real size = length(corner);

@@ -22,7 +22,7 @@ FN Vec intended_direction(const Sim& s, i64 i, Vec p, Vec goal) {
              (s.any_zones &&
               door_between(s, s.model.world[i], p, p + heading * (4.0 * radius), radius) >= 0)) {
     return heading;
-  } else if (s.walls.count) {
+  } else if (has_walls(s)) {
     if (const Waypoint next = waypoint(s, i, p, goal); !next.last) goal = next.point;
   }
   return unit_or(goal - p, length(goal - p), heading);

@@ -70,8 +70,9 @@ NOINLINE_FN real bound_between(const SweptShape& a, const SweptShape& b, real en
 
 // For a disc and a wall, or two discs with no heights, the exact test is as quick.
 FN real gap_bound(const SweptShape& a, const SweptShape& b, real enough) {
-  if (b.is_wall()) return a.is_disc() ? -INF : bound_toward_wall(a, b);
-  return a.is_disc() && b.is_disc() && !use_heights(a, b) ? -INF : bound_between(a, b, enough);
+  const bool discs = !MAY_HAVE_FOOTPRINTS || (a.is_disc() && (b.is_disc() || b.is_wall()));
+  if (discs && !use_heights(a, b)) return -INF;
+  return b.is_wall() ? bound_toward_wall(a, b) : bound_between(a, b, enough);
 }
 FN bool stay_apart(const SweptShape& a, const SweptShape& b, real gap) {
   return gap_bound(a, b, gap) > gap;

@@ -28,7 +28,7 @@ FN bool keeps_to_map(const Sim& s, Vec p, Vec goal) {
 template <class Visit>
 FN void visit_map_edges(const Sim& s, i64 i, Vec p, real reach, Visit visit) {
   const MapArea& area = s.map_area;
-  if (area.width == 0 || depth_in(area, p) > reach) return;
+  if (!s.any_wall || area.width == 0 || depth_in(area, p) > reach) return;
   const Vec goal = goal_of(s, i), axis = {area.cos, area.sin};
   if (!keeps_to_map(s, position(s.now, i), goal)) return;
   const real lack = goal.x == goal.x ? s.model.radius[i] + s.margin - depth_in(area, goal) : 0.0;

@@ -190,6 +190,7 @@ struct Obstacles {
     const real left = body.body_extent(left_of(along)) + LEAST_GAP;
     const real right = body.body_extent(-left_of(along)) + LEAST_GAP;
     Passage found = {true, known, known, 0};
+    const bool is_disc = !MAY_HAVE_FOOTPRINTS || !body.corner_count;
     bool displaces = false;
     for (int k = 0; k < count; ++k) {
       const Capsule& obstacle = list[k];
@@ -213,12 +214,12 @@ struct Obstacles {
       }
       const bool beside = off.y - obstacle.radius >= (a.y > 0 ? left : right);
       if (clearance < cover + LEAST_GAP && !beside &&
-          (!body.corner_count || !keeps_off(body, sweep, obstacle, gap))) {
+          (is_disc || !keeps_off(body, sweep, obstacle, gap))) {
         const Vec toward = vector_to(obstacle.core, way.a);
         const bool leaves = clearance > 0 && dot(toward, along) < -0.02 * length(toward);
         const bool excused =
-            leaves && (!body.corner_count ||
-                       (gap == 0 && !clear_by(body, sweep_of(obstacle.core, obstacle.radius), 0)));
+            leaves &&
+            (is_disc || (gap == 0 && !clear_by(body, sweep_of(obstacle.core, obstacle.radius), 0)));
         if (obstacle.kind == Capsule::HARD && !excused) return {false, 0, 0, 0};
         if (obstacle.kind == Capsule::SOFT && !(leaves && obstacle.distance_from(way.b) > cover)) {
           displaces = true;

@@ -333,7 +333,7 @@ struct Search {
                      [&](Gate gate) { try_gate(k, gate); });
     if (has_corners(s, row) && pose.clearance < cover + ROOM) try_straight(k), try_turning_place(k);
     // In a plain aisle there is nothing to be gained by that.
-    if (outlook.inches && pose.clearance < cover + 2.0 * ROOM &&
+    if (has_corners(s, row) && outlook.inches && pose.clearance < cover + 2.0 * ROOM &&
         pose.clearance > half_width + 0.25 * (cover - half_width))
       try_inching(k);
   }
