@@ -108,15 +108,26 @@ def pytest_configure(config):
         os.environ["UNISIM_QUICK_TESTS"] = "1"  # for test/backends/emulated.py
 
 
+def needs_ros(item):
+    return item.get_closest_marker("ros") or isinstance(item.getparent(pytest.Module), RosModule)
+
+
 def is_slow(item):
-    marked = item.get_closest_marker("slow") or item.get_closest_marker("ros")
     on_gpu = getattr(item, "callspec", None) and item.callspec.params.get("backend") == "emulated"
-    return marked or on_gpu or isinstance(item.getparent(pytest.Module), RosModule)
+    return item.get_closest_marker("slow") or needs_ros(item) or on_gpu
+
+
+def put_long_files_first(items):
+    """So that parallel workers end together, on short ones."""
+    long = {item.module for item in items if item.get_closest_marker("slow") or needs_ros(item)}
+    items.sort(key=lambda item: item.module not in long)
 
 
 @pytest.hookimpl(trylast=True)  # after -k and -m have chosen
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("quick", False):
+        if hasattr(config, "workerinput"):
+            put_long_files_first(items)
         return
     first = {item.module: item for item in reversed(items) if not is_slow(item)}
     sample = {*first.values(), *(item for item in items if item.get_closest_marker("quick"))}

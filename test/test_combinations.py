@@ -121,6 +121,7 @@ def test_a_drawn_scenario_has_one_outcome(seed, tmp_path):
     assert play(sim, seed, second) == after
 
 
+@pytest.mark.slow
 def test_the_usual_seeds_bring_each_part_together_with_spawns_resets_and_batches():
     """The test above holds every seed through snapshots, a replay and both backends."""
     for seed in set(range(USUAL)) - set(MET):

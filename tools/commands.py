@@ -101,9 +101,10 @@ def test(arguments: list[str]) -> int:
         provide_browser(env)
         provide_toolkits(env)
     if arguments in ([], ["--quick"]):
-        # Each file stays with one worker, since its tests may share a node.
+        # Each file stays with one worker, since its tests may share a node. conftest.py orders them.
         workers = min(len(os.sched_getaffinity(0)), MAX_WORKERS)
-        arguments = [*arguments, f"--numprocesses={workers}", "--dist=loadfile"]
+        spread = [f"--numprocesses={workers}", "--dist=loadfile", "--no-loadscope-reorder"]
+        arguments = [*arguments, *spread]
     checks = {**linters(), " ".join(["pytest", *arguments]): ["python", "-m", "pytest", *arguments]}
     failed = []
     for name, command in checks.items():

@@ -24,20 +24,26 @@ class Skipping(EmulatedCupy):
         return (lambda *_: None) if name == self._skipped else super()._function(library, name)
 
 
-def passes(device):
+def passes(device, trials):
     backend = CudaBackend(device)
     try:
-        for trial in backend_trial.TRIALS:
+        for trial in trials:
             backend_trial.check(backend, trial)
     except BackendError:
         return False
     return True
 
 
+@cache
+def launches():
+    """Of each trial on a sound device, the shortest first. All children share the compiled code."""
+    devices = {trial: EmulatedCupy() for trial in backend_trial.TRIALS}
+    assert all(passes(device, [trial]) for trial, device in devices.items())
+    return sorted(((t, d.launches) for t, d in devices.items()), key=lambda pair: len(pair[1]))
+
+
 def test_a_sound_device_passes_after_launching_every_kernel():
-    device = EmulatedCupy()
-    assert passes(device)
-    assert set(device.launches) == set(layout.KERNELS)
+    assert {kernel for _, kernels in launches() for kernel in kernels} == set(layout.KERNELS)
 
 
 @pytest.mark.skipif(not ON_GPU, reason="needs ./dev gpu")
@@ -46,20 +52,14 @@ def test_a_real_gpu_passes_every_trial(trial):
     backend_trial.check(cuda_backend(), trial)
 
 
-@cache
-def warm_up():
-    """Compiles the device and reads the headers, once for all children."""
-    passes(EmulatedCupy())
-
-
 def passes_without(kernel):
     """In a child, since the other kernels may read wild addresses, which a GPU would report."""
 
     def judge():
         faulthandler.disable()
-        sys.exit(not passes(Skipping(kernel)))
+        sys.exit(not passes(Skipping(kernel), trials))
 
-    warm_up()
+    trials = [trial for trial, kernels in launches() if kernel is None or kernel in kernels]
     child = multiprocessing.get_context("fork").Process(target=judge)
     child.start()
     child.join(120)
