@@ -72,8 +72,8 @@ struct Choice {
   }
 
   // Steering keeps a margin, but the filter passes any command that touches nothing.
-  FN void take_steering(const Neighborhood& nearby) {
-    const Twist steered = steering.twist(nearby, preferred, cause);
+  FN void take_steering(const Neighborhood& nearby, real error) {
+    const Twist steered = steering.twist(nearby, preferred, error, cause);
     if (filtered && cause == STEERED && stays_clear(nearby, twist)) cause = NO_CAUSE;
     else twist = steered;
   }
@@ -130,7 +130,7 @@ struct choose_velocities {
         search.nearby[search.count - 1].keeps_to_map = !choice.filtered;
       }
       search.look();
-      choose(s, use, search.nearby, choices, search.count);
+      choose(s, use, search, choices);
     }
   }
 
@@ -145,14 +145,23 @@ struct choose_velocities {
     if (s.any_waypoints) prefetch(s.next.waypoints.legs + i);
   }
 
-  static FN void choose(const Sim& s, i64 use, Neighborhood* nearby, Choice* choices, int count) {
+  // Each stage is done for all agents before the next, so that a processor can overlap their work.
+  static FN void choose(const Sim& s, i64 use, NeighborSearch<LANES>& search, Choice* choices) {
+    Neighborhood* nearby = search.nearby;
+    const int count = search.count;
+    GroupSteering<LANES> group;
     for (int k = 0; k < count; ++k) choices[k].follow_tight_leg(nearby[k], use);
     for (int k = 0; k < count; ++k)
-      if (Choice& c = choices[k]; c.steers) c.steering.aim(nearby[k], c.preferred, c.filtered, use);
+      if (Choice& c = choices[k]; c.steers)
+        group.add(k, nearby[k], c.steering.aim(nearby[k], c.preferred, c.filtered, use));
+    group.run(search);
+    real x[LANES] = {}, y[LANES] = {}, error[LANES];
     for (int k = 0; k < count; ++k)
-      if (Choice& c = choices[k]; c.steers) c.steering.evade(nearby[k]);
+      if (Choice& c = choices[k]; c.steers)
+        c.steering.evade(nearby[k], group[k]), x[k] = c.steering.local.x, y[k] = c.steering.local.y;
+    for_lanes<LANES>([&](int k) { error[k] = angle_of({x[k], y[k]}); });
     for (int k = 0; k < count; ++k)
-      if (Choice& c = choices[k]; c.steers) c.take_steering(nearby[k]);
+      if (Choice& c = choices[k]; c.steers) c.take_steering(nearby[k], error[k]);
     for (int k = 0; k < count; ++k) {
       Choice& c = choices[k];
       c.limit(nearby[k]);

@@ -182,13 +182,10 @@ FN void find_filter_lines(Neighborhood& nearby) {
   const auto take = [&](i64 begin, i64 end, u64 tag, u64 mask) {
     for (i64 j = begin; j < end; ++j)
       if (((s.spatial_hash.slot_tag[j] & mask) == tag) & (j != nearby.slot) &
-          (length2(nearby.vector_to_slot(j)) <= square(nearby.reach + s.neighbors.extent[j]))) {
-        const i32 slot = i32(j);
-        nearby.take(&slot, 1, true);
-      }
+          (length2(nearby.vector_to_slot(j)) <= square(nearby.reach + s.neighbors.extent[j])))
+        if (!nearby.is_overhead(s.spatial_hash.slot_row[j])) nearby.add_to_filter(j);
   };
   visit_ranges(s, s.model.world[nearby.row], p, p, nearby.reach, take);
-  nearby.add_close_to_filter();
   visit_barriers(s, nearby.row, p, nearby.reach, [&](i64 k, Vec way) {
     const Segment wall = wall_at(s, k);
     nearby.safety_filter.add_wall({wall.a - p, wall.b - p}, way);

@@ -1,7 +1,8 @@
 // The neighbour search of avoidance. It gathers the bodies and walls near an agent, both for
 // steering and for the agent's safety filter.
 #pragma once
-#include "avoidance/orca.hpp"
+#include "avoidance/body_vectors.hpp"
+#include "avoidance/nearest_agents.hpp"
 #include "avoidance/preferred_velocity.hpp"
 #include "broadphase/group_search.hpp"
 #include "core/heights.hpp"
@@ -14,23 +15,15 @@ FN Sector sector_in(const Body& body) {
 
 // The bodies and walls near one agent, which `NeighborSearch` fills in.
 struct Neighborhood {
-  static constexpr int BUFFERED = MAX_NEIGHBORS + (LANES > 1 ? 16 : 4);
-  static_assert(BUFFERED <= 64 && BUFFERED % LANES == 0);
   const Sim& s;
   const i64 slot, row;
   const Body& own;
   const Vec p;
   SafetyFilter safety_filter;
-  const real reach;  // that of the safety filter
-  real searched;     // the distance up to which all neighbours have been seen
-  // Until `keep_nearest` has run, `neighbor` holds every candidate.
-  struct Tally {
-    int held, in_range, seen;
-    u64 close;  // a bit for each that is within reach
-  } tally = {};
+  const real reach;        // that of the safety filter
+  real searched;           // the distance up to which all neighbours have been seen
   int neighbor_count = 0;  // the nearest in range, by distance and then id
-  i32 neighbor[BUFFERED];
-  i64 key[BUFFERED + LANES];  // 22 binary places of each one's squared distance, and then its id
+  i32 neighbor[MAX_NEIGHBORS];
   bool keeps_to_map = false;  // whether the map's edges count as walls
   int walls = 0;
   HalfPlanes planes;  // those of the walls come first
@@ -64,94 +57,21 @@ struct Neighborhood {
     return vertically_clear(s, row, other, 2.0 * SAFETY_GAP, s.horizon);
   }
 
-  // Sorts by counting, which takes no branch.
-  FN void keep_nearest() {
-    i32 slots[BUFFERED];
-    i64 keys[BUFFERED];
-    unsigned char places[BUFFERED];
-    for (int k = 0; k < LANES; ++k) key[tally.held + k] = 0;
-    for (int from = 0; from < tally.held; from += LANES) {
-      i64 nearer[LANES] = {};
-      for (int other = 0; other < tally.held; ++other) {
-        VECTORISE
-        for (int k = 0; k < LANES; ++k) nearer[k] += key[other] < key[from + k] ? 1 : 0;
-      }
-      for (int k = 0; k < LANES; ++k) {
-        places[from + k] = (unsigned char)nearer[k];
-        keys[from + k] = key[from + k];
-        slots[from + k] = neighbor[from + k];
-      }
-    }
-    for (int k = 0; k < tally.held; ++k) neighbor[places[k]] = slots[k], key[places[k]] = keys[k];
-    neighbor_count = min_of(tally.in_range, int(s.max_neighbors));
-    tally = {neighbor_count, neighbor_count, tally.seen, 0};
+  FN void add_to_filter(i64 j) {
+    const Body& other = s.neighbors.body[j];
+    // To slow down early for a body that will not evade is to stop in its way.
+    const bool prompt = safety_filter.latency > 0 && has(s.model.traits[row], MEASURED_LATENCY) &&
+                        !has(other.flags, RECIPROCATES) && (other.vx != 0 || other.vy != 0);
+    if (s.any_footprint && has(own.flags | other.flags, CORNERED))
+      safety_filter.add_footprint(vector_to_slot(j), s.spatial_hash.slot_row[j], prompt);
+    else
+      safety_filter.add_agent(vector_to_slot(j), sector_in(other), other.radius, own.id < other.id,
+                              prompt);
   }
 
-  FN void add_close_to_filter() {
-    for (u64 bits = tally.close; bits; bits &= bits - 1) {
-      const i32 j = neighbor[lowest_bit(bits)];
-      const Body& other = s.neighbors.body[j];
-      // To slow down early for a body that will not evade is to stop in its way.
-      const bool prompt = safety_filter.latency > 0 && has(s.model.traits[row], MEASURED_LATENCY) &&
-                          !has(other.flags, RECIPROCATES) && (other.vx != 0 || other.vy != 0);
-      if (has_corners(s, row) || has_corners(s, s.spatial_hash.slot_row[j]))
-        safety_filter.add_footprint(vector_to_slot(j), s.spatial_hash.slot_row[j], prompt);
-      else
-        safety_filter.add_agent(vector_to_slot(j), sector_in(other), other.radius,
-                                own.id < other.id, prompt);
-    }
-  }
-
-  NOINLINE_FN void compact(bool for_filter) {
-    if (for_filter) add_close_to_filter();
-    keep_nearest();
-  }
-
-  static FN i64 key_at(real distance2) { return i64(bits_of(distance2) >> ID_BITS << ID_BITS); }
-
-  // Takes slots[k] for each bit k. One that is out of range sorts last.
-  FN void take(const i32* slots, u64 bits, bool for_filter) {
-    Tally so_far = tally;  // which can stay in registers
-    for (; bits; bits &= bits - 1) {
-      const i32 j = slots[lowest_bit(bits)];
-      ++so_far.seen;
-      if (s.any_motion && is_overhead(s.spatial_hash.slot_row[j])) continue;
-      const real d2 = length2(vector_to_slot(j));
-      const Body& other = s.neighbors.body[j];
-      const bool in_range =
-          d2 <= square(max_of(s.range, own.radius + other.radius + SURFACE_RANGE * s.range));
-      neighbor[so_far.held] = j;
-      key[so_far.held] = key_at(in_range ? d2 : INF) | other.id;
-      so_far.close |= u64(d2 <= square(reach + s.neighbors.extent[j])) << so_far.held;
-      so_far.in_range += in_range;
-      if (++so_far.held < BUFFERED) continue;
-      tally = so_far;
-      compact(for_filter);
-      so_far = tally;
-    }
-    tally = so_far;
-  }
-
-  // Whether no agent beyond those that it has seen can be among the nearest.
-  FN bool has_nearest() const {
-    return searched == s.range ||
-           (neighbor_count == s.max_neighbors &&
-            key[neighbor_count - 1] < key_at(square(searched))) ||
-           (tally.seen + 1) * s.worlds.count >= s.agents;
-  }
-
-  // The safety filter has had its bodies from the first search.
-  NOINLINE_FN void search_farther() {
-    do {
-      searched = clamp((neighbor_count > s.max_neighbors / 2 ? 1.5 : 2.5) * searched,
-                       1e-6 * s.range, s.range);
-      tally = {};
-      GroupSearch<1> search;
-      search.add(s, area());
-      search.run(s, s.model.world[row],
-                 [&](int, const i32* slots, u64 bits) { take(slots, bits, false); });
-      keep_nearest();
-    } while (!has_nearest());
+  FN void widen() {
+    searched = clamp((neighbor_count > s.max_neighbors / 2 ? 1.5 : 2.5) * searched, 1e-6 * s.range,
+                     s.range);
   }
 
   // The nearest wall in each of eight directions stands for the others there.
@@ -207,20 +127,23 @@ struct Neighborhood {
   static constexpr real SURFACE_RANGE = 0.5;
 };
 
-// Finds the neighbourhoods of a few agents. Each stage is done for all of them before the next, so
-// that a processor has other work while it waits for one agent's data.
-template <int CAPACITY>
+// Finds the neighbourhoods of a few agents, each in a lane.
+template <int WIDTH>
 struct NeighborSearch {
   // It prefetches this many slots ahead, a few rows of cells, which the next agents will read.
   static constexpr i64 AHEAD = 200;
   union {
-    Neighborhood nearby[CAPACITY];
+    Neighborhood nearby[WIDTH];
   };
   int count = 0;
+  NearestAgents<WIDTH> nearest;
+  i64 seen[WIDTH] = {}, in_range[WIDTH] = {};
+  real radius[WIDTH] = {}, filter_reach[WIDTH] = {};
 
   FN NeighborSearch() {}
   FN void add(const Sim& s, i64 slot) {
-    new (nearby + count++) Neighborhood(s, slot);
+    new (nearby + count) Neighborhood(s, slot);
+    radius[count] = nearby[count].own.radius, filter_reach[count] = nearby[count].reach, ++count;
     const i64 soon = min_of(slot + AHEAD, s.agents - 1);
     const NeighborData& neighbors = s.neighbors;
     prefetch(&neighbors.body[soon].vx);
@@ -230,27 +153,91 @@ struct NeighborSearch {
     prefetch(neighbors.y + soon);
     prefetch(s.spatial_hash.slot_tag + soon);
   }
+
   FN void look() {
-    for (int k = 0; k < count;) k += search_run(nearby + k, count - k);
-    for (int k = 0; k < count; ++k) {
-      nearby[k].add_close_to_filter();
-      if (nearby[k].s.any_wall) nearby[k].look_at_walls();
+    // The safety filter has all its bodies from the first search.
+    bool for_filter = true;
+    for (unsigned lanes = (1u << count) - 1; lanes; for_filter = false) {
+      for (unsigned left = lanes; left;) left &= ~search_run(left, for_filter);
+      for (int lane = 0; lane < count; ++lane)
+        if (has(lanes, lane) && finish(lane)) lanes -= 1u << lane;
     }
-    for (int k = 0; k < count; ++k) nearby[k].keep_nearest();
-    for (int k = 0; k < count; ++k)
-      if (!nearby[k].has_nearest()) nearby[k].search_farther();
+    for (int lane = 0; lane < count; ++lane)
+      if (nearby[lane].s.any_wall) nearby[lane].look_at_walls();
   }
 
-  // Searches for the first of these, and the next that are in its run of cells. Returns how many.
-  static FN int search_run(Neighborhood* first, int most) {
-    const Sim& s = first->s;
+  // Searches for the first of these lanes, and the others in its run of cells. Returns which.
+  FN unsigned search_run(unsigned lanes, bool for_filter) {
+    const Neighborhood& first = nearby[lowest_bit(lanes)];
+    const Sim& s = first.s;
     const u64* tags = s.spatial_hash.slot_tag;
-    GroupSearch<CAPACITY> group;
-    do group.add(s, first[group.count].area());
-    while (group.count < min_of(most, CAPACITY) &&
-           tags[first[group.count].slot] == tags[first->slot]);
-    group.run(s, s.model.world[first->row],
-              [&](int lane, const i32* slots, u64 bits) { first[lane].take(slots, bits, true); });
-    return group.count;
+    GroupSearch<WIDTH> group;
+    unsigned together = 0;
+    for (int lane = 0; lane < count; ++lane)
+      if (has(lanes, lane) && tags[nearby[lane].slot] == tags[first.slot])
+        group.add(s, lane, nearby[lane].area()), together |= 1u << lane;
+    group.run(s, s.model.world[first.row],
+              [&](const i32* slots, u64* passed) { take(s, group, slots, passed, for_filter); });
+    return together;
+  }
+
+  NOINLINE_FN void take(const Sim& s, const GroupSearch<WIDTH>& group, const i32* slots,
+                        u64* passed, bool for_filter) {
+    if (s.any_motion) drop_overhead(s, slots, passed);
+    const real range = s.range, surface_range = Neighborhood::SURFACE_RANGE * range;
+    alignas(8 * WIDTH) u64 close[WIDTH] = {};
+    // In each round, every lane takes its next candidate, if it has one left.
+    int rounds = 0;
+    u64 left[WIDTH];
+    for (int lane = 0; lane < WIDTH; ++lane)
+      left[lane] = passed[lane], rounds = max_of(rounds, count_bits(passed[lane]));
+    for (; rounds > 0; --rounds) {
+      BodyVector<WIDTH, BODY_POSITION> others;
+      for (int lane = 0; lane < WIDTH; left[lane] &= left[lane] - 1, ++lane)
+        others.load(lane,
+                    s.neighbors.body[slots[lowest_bit(left[lane] | 1ULL << 63) % group.CHUNK]]);
+      alignas(8 * WIDTH) real keys[WIDTH];
+      alignas(8 * WIDTH) i64 taken[WIDTH];
+      // With masks, because GCC does not vectorise the same with conditionals.
+      for_lanes<WIDTH>([&](int lane) {
+        const real d2 = length2(others.position(lane) - Vec{group.x[lane], group.y[lane]});
+        const real size = others.radius(lane), braking = others.braking(lane);
+        const real extent = size + (others.has_flag(lane, COOPERATES) ? braking : 0.0);
+        const real limit = max_of(range, radius[lane] + size + surface_range);
+        const u64 bit = passed[lane] & -passed[lane], found = -u64(bit != 0);
+        const u64 near = found & -u64(d2 <= square(limit));
+        const u64 key = bits_of(nearest.key_of(d2, others.id(lane)));
+        keys[lane] = real_of((near & key) | (~near & bits_of(INF)));
+        taken[lane] = others.slot(lane), passed[lane] -= bit;
+        seen[lane] -= found, in_range[lane] -= near;
+        close[lane] |= bit & -u64(d2 <= square(filter_reach[lane] + extent));
+      });
+      nearest.insert(keys, taken, int(s.max_neighbors));
+    }
+    for (int lane = 0; for_filter && lane < count; ++lane)
+      for (u64 bits = close[lane]; bits; bits &= bits - 1)
+        nearby[lane].add_to_filter(slots[lowest_bit(bits)]);
+  }
+
+  FN void drop_overhead(const Sim& s, const i32* slots, u64* passed) {
+    for (int lane = 0; lane < count; ++lane)
+      for (u64 bits = passed[lane]; bits; bits &= bits - 1)
+        if (nearby[lane].is_overhead(s.spatial_hash.slot_row[slots[lowest_bit(bits)]]))
+          passed[lane] -= bits & -bits, ++seen[lane];
+  }
+
+  // Hands a lane its neighbours. If an agent farther out could be among them, it prepares a wider
+  // search and returns false.
+  FN bool finish(int lane) {
+    Neighborhood& own = nearby[lane];
+    const Sim& s = own.s;
+    const int found = own.neighbor_count = int(min_of(in_range[lane], s.max_neighbors));
+    for (int k = 0; k < nearest.length; ++k) own.neighbor[k] = i32(nearest.slot[1 + k][lane]);
+    if (own.searched == s.range || (seen[lane] + 1) * s.worlds.count >= s.agents ||
+        (found == s.max_neighbors &&
+         nearest.key[found][lane] < nearest.key_of(square(own.searched), 0)))
+      return true;
+    own.widen(), nearest.clear(lane), seen[lane] = in_range[lane] = 0;
+    return false;
   }
 };

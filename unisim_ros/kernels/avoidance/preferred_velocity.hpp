@@ -11,6 +11,8 @@ enum BodyFlag {  // bit numbers
   TRAVELS,       // it follows suggestions, and has somewhere to go
   SETTLED,       // it has arrived, or wants to stand still
   RETURNS,       // it has arrived, given way, and is not yet back
+  COOPERATES,    // others keep clear of its braking region
+  CORNERED,      // it has a footprint
   STEPS_AWAY,    // this bit and those above it hold State::steps_away
 };
 
@@ -37,12 +39,19 @@ FN Vec velocity_for(const Sim& s, i64 i, Twist twist) {
   return direction(s.now.theta[i] + clamp_abs(twist.omega * turn_time(s, i), 1.0)) * twist.v;
 }
 
-// The twist that brings a unicycle onto a velocity, going forward (sense 1) or backward (-1).
-FN Twist track(const Sim& s, i64 i, Vec heading, Vec velocity, real sense) {
-  const Vec local = Vec{dot(heading, velocity), cross(heading, velocity)} * sense;
+// A velocity as seen by a unicycle that goes forward (sense 1) or backward (-1).
+FN Vec seen_ahead(Vec heading, Vec velocity, real sense) {
+  return in_frame(velocity, heading) * sense;
+}
+
+// The twist that brings it onto such a velocity, whose angle is `error`.
+FN Twist track(const Sim& s, i64 i, Vec local, real error, real sense) {
   if (length2(local) < 1e-18) return {0, 0};
-  return within_limits(s, i, sense * max_of(local.x, 0.0) + 0.0,
-                       turn_rate_for(s, i, angle_of(local)));
+  return within_limits(s, i, sense * max_of(local.x, 0.0) + 0.0, turn_rate_for(s, i, error));
+}
+FN Twist track(const Sim& s, i64 i, Vec heading, Vec velocity, real sense) {
+  const Vec local = seen_ahead(heading, velocity, sense);
+  return track(s, i, local, angle_of(local), sense);
 }
 
 FN real distance_to_goal(const Sim& s, i64 i, Vec p) { return length(goal_of(s, i) - p); }
@@ -107,24 +116,27 @@ struct gather_neighbor_data {
     const bool away = preferred.to_goal && distance_to_goal(s, i, p) > s.model.goal_tolerance[i];
     const i64 flags = (evades && mobile && !on_tight_leg(s, use, i)) << RECIPROCATES |
                       (yields && mobile && !settled) << TRAVELS | settled << SETTLED |
-                      (yields && mobile && settled && away) << RETURNS |
-                      s.now.steps_away[i] << STEPS_AWAY;
+                      (yields && mobile && settled && away) << RETURNS | yields << COOPERATES |
+                      has_corners(s, i) << CORNERED | s.now.steps_away[i] << STEPS_AWAY;
     const Sector sector = braking_sector(s, i, heading);
     s.neighbors.x[slot] = p.x, s.neighbors.y[slot] = p.y;
     s.neighbors.extent[slot] = radius + (yields ? sector.length : 0.0);
     s.neighbors.body[slot] = {velocity.x,
                               velocity.y,
-                              radius,
                               preferred_velocity.x,
                               preferred_velocity.y,
-                              s.model.id[i],
+                              p.x,
+                              p.y,
+                              radius,
                               flags,
-                              heading.x,
-                              heading.y,
+                              i32(s.model.id[i]),
+                              i32(slot),
                               sector.length,
                               sector.axis.x,
                               sector.axis.y,
                               sector.half.x,
-                              sector.half.y};
+                              sector.half.y,
+                              heading.x,
+                              heading.y};
   }
 };

@@ -2,17 +2,12 @@
 // by sampled velocity obstacles. It also decides which of two agents gives way.
 #pragma once
 #include "avoidance/footprint_steering.hpp"
+#include "avoidance/group_steering.hpp"
 #include "avoidance/manoeuvre.hpp"
 #include "avoidance/velocity_obstacles.hpp"
 
-constexpr real LEAST_HORIZON = 0.5;      // s, near the goal
-constexpr real GIVE_WAY_HORIZON = 0.25;  // s, toward a body that will step aside
-constexpr real LANE_TIME = 1.0;          // s of travel for which a lane is cleared
-// Toward an agent that evades and is not oncoming, a long horizon would only spread every halt
-// through the crowd. So it is this share of the horizon, or the time that the agent takes to react.
-constexpr real SIDE_BY_SIDE_HORIZON = 0.125;
-constexpr real SQUEEZE =
-    0.75;  // of the margin, which two that evade give up as they slow to a halt
+constexpr real LEAST_HORIZON = 0.5;  // s, near the goal
+constexpr real LANE_TIME = 1.0;      // s of travel for which a lane is cleared
 
 FN Vec velocity_in(const Body& body) { return {body.vx, body.vy}; }
 FN Vec preferred_velocity_in(const Body& body) { return {body.preferred_vx, body.preferred_vy}; }
@@ -79,39 +74,9 @@ FN Vec giving_way(const Neighborhood& nearby, Vec wanted, real speed) {
   return wanted * (1.0 - urgency) + unit_or(aside, length(aside), {0, 0}) * (speed * urgency);
 }
 
-// Turns a velocity toward the side on which to pass each oncoming agent, which is the right unless
-// they are already offset the other way. Crowds then form lanes before they meet.
-FN Vec keeping_right(const Neighborhood& nearby, Vec wanted) {
-  const real pace = length(wanted);
-  const Vec lane = unit_or(wanted, pace, {1, 0});
-  const auto place_of = [&](int k) {
-    return in_frame(nearby.vector_to_slot(nearby.neighbor[k]), lane);
-  };
-  const auto width_of = [&](const Body& other) {
-    return 1.75 * (nearby.own.radius + other.radius);
-  };
-  u64 oncoming = 0;  // a bit for each, found without a branch
-  for (int k = 0; k < nearby.neighbor_count; ++k) {
-    const Body& other = nearby.s.neighbors.body[nearby.neighbor[k]];
-    const Vec at = place_of(k), velocity = preferred_velocity_in(other);
-    const real along = dot(velocity, lane);
-    oncoming |= u64(has(other.flags, TRAVELS) & (at.x > 0) & (fabs(at.y) < width_of(other)) &
-                    (along < 0) & (3.5 * along * along > length2(velocity)))
-                << k;
-  }
-  real turn = 0;
-  for (; oncoming; oncoming &= oncoming - 1) {
-    const i32 j = nearby.neighbor[lowest_bit(oncoming)];
-    if (has_corners(nearby.s, nearby.s.spatial_hash.slot_row[j])) continue;
-    const Vec at = place_of(lowest_bit(oncoming));
-    const real width = width_of(nearby.s.neighbors.body[j]);
-    turn += (at.y > -0.125 * width ? at.y - width : at.y + width) / max_of(at.x, width);
-  }
-  return turn == 0 ? wanted : rotate(wanted, direction(clamp_abs(1.5 * turn, 0.45)));
-}
-
-// Replaces the half-planes of the pairs with a footprint. The result is that of `add_half_planes`.
-NOINLINE_FN bool refine_half_planes(Neighborhood& nearby, Vec wanted, real rate, real polite_rate) {
+// Replaces the half-planes of the pairs with a footprint, and returns Course::contested anew.
+NOINLINE_FN bool refine_half_planes(Neighborhood& nearby, Vec wanted, real horizon) {
+  const real rate = 1.0 / horizon, polite_rate = 1.0 / min_of(horizon, GIVE_WAY_HORIZON);
   const Sim& s = nearby.s;
   const Body& own = nearby.own;
   const Sweep body = body_in_slot(nearby, nearby.slot);
@@ -139,53 +104,6 @@ NOINLINE_FN bool refine_half_planes(Neighborhood& nearby, Vec wanted, real rate,
   return contested;
 }
 
-// Adds a half-plane for each neighbour. True if `wanted` is barred by one that will not give way.
-FN bool add_half_planes(Neighborhood& nearby, Vec wanted, real horizon) {
-  const Sim& s = nearby.s;
-  const Body& own = nearby.own;
-  const real rate = 1.0 / horizon, polite_rate = 1.0 / min_of(horizon, GIVE_WAY_HORIZON);
-  const real top = s.model.max_speed[nearby.row];
-  const real reaction =
-      turn_time(s, nearby.row) + (s.any_limited ? top / s.model.max_accel[nearby.row] : 0.0);
-  const real following_rate =
-      min_of(1.0 / clamp(reaction, SIDE_BY_SIDE_HORIZON * horizon, horizon), polite_rate);
-  const real own2 = length2(velocity_in(own)),
-             per_cruise2 = 1.0 / max_of(square(0.9 * top), 1e-100);
-  const real squeeze = SQUEEZE * s.margin;
-  const real own_vx = own.vx, own_vy = own.vy, own_size = own.radius + s.margin;
-  const i64 own_returns = own.flags & 1 << RETURNS, polite = 1 << SETTLED | 1 << RECIPROCATES;
-  i64 contested = 0;
-  constexpr int STEP = LANES > 4 ? 4 : LANES;  // ten neighbours would leave more lanes spare
-  for (int from = 0; from < nearby.neighbor_count; from += STEP) {
-    real x[STEP], y[STEP], vx[STEP], vy[STEP], radius[STEP], share[STEP];
-    i64 flags[STEP];
-    for (int k = 0; k < STEP; ++k) {  // the last neighbour fills the spare lanes
-      const i32 j = nearby.neighbor[min_of(from + k, nearby.neighbor_count - 1)];
-      const Body& other = s.neighbors.body[j];
-      x[k] = s.neighbors.x[j] - nearby.p.x, y[k] = s.neighbors.y[j] - nearby.p.y;
-      vx[k] = other.vx, vy[k] = other.vy, radius[k] = other.radius, flags[k] = other.flags;
-      share[k] = 1.0 - 0.5 * has(other.flags, RECIPROCATES);
-    }
-    const int first = nearby.walls + from;
-    const auto add = [&](int k) {
-      const bool gives_way = (flags[k] & polite) == polite;
-      const bool evades = share[k] < 1;  // GCC does not vectorise a test of the lowest bit
-      const bool oncoming = own_vx * vx[k] + own_vy * vy[k] < 0;
-      const real own_rate = gives_way ? polite_rate : evades & !oncoming ? following_rate : rate;
-      const real halted =
-          max_of(1.0 - min_of(own2, vx[k] * vx[k] + vy[k] * vy[k]) * per_cruise2, 0.0);
-      const real size = own_size + radius[k] - (evades ? squeeze * halted : 0.0);
-      const HalfPlane plane =
-          orca_half_plane({x[k], y[k]}, {own_vx, own_vy}, {vx[k], vy[k]}, size, own_rate, share[k]);
-      nearby.planes.set(first + k, plane);
-      return (!gives_way | ((flags[k] & own_returns) != 0)) & (plane.violation(wanted) > 0);
-    };
-    VECTORISE_ANY(contested)
-    for (int k = 0; k < STEP; ++k) contested |= add(k) ? 1LL : 0LL;
-  }
-  return s.any_footprint ? refine_half_planes(nearby, wanted, rate, polite_rate) : contested != 0;
-}
-
 FN Vec by_half_planes(const Neighborhood& nearby, Vec wanted, real speed, bool contested,
                       real most_bearing) {
   const Body& own = nearby.own;
@@ -207,16 +125,18 @@ FN Vec by_half_planes(const Neighborhood& nearby, Vec wanted, real speed, bool c
   return best + (aside - best) * clamp(2.0 * open, 0.0, 1.0);
 }
 
-// One agent's steering. It has three stages, for the same reason as `NeighborSearch`.
+// One agent's steering. `GroupSteering` comes between `aim` and `evade`.
 struct Steering {
   Vec preferred_velocity, velocity;
-  real speed;
-  bool contested, to_goal;
+  Vec local;  // `velocity`, by `seen_ahead`
+  real speed, sense;
+  bool to_goal;
 
-  FN void aim(Neighborhood& nearby, const PreferredMotion& preferred, bool filtered, i64 use) {
+  FN Course aim(const Neighborhood& nearby, const PreferredMotion& preferred, bool filtered,
+                i64 use) {
     const Sim& s = nearby.s;
     const i64 i = nearby.row;
-    to_goal = preferred.to_goal;
+    to_goal = preferred.to_goal, sense = preferred.twist.v < 0 ? -1.0 : 1.0;
     velocity = preferred_velocity =
         filtered ? velocity_for(s, i, preferred.twist) : preferred_velocity_in(nearby.own);
     speed = preferred.twist.lateral != 0 ? length(preferred_velocity)
@@ -227,26 +147,33 @@ struct Steering {
       if (length(velocity) > speed)
         velocity = preferred_velocity = velocity * (speed / length(velocity));
     }
-    if (s.method != ORCA) return;
-    if (preferred.to_goal && has(nearby.own.flags, SETTLED))
-      velocity = giving_way(nearby, preferred_velocity, speed);
-    else if (preferred.to_goal && nearby.walls == 0 && !has_corners(s, i))
-      velocity = keeping_right(nearby, preferred_velocity);
+    if (s.method != ORCA) return {velocity, s.horizon};
+    const bool settled = has(nearby.own.flags, SETTLED);
+    if (to_goal && settled) velocity = giving_way(nearby, preferred_velocity, speed);
     // It will stop at its goal, or turn at its next waypoint, so what lies beyond is no threat.
     real to_go = INF;
     if (preferred.to_goal && speed > 0)
       to_go =
           length((has_path(s, use, i) ? present_leg(s, i).to : goal_of(s, i)) - nearby.p) / speed;
-    contested = add_half_planes(nearby, velocity, min_of(s.horizon, max_of(to_go, LEAST_HORIZON)));
+    return {velocity, min_of(s.horizon, max_of(to_go, LEAST_HORIZON)),
+            to_goal && !settled && nearby.walls == 0 && !has_corners(s, i)};
   }
 
-  FN void evade(const Neighborhood& nearby) {
-    if (nearby.s.method == VO) velocity = by_sampling(nearby, velocity, speed);
-    if (nearby.s.method == ORCA)
-      velocity = by_half_planes(nearby, velocity, speed, contested, to_goal ? 2.35 : 1.9);
+  FN void evade(Neighborhood& nearby, Course course) {
+    const Sim& s = nearby.s;
+    if (s.method == VO) velocity = by_sampling(nearby, velocity, speed);
+    if (s.method == ORCA) {
+      if (s.any_footprint)
+        course.contested = refine_half_planes(nearby, course.velocity, course.horizon);
+      velocity =
+          by_half_planes(nearby, course.velocity, speed, course.contested, to_goal ? 2.35 : 1.9);
+    }
+    local = seen_ahead({nearby.own.heading_x, nearby.own.heading_y}, velocity, sense);
   }
 
-  FN Twist twist(const Neighborhood& nearby, const PreferredMotion& preferred, Cause& cause) const {
+  // `error` is the angle of `local`.
+  FN Twist twist(const Neighborhood& nearby, const PreferredMotion& preferred, real error,
+                 Cause& cause) const {
     const Sim& s = nearby.s;
     const i64 i = nearby.row;
     if (!preferred.to_goal && velocity.x == preferred_velocity.x &&
@@ -258,7 +185,7 @@ struct Steering {
       return {dot(heading, velocity), preferred.twist.omega, cross(heading, velocity)};
     Twist twist = preferred.to_goal && steers(s, i)
                       ? manoeuvre(s, i, SafetyFilter(nearby.safety_filter), heading, velocity)
-                      : track(s, i, heading, velocity, preferred.twist.v < 0 ? -1.0 : 1.0);
+                      : track(s, i, local, error, sense);
     if (has_corners(s, i) && preferred.to_goal && !steers(s, i))
       twist = making_room_to_turn(SafetyFilter(nearby.safety_filter), twist, heading, velocity);
     // No safety filter follows.

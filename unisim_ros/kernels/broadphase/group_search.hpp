@@ -35,33 +35,38 @@ struct SearchArea {
 
 // Up to WIDTH searches in one world, each in a lane.
 template <int WIDTH>
-struct GroupSearch {
+struct alignas(8 * WIDTH) GroupSearch {
   static constexpr int CHUNK = WIDTH > 1 ? 64 : 1;  // candidates between two reports
-  real x[WIDTH] = {}, y[WIDTH] = {}, range[WIDTH] = {}, reach[WIDTH] = {};
+  real x[WIDTH], y[WIDTH] = {}, range[WIDTH] = {}, reach[WIDTH] = {};
   i64 self[WIDTH] = {};
   Vec low = {INF, INF}, high = {-INF, -INF};
   real farthest = 0;  // from a centre to another body's extent
-  int count = 0;
 
-  FN void add(const Sim& s, const SearchArea& area) {
-    x[count] = area.p.x, y[count] = area.p.y, range[count] = area.range, reach[count] = area.reach;
+  FN GroupSearch() {
+    for (real& unused : x) unused = INF;
+  }
+
+  FN void add(const Sim& s, int lane, const SearchArea& area) {
+    x[lane] = area.p.x, y[lane] = area.p.y, range[lane] = area.range, reach[lane] = area.reach;
     low = {min_of(low.x, area.p.x), min_of(low.y, area.p.y)};
     high = {max_of(high.x, area.p.x), max_of(high.y, area.p.y)};
     farthest = max_of(farthest, max_of(area.range - s.min_radius, area.reach));
-    self[count++] = area.self;
+    self[lane] = area.self;
   }
 
-  // Calls found(lane, slots, bits) until it has named every slot in that lane's area once, as
-  // slots[k] for a bit k that is set.
+  // Calls found(slots, passed) until it has named every slot in each lane's area once, as slots[k]
+  // for a bit k that is set in passed[lane]. The last of the CHUNK slots is always valid.
   template <class Found>
   FN void run(const Sim& s, i64 world, Found found) const {
     const NeighborData neighbors = s.neighbors;
     const u64* tags = s.spatial_hash.slot_tag;
     i32 slots[CHUNK];
+    slots[CHUNK - 1] = 0;
     int held = 0;
-    u64 passed[WIDTH] = {};
+    alignas(8 * WIDTH) u64 passed[WIDTH] = {};
     const auto report = [&] {
-      for (int lane = 0; lane < count; ++lane) found(lane, slots, passed[lane]), passed[lane] = 0;
+      if (WIDTH > 1 || passed[0]) found(slots, passed);
+      for (u64& lane : passed) lane = 0;
       held = 0;
     };
     visit_ranges(s, world, low, high, farthest, [&](i64 begin, i64 end, u64 tag, u64 mask) {

@@ -25,20 +25,20 @@ struct list_pairs {
     i64 count = 0;
     bool fits = running(s);
     SimdFilter<LANES> candidates;
+    const auto take = [&](i64 i, i64 j) {
+      held[2 * count] = i32(i), held[2 * count + 1] = i32(j);
+      if (++count == BUFFERED) fits = commit(s, held, count), count = 0;
+    };
     for (i64 i = begin; i < end && fits; ++i) {
       const real x = grid.slot_x[i], y = grid.slot_y[i];
       const real extent = grid.slot_extent[i] + s.status->margin;
       i64 from = 0;
-      const auto take = [&](i64 j) {
-        held[2 * count] = i32(i), held[2 * count + 1] = i32(j);
-        if (++count == BUFFERED) fits = commit(s, held, count), count = 0;
-      };
       const auto collect = [&](i64 first, i64 last, u64 tag, u64) {
         const auto near = [=](i64 j) {
           const real apart = square(grid.slot_x[j] - x) + square(grid.slot_y[j] - y);
           return (grid.slot_tag[j] == tag) & (apart <= square(extent + grid.slot_extent[j]));
         };
-        candidates.add(max_of(first, from), last, near, take);
+        candidates.add(i, max_of(first, from), last, near, take);
       };
       const int own = level_in(grid.slot_tag[i]);
       const u64 world = grid.slot_tag[i] & LAYER_BITS & ~layer_of(LEVELS - 1, 0);
@@ -51,8 +51,8 @@ struct list_pairs {
           visit_cells(s, world | layer_of(level, 0), cy + dy, cx - 1, cx + 1, collect);
         }
       }
-      candidates.drain(take);
     }
+    candidates.drain(take);
     if (count) commit(s, held, count);
   }
 };

@@ -100,10 +100,10 @@ struct watch_progress {
     const real stride = min_of(2.0 * s.model.radius[i], 0.05 * STUCK_AFTER * s.model.max_speed[i]);
     const bool fresh = own.moved_at[i] == 0;
     const bool nearer = own.record_at[i] && distance < own.record[i] - 0.25 * stride;
-    if (fresh || nearer) drop_anchor(), own.cause[i] = NO_CAUSE;
     if (fresh || nearer || own.record_at[i] == 0) {
       own.record[i] = distance, own.record_at[i] = now, drop_mark();
-      if (own.cause[i] == CIRCLING) own.cause[i] = NO_CAUSE;
+      if (fresh || nearer || own.cause[i] == CIRCLING) own.cause[i] = NO_CAUSE;
+      if (fresh || nearer) return drop_anchor();
     }
 
     const Vec anchor = {own.anchor_x[i], own.anchor_y[i]};

@@ -25,6 +25,14 @@ struct PerElement {
   }
 };
 
+// Calls each(lane) in one vector. GCC vectorises a body that holds structs only if it is a
+// function.
+template <int WIDTH, class Each>
+FN void for_lanes(Each each) {
+  VECTORISE
+  for (int lane = 0; lane < WIDTH; ++lane) each(lane);
+}
+
 // The cosines and sines of a block's angles, which are quicker to compute all at once.
 struct Headings {
   real cosine[BLOCK], sine[BLOCK];

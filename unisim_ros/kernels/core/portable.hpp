@@ -17,6 +17,8 @@ constexpr int LANES = 1;
 FN void prefetch(const void*) {}
 FN u64 bits_of(real x) { return __double_as_longlong(x); }
 FN real real_of(u64 bits) { return __longlong_as_double(bits); }
+FN u64 word_at(const void* record, int k) { return ((const u64*)record)[k]; }
+FN int count_bits(u64 bits) { return __popcll(bits); }
 FN int lowest_bit(u64 bits) { return __ffsll(bits) - 1; }
 FN i32 atomic_add(i32* at, i32 n) { return atomicAdd(at, n); }
 FN i64 atomic_add(i64* at, i64 n) { return atomicAdd((u64*)at, (u64)n); }
@@ -56,6 +58,12 @@ FN real real_of(u64 bits) {
   __builtin_memcpy(&x, &bits, 8);
   return x;
 }
+FN u64 word_at(const void* record, int k) {
+  u64 word;
+  __builtin_memcpy(&word, (const char*)record + 8 * k, 8);
+  return word;
+}
+FN int count_bits(u64 bits) { return __builtin_popcountll(bits); }
 FN int lowest_bit(u64 bits) { return __builtin_ctzll(bits); }
 FN i32 atomic_add(i32* at, i32 n) { return __atomic_fetch_add(at, n, __ATOMIC_RELAXED); }
 FN i64 atomic_add(i64* at, i64 n) { return __atomic_fetch_add(at, n, __ATOMIC_RELAXED); }

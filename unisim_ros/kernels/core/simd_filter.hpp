@@ -5,24 +5,24 @@
 #pragma once
 #include "core/kernel.hpp"
 
-// `take(slot)` is called for each slot that passed, by `add` or at the latest by `drain`.
+// `take(owner, slot)` is called for each slot that passed, by `add` or at the latest by `drain`.
 template <int WIDTH>
 struct SimdFilter {
   static_assert(WIDTH <= SPARE_SLOTS);
   static constexpr int CHUNKS = 64 / WIDTH;
-  u64 passed[WIDTH] = {};  // bit WIDTH * chunk + lane, in its lane
-  i64 first[CHUNKS];
+  alignas(8 * WIDTH) u64 passed[WIDTH] = {};  // bit WIDTH * chunk + lane, in its lane
+  i64 first[CHUNKS], owners[CHUNKS];
   int chunks = 0;
 
   template <class Test, class Take>
-  FN void add(i64 begin, i64 end, Test test, Take take) {
+  FN void add(i64 owner, i64 begin, i64 end, Test test, Take take) {
     do {
       const u64 bit = 1ULL << WIDTH * chunks;
       // A mask, because GCC vectorises a conditional here only for some callers.
       VECTORISE
       for (i64 lane = 0; lane < WIDTH; ++lane)
         passed[lane] |= (bit << lane) & -u64(test(begin + lane) & (begin + lane < end));
-      first[chunks] = begin;
+      first[chunks] = begin, owners[chunks] = owner;
       if (++chunks == CHUNKS) drain(take);
     } while ((begin += WIDTH) < end);
   }
@@ -31,8 +31,10 @@ struct SimdFilter {
   FN void drain(Take take) {
     u64 bits = 0;
     for (u64& lane : passed) bits |= lane, lane = 0;
-    for (; bits; bits &= bits - 1)
-      take(first[unsigned(lowest_bit(bits)) / WIDTH] + unsigned(lowest_bit(bits)) % WIDTH);
+    for (; bits; bits &= bits - 1) {
+      const unsigned chunk = unsigned(lowest_bit(bits)) / WIDTH;
+      take(owners[chunk], first[chunk] + unsigned(lowest_bit(bits)) % WIDTH);
+    }
     chunks = 0;
   }
 };
@@ -41,9 +43,9 @@ struct SimdFilter {
 template <>
 struct SimdFilter<1> {
   template <class Test, class Take>
-  FN void add(i64 begin, i64 end, Test test, Take take) {
+  FN void add(i64 owner, i64 begin, i64 end, Test test, Take take) {
     for (i64 slot = begin; slot < end; ++slot)
-      if (test(slot)) take(slot);
+      if (test(slot)) take(owner, slot);
   }
   template <class Take>
   FN void drain(Take) {}

@@ -91,22 +91,26 @@ struct Path {
   i32 claimant[CLAIMANT_LISTS];
 };
 
-// What its neighbours know of an agent when they choose their velocities.
+// What its neighbours know of an agent when they choose their velocities. It fills two cache lines,
+// and avoidance/body_vectors.hpp relies on the order of the fields up to `braking`.
 struct Body {
   real vx;
   real vy;
-  real radius;
   real preferred_vx;  // the velocity that it would take if it were alone
   real preferred_vy;
-  i64 id;
+  real x;
+  real y;
+  real radius;
   i64 flags;  // bits of BodyFlag
-  real heading_x;
-  real heading_y;
+  i32 id;
+  i32 slot;
   real braking;  // its braking distance, within the sector that the next four describe
   real axis_x;
   real axis_y;
   real sector_cos;
   real sector_sin;
+  real heading_x;
+  real heading_y;
 };
 
 struct Proximity {

@@ -76,7 +76,8 @@ struct gather_patrol_data : PerElement<gather_patrol_data> {
     const bool steers = travels && !has(s.model.traits[i], BRAKE_ONLY);
     Body& body = s.neighbors.body[slot];
     body.preferred_vx = preferred_velocity.x, body.preferred_vy = preferred_velocity.y;
-    body.flags = steers << RECIPROCATES | travels << TRAVELS | !travels << SETTLED;
+    body.flags = steers << RECIPROCATES | travels << TRAVELS | !travels << SETTLED |
+                 (body.flags & (1 << COOPERATES | 1 << CORNERED));
   }
 };
 
@@ -100,8 +101,10 @@ struct drive_patrols : PerElement<drive_patrols> {
       if (!brake_only) {
         const PreferredMotion preferred = {false, twist};
         Steering steering;
-        steering.aim(nearby, preferred, false, TO_DRIVE), steering.evade(nearby);
-        twist = steering.twist(nearby, preferred, cause);
+        GroupSteering<1> group;
+        group.add(0, nearby, steering.aim(nearby, preferred, false, TO_DRIVE));
+        group.run(search), steering.evade(nearby, group[0]);
+        twist = steering.twist(nearby, preferred, angle_of(steering.local), cause);
       }
       twist = nearby.safety_filter.limit({min_of(twist.v, length(preferred_velocity)), twist.omega},
                                          brake_only, cause);
