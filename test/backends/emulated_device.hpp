@@ -15,6 +15,7 @@ inline double fabs(double x) { return __builtin_fabs(x); }
 inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
 inline double __longlong_as_double(long long x) { return __builtin_bit_cast(double, x); }
 inline int __ffsll(long long x) { return __builtin_ffsll(x); }
+inline int __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
 
 template <class T>
 T atomicAdd(T* at, T n) {

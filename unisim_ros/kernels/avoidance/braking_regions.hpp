@@ -99,10 +99,11 @@ struct Bounds {
 };
 
 // The line leaves both their intended regions if it can, so that a safe command is not slowed.
-// `touching()` gives the gap between the bodies themselves.
+// `touching()` gives the gap between the bodies themselves. Any line with a clearance above `enough`
+// will do.
 template <class Touching>
-FN Bounds bounds_between(const Regions& a, const Regions& b, real share, Touching touching) {
-  Vec n = line_between(a.intended, b.intended).normal;
+FN Bounds bounds_between(const Regions& a, const Regions& b, real share, Touching touching, real enough = INF) {
+  Vec n = line_between(a.intended, b.intended, enough).normal;
   real of_a = max_of(a.intended.extent(n), a.braking.extent(n));
   real of_b = max_of(b.intended.extent(-n), b.braking.extent(-n));
   if (-of_b - of_a < SAFETY_GAP) {
@@ -148,14 +149,15 @@ NOINLINE_FN Bound footprint_bound(const Sim& s, i64 i, i64 j, Vec apart) {
 }
 
 // Its bound toward a wall, which is given relative to its centre. It serves a filtered disc too.
-NOINLINE_FN Bound footprint_bound(const Sim& s, i64 i, Segment wall) {
+// A bound beyond `farthest` limits nothing, so it need not be the best.
+NOINLINE_FN Bound footprint_bound(const Sim& s, i64 i, Segment wall, real farthest) {
   const auto touching = [&] {
     const real ends[4] = {wall.a.x, wall.a.y, wall.b.x, wall.b.y};
     SweptShape own = straight_shape(s, s.now, i, {0, 0});
     own.start = {0, 0};
     return planar_gap(own, {{0, 0}, {0, 0}, {0, 0}, 1, 1, 0, 0, 0, ends, 2}, 0);
   };
-  return bounds_between(Regions(s, i, {0, 0}, true), sweep_of(wall), 1.0, touching).a;
+  return bounds_between(Regions(s, i, {0, 0}, true), sweep_of(wall), 1.0, touching, farthest + 2.0 * SAFETY_GAP).a;
 }
 
 // How much farther along n its footprint comes to reach, while it turns by an angle.

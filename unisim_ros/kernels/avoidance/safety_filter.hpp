@@ -118,7 +118,7 @@ struct SafetyFilter {
   // `wall` is relative to the agent's centre, and `way` leads to its nearest point.
   FN Bound bound_by_wall(Segment wall, Vec way) const {
     if (has_corners(s, row) || (s.any_filter && s.model.driver[row] == FILTER))
-      return footprint_bound(s, row, wall);
+      return footprint_bound(s, row, wall, farthest);
     const SeparatingLine line =
         separating_line(way, sector.length > 0, sector.axis * sector.length, wall, [&](Vec n) {
           return min_of(dot(wall.a, n), dot(wall.b, n)) - radius - sector.length * sector.extent(n);
