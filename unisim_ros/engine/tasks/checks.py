@@ -59,11 +59,10 @@ def _named(key: str, points: tuple[Point, ...]) -> list[tuple[str, Point]]:
 
 
 class _Ways:
-    """The floor's lattice is quick to ask, but closes tight passages and knows no one-way zones."""
+    """The floor's regions are quick to ask, but close tight passages and ignore one-way zones."""
 
     def __init__(self, world: World, floor: Floor) -> None:
         self._world, self._floor = world, floor
-        self._directed = any(zone.kind == "one_way" for zone in world.scene.scenario.zones)
 
     def require_from(self, ids: Ints, ends: list[tuple[str, Point]]) -> None:
         """One of these agents stands for all in its room."""
@@ -77,7 +76,7 @@ class _Ways:
     def require(self, start: Point, end: Point, complaint: str) -> None:
         floor, navigation = self._floor, self._world.stepper.navigation
         first, second = floor.labels[floor.squares_at(*np.transpose([start, end]))].tolist()
-        if navigation is None or (first == second != 0 and not self._directed):
+        if navigation is None or (first == second != 0 and not floor.one_ways):
             return
         if not navigation.connects(floor.radius, start, np.array([end])):
             zones = self._world.scene.zones.names

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from unisim_ros.engine.common.arithmetic import Floats, Ints
+from unisim_ros.engine.common.arithmetic import Floats, Ints, sincos
 from unisim_ros.engine.placement.regions import NOWHERE, Regions, commonest
+from unisim_ros.scenario import Wall, Zone
 from unisim_ros.scenario.schema.crowds import Box
 from unisim_ros.scenario.validation.clearance import Obstacles
 
@@ -37,20 +39,49 @@ class Floor:
     Where no wall bounds the floor, random points lie in `box`, and it ends `margin` beyond that.
     """
 
-    def __init__(self, obstacles: Obstacles, radius: float, box: Box, margin: float) -> None:
+    def __init__(
+        self,
+        obstacles: Obstacles,
+        radius: float,
+        box: Box,
+        margin: float,
+        one_ways: Sequence[Zone] = (),
+    ) -> None:
         left, bottom, right, top = self._box = box
         corners = (left - margin, bottom - margin), (right + margin, top + margin)
-        self.obstacles, self.radius = obstacles, radius
+        self.obstacles, self.radius, self.one_ways = obstacles, radius, one_ways
         self._regions = regions = Regions(obstacles, radius, corners)
         self.side = regions.side
         self.grid = np.pad(regions.labels, 1).astype(np.int32)
         self.labels, self.width = self.grid.reshape(-1), self.grid.shape[1]
+        up = self.width
+        self.neighbors = np.array([1, -1, up, -up, up + 1, up - 1, 1 - up, -1 - up])[:, None]
         self._largest = regions.largest_enclosed() or commonest(regions.labels.reshape(-1))
         self._drawn_from: dict[int, Ints] = {}
         self.field = lru_cache(max(8, _FIELD_SQUARES // len(self.labels)))(self._field)
 
     def _field(self, x: float, y: float) -> DistanceField:
         return DistanceField(self, x, y)
+
+    @cached_property
+    def traffic(self) -> Floats:
+        """(squares, 2): the direction of one-way traffic, or zeros."""
+        found, squares = np.zeros((len(self.labels), 2)), np.flatnonzero(self.labels)
+        x, y = self.centres(squares)
+        for zone in self.one_ways:
+            points = zone.points or ()
+            (left, bottom), (right, top) = np.min(points, axis=0), np.max(points, axis=0)
+            near = np.flatnonzero((x >= left) & (x <= right) & (y >= bottom) & (y <= top))
+            inside = Obstacles(None, [Wall(points, closed=True)]).touch_discs(x[near], y[near], 0.0)
+            found[squares[near[inside]]] = sincos(zone.direction or 0.0)[::-1]
+        return found
+
+    @cached_property
+    def wrong_ways(self) -> np.ndarray:
+        """(neighbors, squares): whether a move from that neighbour goes against the traffic."""
+        some, (cos, sin) = np.array([2 * self.width + 2]), self.traffic.T
+        moves = np.subtract(self.centres(some), self.centres(some + self.neighbors[:, 0]))
+        return np.array([dx * cos + dy * sin < -0.1 * self.side for dx, dy in moves.T])
 
     def centres(self, squares: Ints) -> tuple[Floats, Floats]:
         row, column = np.divmod(squares, self.width)
@@ -107,10 +138,11 @@ class Floor:
 
 
 class DistanceField:
-    """Driving distances from one point, by a breadth-first search that goes as far as is needed.
+    """Driving distances to one point, by a breadth-first search that goes as far as is needed.
 
     No answer depends on how far it has gone. Every other wave also steps diagonally, so the count
     of waves is a little short of the distance. The straight line is the better bound in the open.
+    It goes against one-way zones only next to the point, and where it has found no other way.
     """
 
     def __init__(self, floor: Floor, x: float, y: float) -> None:
@@ -120,24 +152,30 @@ class DistanceField:
         self._front = start[start != NO_SQUARE]
         self._waves = np.zeros(len(floor.labels), np.int32)  # 0 where none has come yet
         self._waves[self._front] = self._wave = 1
-        up = floor.width
-        self._offsets = np.array([1, -1, up, -up, up + 1, up - 1, 1 - up, -1 - up])[:, None]
+        self._put_off = [np.empty(0, np.int64)]  # squares that only a wrong way has led from
 
     def _metres(self, waves: np.ndarray) -> Floats:
         return np.asarray((waves - 3) * self._floor.side)
 
     def _extend(self, metres: float) -> None:
-        waves, labels = self._waves, self._floor.labels
+        floor, waves = self._floor, self._waves
         while len(self._front) and (self._wave - 3) * self._floor.side <= metres:
             self._wave += 1
-            reached = (self._front + self._offsets[: 4 if self._wave % 2 else 8]).reshape(-1)
-            reached = reached[(waves[reached] == 0) & (labels[reached] == self.region)]
+            reached = self._front + floor.neighbors[: 4 if self._wave % 2 else 8]
+            new = (waves[reached] == 0) & (floor.labels[reached] == self.region)
+            if floor.one_ways and (self._wave - 2) * floor.side > floor.radius:
+                wrong = floor.wrong_ways[: len(reached), self._front]
+                self._put_off.append(reached[new & wrong])
+                new &= ~wrong
+            if not len(reached := reached[new]):
+                reached = np.concatenate(self._put_off)
+                reached, self._put_off = reached[waves[reached] == 0], self._put_off[:1]
             waves[reached] = marks = np.arange(len(reached))  # so that one of equals is kept
             self._front = reached[waves[reached] == marks]
             waves[self._front] = self._wave
 
     def to(self, x: Floats, y: Floats, limit: float, squares: Ints | None = None) -> Floats:
-        """The distances to these points, and infinity beyond `limit`.
+        """The distances from these points, and infinity beyond `limit`.
 
         To a point that the lattice does not join to this one, it is the straight line.
         """

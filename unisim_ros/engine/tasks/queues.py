@@ -1,7 +1,8 @@
 """Gives out the berths of stations, and the places at which robots queue and park.
 
 A robot drives to a station without any claim, so that a berth is not kept empty for one that is far
-away. Near the station it takes a ticket, and gets a berth or else a place out of the way.
+away. Near the station it takes a ticket, and gets a berth or else a place out of the way. In a
+narrow one-way aisle those places are far off, so the next few wait in a line before the berth.
 """
 
 from __future__ import annotations
@@ -66,6 +67,8 @@ def park(crew: Crew, members: Ints) -> None:
 def serve(crew: Crew) -> None:
     """Lets robots that have come near join their queues, and moves those on."""
     rows, site = crew.rows, crew.site
+    if site.one_ways:
+        _release_those_past(crew)
     queueing = crew.members(QUEUEING)
     joined = _join(crew, queueing)
     if not len(queueing) and not joined:
@@ -79,8 +82,21 @@ def serve(crew: Crew) -> None:
         joined.append(member)
     used = np.bincount(rows.station[holders[~late]], minlength=len(site.stations))
     due = np.flatnonzero((waiting > 0) & (used < site.capacities))
-    for station in sorted({*due.tolist(), *rows.station[joined].tolist()}):
-        _serve_station(crew, station, joined)
+    lined = [station for station in site.lines if waiting[station]]
+    for station in sorted({*due.tolist(), *rows.station[joined].tolist(), *lined}):
+        (_serve_line if station in site.lines else _serve_station)(crew, station, joined)
+
+
+def _release_those_past(crew: Crew) -> None:
+    """A berth is not kept for a robot that has overshot it, and must drive round the block."""
+    rows, site, docking = crew.rows, crew.site, crew.members(DOCKING)
+    squares = site.floor.squares_at(crew.x[docking], crew.y[docking])
+    for member, square in zip(docking.tolist(), squares.tolist()):
+        station = rows.station[member]
+        limit = site.reach(station) + 2.5 * site.lane * site.capacities[station]
+        if not site.field(station).is_within(square, limit):
+            crew.stations.busy[station] += crew.now - rows.ticket[member]
+            head_for(crew, member, station)
 
 
 def _take_ticket(crew: Crew, member: int, anew: bool) -> None:
@@ -103,6 +119,13 @@ def _join(crew: Crew, queueing: Ints) -> list[int]:
         ends[np.bincount(stations, minlength=len(ends)) < site.fronts] = 0
     stations = rows.station[coming]
     limits = np.maximum(site.reaches(stations), ends[stations] * (rows.ticket[coming] == NONE))
+    if site.lines:
+        waiting, room = (
+            np.bincount(rows.station[queueing], minlength=len(ends)),
+            np.zeros(len(ends)),
+        )
+        room[list(site.lines)] = [len(line) for line in site.lines.values()]
+        limits = np.where((waiting < room)[stations], site.least_reaches[stations], limits)
     near = distance(crew.x[coming], crew.y[coming], *site.docks[stations].T) <= limits
     if not near.any():
         return []
@@ -117,13 +140,39 @@ def _join(crew: Crew, queueing: Ints) -> list[int]:
     return joined
 
 
-def _serve_station(crew: Crew, station: int, joined: list[int]) -> None:
-    rows, site = crew.rows, crew.site
+def _tickets(crew: Crew, station: int) -> tuple[Ints, Ints, list[int]]:
+    """Those that have a ticket for it, in order; their phases; and its free berths."""
+    rows = crew.rows
     bound = np.flatnonzero((rows.station == station) & (rows.ticket != NONE))
     bound = bound[np.argsort(rows.ticket[bound], kind="stable")]
     phases = rows.phase[bound]
     used = rows.place[bound[(phases == DOCKING) | (phases == LOADING)]].tolist()
-    free = sorted(set(range(site.capacities[station])).difference(used))
+    return bound, phases, sorted(set(range(crew.site.capacities[station])).difference(used))
+
+
+def _serve_line(crew: Crew, station: int, joined: list[int]) -> None:
+    """Those without a place are in the line, or on their way to it. Nobody overtakes there."""
+    rows, site, line = crew.rows, crew.site, crew.site.lines[station]
+    bound, phases, free = _tickets(crew, station)
+    queue, near = bound[phases == QUEUEING], site.least_reaches[station]
+    _move_up(crew, [m for m in queue[len(line) :].tolist() if m in joined], station, joined)
+    rows.place[queue[: len(line)]] = NONE
+    queue = queue[rows.place[queue] == NONE]
+    away = site.field(station).to(crew.x[queue], crew.y[queue], site.reach(station) + site.lane)
+    spots = line.tolist()
+    for k in np.argsort(away, kind="stable").tolist():
+        if free and away[k] <= near:
+            _dock(crew, queue[k], free)
+            continue
+        goal = spots.pop(0) if spots else (math.nan, math.nan)
+        held = [crew.read(name)[queue[k]] for name in ("goal_x", "goal_y")]
+        if not np.array_equal(goal, held, equal_nan=True) or queue[k] in joined:
+            crew.send(queue[k], goal[0], goal[1], GoalUse.WAITING_PLACE)
+
+
+def _serve_station(crew: Crew, station: int, joined: list[int]) -> None:
+    rows, site = crew.rows, crew.site
+    bound, phases, free = _tickets(crew, station)
     queue, moved = bound[phases == QUEUEING], False
     if free and len(queue) == 1 and queue[0] in joined:
         _dock(crew, queue[0], free)
@@ -163,13 +212,31 @@ def _move_up(crew: Crew, members: list[int], station: int, joined: list[int]) ->
     """Each in turn goes to the best free place, if it has none or a much worse one."""
     site, rows, taken = crew.site, crew.rows, _taken(crew)
     for member in members:
-        best, nearly_as_good = site.best_place(station, taken, _WORTH_MOVING_UP * site.lane)
+        passed = _passed(crew, member, station)
+        barred = taken if passed is None else taken | passed
+        best, nearly_as_good = site.best_place(station, barred, _WORTH_MOVING_UP * site.lane)
         if best is None:
-            if member in joined:
+            if member in joined and passed is not None:
+                crew.send(member, math.nan, math.nan, GoalUse.WAITING_PLACE)
+            elif member in joined:
                 crew.stand_aside(member)
         elif (own := rows.place[member]) not in nearly_as_good:
             taken[own], taken[best] = False, True
             _stand_at(crew, member, best)
+
+
+def _passed(crew: Crew, member: int, station: int) -> np.ndarray | None:
+    """Like `_taken`, the places that are not between a robot in a one-way zone and its station."""
+    site, (x, y) = crew.site, (crew.x[[member]], crew.y[[member]])
+    if not site.one_ways or not (along := site.floor.traffic[site.floor.squares_at(x, y)[0]]).any():
+        return None
+    places, field = site.places, site.field(station)
+    ahead = (places.x - x) * along[0] + (places.y - y) * along[1]
+    braking = crew.read("v")[member] ** 2 / (2 * crew.read("max_accel")[member])
+    left = field.nearest(x, y)[1] + 2 * site.lane
+    return np.append(
+        (ahead < braking) | np.isinf(field.to(places.x, places.y, left, places.squares)), True
+    )
 
 
 def _taken(crew: Crew) -> np.ndarray:

@@ -23,6 +23,7 @@ from unisim_ros.scenario.validation.clearance import Obstacles
 PERIOD = 0.25  # s between the dispatcher's looks at the fleet
 # In lanes, beyond a station's berths: where robots ask for one, at least and at most.
 _LEAST_REACH, _MOST_REACH = 4.0, 15.0
+_LINE = (1.5, 2.7)  # lanes before a berth
 _LEAST_SIDE = 10.0  # m, of an open floor
 _NUISANCE_IN_A_QUEUE = 0.12  # of its weight for an idle robot, since a queue must be close by
 
@@ -51,6 +52,7 @@ class Site:
     def __init__(self, scene: Scene) -> None:
         self._scene, self.scenario = scene, scene.scenario
         self.tasks = self.scenario.tasks or Tasks()
+        self.one_ways = [zone for zone in self.scenario.zones if zone.kind == "one_way"]
         self.takes_tasks = task_takers(self.scenario)
         specs = [*filter(self.takes_tasks, own_specs(self.scenario))] or [self.scenario.defaults]
         self.radius = max(map(largest_radius, specs))
@@ -75,7 +77,7 @@ class Site:
     def floor_for(self, radius: float) -> Floor:
         if radius not in self._floors:
             obstacles = obstacles_of(self.scenario, doors=False, zones=True)
-            self._floors[radius] = Floor(obstacles, radius, self._box, self._margin)
+            self._floors[radius] = Floor(obstacles, radius, self._box, self._margin, self.one_ways)
         return self._floors[radius]
 
     @property
@@ -169,6 +171,29 @@ class Site:
         """(n, 2): the berths with these numbers at these stations."""
         return self._all_berths[self._first_berths[stations] + numbers]
 
+    @cached_property
+    def lines(self) -> dict[int, Floats]:
+        """(n, 2): where robots line up for each station in a one-way aisle with no place by it."""
+        found, floor, places = {}, self.floor, self.places
+        for station, square in enumerate(floor.squares_at(*self.docks.T).tolist()):
+            if not (self.one_ways and (along := floor.traffic[square]).any()):
+                continue
+            berths, limit = self.berths[station], self.least_reaches[station] - self._stopping
+            last = berths[(berths * along).sum(axis=1).argmin()]
+            line = last - self.lane * np.multiply.outer(_LINE, along)
+            clear = ~floor.obstacles.touch_discs(line[:, 0], line[:, 1], floor.radius)
+            line = line[np.logical_and.accumulate(clear)]
+            near = self.field(station).to(places.x, places.y, limit, places.squares)
+            if len(line) and np.isinf(near).all():
+                found[station] = line
+        return found
+
+    @cached_property
+    def least_reaches(self) -> Floats:
+        """For each station, the distance from which a robot can stop well short of its berths."""
+        spreads = [distance(*berths.T, *berths[0]).max() for berths in self.berths]
+        return np.array(spreads) + _LEAST_REACH * self.lane + self._stopping
+
     def field(self, station: int) -> DistanceField:
         return self.floor.field(*self.docks[station].tolist())
 
@@ -261,12 +286,12 @@ class Site:
         if math.isnan(self._reaches[station]):
             field, places = self.field(station), self.places
             spread = float(distance(*self.berths[station].T, *self.docks[station]).max())
-            least, most = (spread + lanes * self.lane for lanes in (_LEAST_REACH, _MOST_REACH))
+            most = spread + _MOST_REACH * self.lane
             near = field.to(places.x, places.y, most, places.squares)
             costs = near + _NUISANCE_IN_A_QUEUE * places.nuisance
             front = near[np.argsort(costs, kind="stable")[: self.fronts[station]]]
             farthest = front[np.isfinite(front)].max(initial=0.0) + self.lane
-            self._reaches[station] = max(least + self._stopping, farthest)
+            self._reaches[station] = max(self.least_reaches[station], farthest)
         return float(self._reaches[station])
 
     def reaches(self, stations: Ints) -> Floats:
