@@ -1,17 +1,23 @@
-"""Draw a recording's paths, collisions and clearance, or where a fleet has lost time."""
+"""Draw a recording's paths or its fleet's lost time, animate it, or draw a scenario's floor."""
 
 from __future__ import annotations
 
 import argparse
+import math
 from pathlib import Path
 from typing import Any
 
 from unisim_ros.cli.output import SUCCESS, show
-from unisim_ros.cli.runs import add_selection, selected
+from unisim_ros.cli.runs import add_selection, is_bag, selected
+from unisim_ros.scenario import Scenario, sample_scenarios
+from unisim_ros.scenario.samples import find_scenario
+from unisim_ros.scenario.scenario import read_document
+
+_WRITTEN = (".yaml", ".yml", ".json", ".map")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_selection(parser)
+    add_selection(parser, also="; or a scenario or a map, to draw its floor on a grid")
     parser.add_argument(
         "-o",
         "--output",
@@ -20,38 +26,62 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--view",
-        choices=("paths", "lost-time"),
-        help="what to draw; the default is lost-time for a picture of a fleet, and else paths",
+        choices=("paths", "lost-time", "fleet"),
+        help="what to draw; a fleet gets lost-time, or fleet if animated, and other runs paths",
     )
 
 
 def execute(arguments: argparse.Namespace) -> int:
+    from unisim_ros.recording.plot import check_output
+
+    source = Path(arguments.bag).expanduser()
+    written = source.suffix.lower() in _WRITTEN or arguments.bag in sample_scenarios()
+    written = written and not is_bag(arguments.bag)
+    name = source.stem if written else source.resolve().name
+    path = Path(arguments.output or f"{name}{'_plan' * written}.png").expanduser()
+    check_output(path)
+    facts = _draw_plan(arguments, path) if written else _draw_run(arguments, path)
+    show({"file": str(path), **facts}, as_json=arguments.json)
+    return SUCCESS
+
+
+def _draw_plan(arguments: argparse.Namespace, path: Path) -> dict[str, Any]:
+    from unisim_ros.recording.plot.plan import plot_plan
+
+    if arguments.view or arguments.agents or arguments.start or arguments.end < math.inf:
+        raise ValueError(
+            f"{arguments.bag}: --view, --agents, --start and --end need a recording; "
+            "make one with unisim run --record DIR"
+        )
+    file = find_scenario(arguments.bag)
+    keys = None if file.suffix.lower() == ".map" else read_document(file)
+    if keys is None or (isinstance(keys, dict) and "image" in keys):
+        keys = {"map": file.name, "agents": []}
+    plot_plan(Scenario.from_dict(keys, file.parent, source=str(file)), file.name, path)
+    return {}
+
+
+def _draw_run(arguments: argparse.Namespace, path: Path) -> dict[str, Any]:
     from unisim_ros.recording import Recording
     from unisim_ros.recording.analysis.lost_time import is_fleet
-    from unisim_ros.recording.fleet_plot import plot_lost_time
-    from unisim_ros.recording.plot import PICTURES, check_output, plot
+    from unisim_ros.recording.plot import files, fleet, lost_time, paths
 
-    path = Path(arguments.output or f"{Path(arguments.bag).resolve().name}.png").expanduser()
-    check_output(path)
-    recording = Recording(arguments.bag, arguments.run)
-    whole = (
-        is_fleet(recording.scenario) and not arguments.agents and path.suffix.lower() in PICTURES
-    )
-    more = {}
-    if arguments.view == "lost-time" or (whole and not arguments.view):
-        # What a robot is doing about its task is not among the stored states.
-        with selected(arguments, recording, simulate=bool(recording.scenario.tasks)) as selection:
-            shown: Any = plot_lost_time(selection, path)
-        spots = [spot._asdict() for spot in shown.hot_spots]
-        more["hot_spots"] = spots if arguments.json else [*map(str, shown.hot_spots)] or None
-    else:
-        with selected(arguments, recording, simulate=False) as selection:
-            shown = plot(selection, path)
-    drawn = {
-        "file": str(path),
-        "agents": shown.most_agents,
-        "collisions": shown.collision_count,
-        **more,
+    recording, view = Recording(arguments.bag, arguments.run), arguments.view or "paths"
+    if not (arguments.view or arguments.agents) and is_fleet(recording.scenario):
+        view = "fleet" if files.is_animation(path) else "lost-time"
+    if view == "fleet" and files.is_animation(path) and arguments.end == math.inf:
+        arguments.end = arguments.start + fleet.CLIP
+    draw: dict[str, Any] = {
+        "paths": paths.plot,
+        "lost-time": lost_time.plot_lost_time,
+        "fleet": fleet.plot_fleet,
     }
-    show(drawn, as_json=arguments.json)
-    return SUCCESS
+    # What a robot is doing about its task is not among the stored states.
+    simulate = view != "paths" and bool(recording.scenario.tasks)
+    with selected(arguments, recording, simulate=simulate) as selection:
+        shown = draw[view](selection, path)
+    facts = {"agents": shown.most_agents, "collisions": shown.collision_count}
+    if view == "lost-time":
+        spots = [spot._asdict() for spot in shown.hot_spots]
+        facts["hot_spots"] = spots if arguments.json else [*map(str, shown.hot_spots)] or None
+    return facts

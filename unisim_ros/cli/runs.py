@@ -6,11 +6,13 @@ import argparse
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from unisim_ros.cli.options import add_backend, add_json, checked, report_backend
 from unisim_ros.cli.output import FAILURE, SUCCESS, progress, show, warn
 from unisim_ros.engine import StepRefused
+from unisim_ros.scenario import sample_scenarios
 from unisim_ros.scenario.parsing.values import NOT_NEGATIVE, Integer
 
 if TYPE_CHECKING:
@@ -18,6 +20,14 @@ if TYPE_CHECKING:
     from unisim_ros.engine.runner import Tally
     from unisim_ros.recording import Outcome, Recording, Replay
     from unisim_ros.recording.analysis.selection import Selection
+
+
+def is_bag(name: str) -> bool:
+    path = Path(name).expanduser()
+    if path.is_dir():  # a folder that only happens to have a sample's name does not hide it
+        inside = (is_bag(str(file)) for file in path.iterdir() if file.is_file())
+        return name not in sample_scenarios() or any(inside)
+    return path.name == "metadata.yaml" or path.suffix in (".mcap", ".db3", ".zstd", ".bag")
 
 
 def add_run(parser: argparse.ArgumentParser, *, all_runs: bool = False) -> None:
@@ -31,9 +41,9 @@ def add_run(parser: argparse.ArgumentParser, *, all_runs: bool = False) -> None:
 
 
 def add_recording(
-    parser: argparse.ArgumentParser, *, start: bool = True, all_runs: bool = False
+    parser: argparse.ArgumentParser, *, start: bool = True, all_runs: bool = False, also: str = ""
 ) -> None:
-    parser.add_argument("bag", help="a recording's folder, or its .mcap or .db3 file")
+    parser.add_argument("bag", help=f"a recording's folder, or its .mcap or .db3 file{also}")
     add_run(parser, all_runs=all_runs)
     if start:
         parser.add_argument(
@@ -74,8 +84,8 @@ def add_world(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_selection(parser: argparse.ArgumentParser) -> None:
-    add_recording(parser)
+def add_selection(parser: argparse.ArgumentParser, also: str = "") -> None:
+    add_recording(parser, also=also)
     add_world(parser)
     parser.add_argument(
         "--end",

@@ -7,15 +7,13 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from unisim_ros.cli.options import add_backend, checked, report_backend
 from unisim_ros.cli.output import SUCCESS, note, warn
-from unisim_ros.cli.runs import add_run, open_replay
+from unisim_ros.cli.runs import add_run, is_bag, open_replay
 from unisim_ros.scenario import Scenario
 from unisim_ros.scenario.parsing.values import NOT_NEGATIVE, Integer
-from unisim_ros.scenario.samples import sample_scenarios
 
 if TYPE_CHECKING:
     from unisim_ros.web import Source
@@ -79,20 +77,12 @@ def execute(arguments: argparse.Namespace) -> int:
     return SUCCESS
 
 
-def _is_bag(name: str) -> bool:
-    path = Path(name).expanduser()
-    if path.is_dir():  # a folder that only happens to have a sample's name does not hide it
-        inside = (_is_bag(str(file)) for file in path.iterdir() if file.is_file())
-        return name not in sample_scenarios() or any(inside)
-    return path.name == "metadata.yaml" or path.suffix in (".mcap", ".db3", ".zstd", ".bag")
-
-
 def _open(arguments: argparse.Namespace) -> Source:
     from unisim_ros.engine import Simulation
     from unisim_ros.web import Live, Playback
 
     pace = {"speed": arguments.speed, "paused": arguments.paused}
-    if arguments.source and _is_bag(arguments.source):
+    if arguments.source and is_bag(arguments.source):
         if arguments.record is not None:
             raise ValueError(f"--record needs a scenario, and {arguments.source} is a recording")
         return Playback(

@@ -10,8 +10,7 @@ from typing import Any
 from unisim_ros.engine import Simulation
 from unisim_ros.learning.sweep.grid import describe, label
 from unisim_ros.learning.sweep.intervals import mean
-from unisim_ros.recording.fleet_plot import literal
-from unisim_ros.recording.plot import picture_file
+from unisim_ros.recording.plot import literal, picture_file
 
 PICTURE = "throughput.png"
 # The columns, each with its field of `TaskReport`.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -47,9 +48,12 @@ class HotSpot(NamedTuple):
     y: float
     seconds: float
     station: str | None  # if one is near
+    queue: bool  # whether most of it was lost in the queue for that station, wherever that is
 
     def __str__(self) -> str:
-        near = f", near {self.station}" if self.station else ""
+        near = (
+            f", {'queueing for' if self.queue else 'near'} {self.station}" if self.station else ""
+        )
         return f"{self.seconds:,.0f} s lost at ({self.x:g}, {self.y:g}){near}"
 
 
@@ -67,10 +71,11 @@ class LostTime:
         starts = np.column_stack((agents.scene.fleet.x, agents.scene.fleet.y))
         extent = np.ptp(starts, axis=0).max() if len(starts) else 0.0
         radius = float(np.median(agents.radius)) if len(agents) else AgentSpec.radius
-        self.side = _round_number(max(2 * radius, extent / _MOST_ACROSS))
+        self.side = _round_number(max(1.5 * radius, extent / _MOST_ACROSS))
         self.samples = 0
         self._keys, self._seconds = [np.empty(0, np.int64)], [np.empty(0)]
         self._pending = 0
+        self._queued: Counter[tuple[int, int]] = Counter()  # samples, by square and station
 
     def sample(self, rows: np.ndarray | slice = slice(None)) -> list[int]:
         """Call it every `period` steps. Returns how many of the rows do each of `ACTIVITIES`."""
@@ -79,7 +84,7 @@ class LostTime:
         x, y = of(state.x)[rows], of(state.y)[rows]
         share = np.hypot(of(state.v), of(state.lateral))[rows] / np.maximum(top, 1e-9)
         if sim.scenario.tasks:
-            activity = of(sim.activities())["activity"][rows]
+            activity = (doing := of(sim.activities())[rows])["activity"]
         else:
             left = np.hypot(of(state.goal_x)[rows] - x, of(state.goal_y)[rows] - y)
             under_way = left > of(sim.parameter("goal_tolerance"))[rows]
@@ -94,6 +99,9 @@ class LostTime:
         )
         self._keys.append((column + _HALF) << 31 | row + _HALF)
         self._seconds.append(lost[some] * (self.period * sim.dt))
+        if queueing.any():
+            squares = self._keys[-1][queueing[some]].tolist()
+            self._queued.update(zip(squares, doing["station"][queueing].tolist()))
         self.samples += 1
         self._pending += len(column) + 50
         if self._pending > _MOST_PENDING:
@@ -104,13 +112,28 @@ class LostTime:
         keys, which = np.unique(np.concatenate(self._keys), return_inverse=True)
         seconds = np.bincount(which, np.concatenate(self._seconds), len(keys)).astype(np.float64)
         self._keys, self._seconds, self._pending = [keys], [seconds], 0
+        return Cells(self._centres(keys), seconds)
+
+    def _centres(self, keys: np.ndarray) -> Floats:
         indices = np.column_stack((keys >> 31, keys & 2**31 - 1)) - _HALF
-        return Cells(self.origin + (indices + 0.5) * self.side, seconds)
+        return np.asarray(self.origin + (indices + 0.5) * self.side)
+
+    def _station_of(self, middle: Floats, reach: float, total: float) -> tuple[str | None, bool]:
+        """As in `HotSpot`, for a block of squares that has lost `total` seconds."""
+        tasks = self._sim.scenario.tasks
+        if not (tasks and tasks.stations):
+            return None, False
+        keys, stations = np.array(list(self._queued), np.int64).reshape(-1, 2).T
+        within = np.abs(self._centres(keys) - middle).max(axis=1) < reach
+        queued = np.bincount(stations, within * np.array(list(self._queued.values())), minlength=1)
+        if queued.max() * self.period * self._sim.dt > total / 2:
+            return tasks.stations[queued.argmax()].name, True
+        gap, name = min((math.dist((s.x, s.y), middle), s.name) for s in tasks.stations)
+        return name if gap < 3 * reach else None, False
 
     def hot_spots(self, count: int = 3) -> list[HotSpot]:
         """The blocks of five by five squares that have lost most, each at its worst square."""
         (centres, seconds), found, reach = self.cells(), [], 2.5 * self.side
-        tasks = self._sim.scenario.tasks
         for _ in range(count):
             if not len(seconds):
                 break
@@ -118,12 +141,8 @@ class LostTime:
             within = np.abs(centres - tops[:, None]).max(axis=2) < reach
             best = int((within @ seconds).argmax())
             x, y = centres[np.where(within[best], seconds, -1).argmax()].tolist()
-            near = [
-                (math.hypot(s.x - x, s.y - y), s.name) for s in (tasks.stations if tasks else ())
-            ]
-            gap, name = min(near, default=(math.inf, ""))
             total = float(seconds[within[best]].sum())
-            found.append(HotSpot(x, y, total, name if gap < 3 * reach else None))
+            found.append(HotSpot(x, y, total, *self._station_of(tops[best], reach, total)))
             apart = np.abs(centres - tops[best]).max(axis=1) > 2 * reach
             centres, seconds = centres[apart], seconds[apart]
         return found

@@ -29,21 +29,30 @@ class Frame:
     clearance: float  # m, the least at any step since the frame before
     collision_count: int  # so far
     doors: dict[str, str]  # as from `Simulation.doors`
+    activities: np.ndarray | None  # as from `Simulation.activities`
 
 
 class Trace:
     """About `frames` evenly spaced frames, with the first and the last, and the collisions.
 
     The clearance is that of the agents with the ids in `measured`, or else of all that are chosen.
+    With `activities`, the frames have those in its place, if the scenario has tasks.
     """
 
-    def __init__(self, selection: Selection, frames: int, measured: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        selection: Selection,
+        frames: int,
+        measured: Sequence[int] = (),
+        activities: bool = False,
+    ) -> None:
         sim, replay = selection.sim, selection.replay
         self.scenario = sim.scenario
         self.frames: list[Frame] = []
         self.agents: dict[int, tuple[str, AgentSpec]] = {}
         self.most_agents = self.collision_count = 0
         self._selection, self._least = selection, math.inf
+        self._with_tasks = activities and sim.scenario.tasks is not None
         self._moved: set[int] = set()
         drawn = min(max(1, len(selection.rows)), MAX_AGENTS)
         stride = math.ceil(max(1, selection.steps) / min(frames, MAX_POINTS // drawn))
@@ -51,7 +60,7 @@ class Trace:
         reach = min(REACH * sim.agents.radius.max(initial=0.25), 1e9)
         sim.input_listeners.append(self._applied)
         for index, result in enumerate(selection):
-            if len(selection.rows):
+            if len(selection.rows) and not activities:
                 near = selection.chosen(sim.clearance(reach))
                 near = near[np.isin(selection.column("id"), measured)] if measured else near
                 self._least = min(self._least, near.min(initial=math.inf))
@@ -93,9 +102,21 @@ class Trace:
         jumped = np.isin(ids, list(self._moved)) if self._moved else np.zeros(len(ids), bool)
         time, count = selection.replay.time, self.collision_count
         doors = selection.sim.doors(selection.world.place)
-        self.frames.append(Frame(time, ids, poses, goals, jumped, self._least, count, doors))
+        doing = (
+            selection.chosen(selection.sim.activities())[:MAX_AGENTS] if self._with_tasks else None
+        )
+        self.frames.append(Frame(time, ids, poses, goals, jumped, self._least, count, doors, doing))
         self.most_agents = max(self.most_agents, len(selection.rows))
         self._moved, self._least = set(), math.inf
+
+    @property
+    def rate(self) -> float:
+        """Frames in a second of the run."""
+        return (len(self.frames) - 1) / (self.frames[-1].time - self.frames[0].time or 1)
+
+    def collisions_until(self, frame: Frame) -> np.ndarray:
+        """(n, 2): where they were."""
+        return self.collisions[self.collisions[:, 0] <= frame.time + 1e-9, 1:]
 
     def paths(self) -> np.ndarray:
         """(agents in id order, 2 frames, 2) positions, with NaN wherever a line must break."""

@@ -11,20 +11,14 @@ from unisim_ros.engine import TaskReport
 from unisim_ros.recording.analysis.lost_time import ACTIVITIES, LostTime, full_scale
 from unisim_ros.recording.analysis.selection import Selection
 from unisim_ros.recording.analysis.trace import MAX_COLLISIONS
-from unisim_ros.recording.errors import RecordingError
-from unisim_ros.recording.plot import INK, PICTURES, check_output, draw_walls, picture_file
-from unisim_ros.recording.plot_zones import Doors, draw_zones
+from unisim_ros.recording.plot.files import check_still, save_picture
+from unisim_ros.recording.plot.floor import INK, Doors, draw_floor, fit_view, literal
 
 _COLOURS = ("#4c9be8", "#d62728", "#f59f3b", "#59a14f", "#c4c8ce")  # of `ACTIVITIES`
 _LABELS = ("driving", "waiting in traffic", "waiting in a queue", "loading", "idle")
 _MOST_POINTS = 200  # of the chart
-_MOST_NAMED, _MOST_BARS = 40, 8  # stations
+_MOST_BARS = 8  # stations
 _SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
-
-
-def literal(text: str) -> str:
-    """A user's text, which Matplotlib must not take for a formula."""
-    return text.replace("$", r"\$")
 
 
 class Losses:
@@ -61,13 +55,9 @@ class Losses:
 
 
 def plot_lost_time(selection: Selection, path: Path) -> Losses:
-    if path.suffix.lower() not in PICTURES:
-        raise RecordingError(f"{path}: a map of lost time must end in {', '.join(PICTURES)}")
-    check_output(path)
+    check_still(path, "a map of lost time")
     losses = Losses(selection)
-    figure = draw_losses(losses, selection.replay.recording.path.resolve().name)
-    with picture_file(path) as draft:
-        figure.savefig(draft, dpi=150)
+    save_picture(draw_losses(losses, selection.replay.recording.path.resolve().name), path)
     return losses
 
 
@@ -84,7 +74,7 @@ def draw_losses(losses: Losses, title: str) -> Any:
         facts += [] if report.finished else [f"tasks an hour: {3600 * losses.done / span:,.0f}"]
         facts += ["JAMMED at the end"] * report.jammed
     heading = f"{title}: where time was lost, from {losses.start:g} to {losses.end:g} s"
-    floor.set_title(literal(f"{heading}\n{'    '.join(facts)}"), loc="left", size=10)
+    above.suptitle(literal(f"{heading}\n{'    '.join(facts)}"), size=10)
     if report and report.stations:
         chart, bars = below.subplots(1, 2, gridspec_kw={"width_ratios": [2.2, 1]})
         _draw_stations(bars, report)
@@ -97,13 +87,11 @@ def draw_losses(losses: Losses, title: str) -> Any:
 def _draw_map(floor: Any, losses: Losses) -> None:
     from matplotlib.collections import PolyCollection
     from matplotlib.colors import LinearSegmentedColormap
-    from matplotlib.patheffects import withStroke
     from matplotlib.transforms import ScaledTranslation
 
-    draw_walls(floor, losses.scenario)
+    draw_floor(floor, losses.scenario)
     for image in floor.images:  # black racks would look like the worst losses
-        image.set_alpha(0.4)
-    draw_zones(floor, losses.scenario)
+        image.set_alpha(0.6)
     Doors(floor, losses.scenario).show(losses.doors)
     (centres, seconds), side = losses.lost.cells(), losses.lost.side
     # It is clear where little is lost, so that a square does not hide the wall beside it.
@@ -116,15 +104,9 @@ def _draw_map(floor: Any, losses: Losses) -> None:
     squares.set(array=seconds, clim=(0, full_scale(seconds)), antialiased=False, gid="lost time")
     floor.add_collection(squares)
     label = f"robot-seconds lost in each square of {side:g} m"
-    floor.figure.colorbar(squares, ax=floor, label=label, extend="max", shrink=0.7, pad=0.015)
-    halo = [withStroke(linewidth=2, foreground="white")]
-    stations = losses.scenario.tasks.stations if losses.scenario.tasks else ()
-    if stations:
-        places = np.array([(station.x, station.y) for station in stations])
-        floor.plot(*places.T, "s", ms=4, mfc="white", mec=INK, mew=0.8, label="station")
-    for station in stations if len(stations) <= _MOST_NAMED else ():
-        name, point = literal(station.name), (station.x, station.y)
-        floor.annotate(name, point, (5, 4), textcoords="offset points", size=7, path_effects=halo)
+    floor.figure.colorbar(
+        squares, label=label, extend="max", cax=floor.inset_axes((1.02, 0.1, 0.025, 0.8))
+    )
     if len(losses.collisions):
         floor.plot(*losses.collisions.T, "x", color="#1546b0", ms=6, mew=1.5, label="collision")
     for rank, spot in enumerate(losses.hot_spots, 1):
@@ -133,11 +115,8 @@ def _draw_map(floor: Any, losses: Losses) -> None:
         floor.plot(spot.x, spot.y, label=literal(str(spot)), zorder=6, **style)
     floor.update_datalim(losses.positions)
     floor.set(xlabel="x (m)", ylabel="y (m)")
-    box = floor.dataLim if np.isfinite(floor.dataLim.extents).all() else floor.viewLim
-    size = np.maximum(box.size, max(0.3 * box.size.max(), 10 * side))
-    middle = (box.min + box.max) / 2
-    (left, bottom), (right, top) = middle - 0.52 * size, middle + 0.52 * size
-    floor.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+    fit_view(floor, 10 * side)
+    floor.set_anchor("C")
     if floor.get_legend_handles_labels()[0]:
         below = floor.transAxes + ScaledTranslation(0, -0.42, floor.figure.dpi_scale_trans)
         where = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
