@@ -6,10 +6,12 @@ import re
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import stats
 
 from unisim_ros.cli.main import main
 from unisim_ros.learning.sweep import throughput
+from unisim_ros.scenario import sample_scenarios
 
 SITE = """
 dt: 0.25
@@ -42,8 +44,39 @@ def test_a_run_and_its_picture_name_the_slow_station(unisim, tmp_path):
     assert "FAILED: at least 450 tasks an hour: it was 2" in out
     assert unisim("check", "run")[0] == 1
     _, drawn = unisim("plot", "run", "--json")
-    assert drawn["hot_spots"][0]["station"] == "$low \\ one$"
+    assert [drawn["hot_spots"][0][key] for key in ("station", "queue")] == ["$low \\ one$", True]
     assert (tmp_path / "run.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_animation_of_a_fleet_shows_a_clip_and_who_is_loaded(unisim, monkeypatch):
+    monkeypatch.setattr("unisim_ros.recording.plot.fleet.CLIP", 3.0)
+    unisim("run", "site.yaml", "--duration=20", "--record=run")
+    for start, loaded in ((0, False), (15, True)):
+        assert unisim("plot", "run", "-o", "run.gif", f"--start={start}")[0] == 0
+        with Image.open("run.gif") as film:
+            assert (film.n_frames, film.width, film.info["duration"]) == (13, 800, 50)
+            floor = np.asarray(film.convert("RGB"), int)[:-40]
+        assert (abs(floor - (0xF5, 0x93, 0x24)).max(axis=2) < 20).any() == loaded
+
+
+def test_a_map_or_a_scenario_is_drawn_without_a_run(unisim, tmp_path):
+    beyond_the_walls = "    - {name: lost, x: 30, y: 0}"
+    assert unisim("run", "site.yaml", more=beyond_the_walls)[0] == 2
+    assert unisim("plot", "site.yaml", more=beyond_the_walls) == (0, "file site_plan.png")
+    assert (
+        unisim("plot", str(sample_scenarios()["warehouse"].parent / "maps/warehouse.yaml"))[0] == 0
+    )
+    assert sorted(p.name for p in tmp_path.glob("*.png")) == ["site_plan.png", "warehouse_plan.png"]
+    assert unisim("plot", "site.yaml", "-o", "site.gif")[0] == 2
+    assert unisim("plot", "site.yaml", "--start=3")[0] == 2
+
+
+def test_the_summary_tells_a_commanded_robot_from_the_fleet(unisim):
+    mine = "agents: [{name: mine, y: 7, takes_tasks: true}]"
+    _, out = unisim("run", "site.yaml", "--duration=60", more=mine)
+    done = int(re.search(r"tasks done (\d+) by 7", out)[1])
+    assert done > 0
+    assert f"mine did 0, and the fleet's robots {done / 6:.1f} each" in out
 
 
 def test_a_list_of_jobs_runs_until_it_is_done(unisim):

@@ -43,7 +43,7 @@ def in_graph(name):
 def nodes(start_shared):
     """One for each layout of TF, with a robot that has every topic."""
     robot = {"name": "robot1", "urdf": ROOT / "config/robots/rover.urdf", "x": -9}
-    robot |= dict.fromkeys(SENSOR_KEYS, True)
+    robot |= dict.fromkeys((*SENSOR_KEYS, "coordinated"), True)
     scene = {"map": ROOT / "config/scenarios/maps/warehouse.yaml", "agents": [robot]}
     scene["doors"] = [{"name": "gate", "points": [[20, 0], [20, 1]]}]
     layouts = ("namespaced", "shared")

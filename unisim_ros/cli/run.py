@@ -57,13 +57,8 @@ def execute(arguments: argparse.Namespace) -> int:
         simulation, outcomes = _simulate(scenario, arguments, tally)
     summary, board = _summary(simulation, tally), _leaderboard(simulation)
     troubles = simulation.troubles()
-    report = simulation.task_report() if scenario.tasks else None
-    if report:
-        summary |= (
-            {"tasks": task_summary.as_data(report)}
-            if arguments.json
-            else task_summary.as_lines(report)
-        )
+    if scenario.tasks:
+        summary |= task_summary.summary(simulation, tally, arguments.json)
     if arguments.json:
         listed = [trouble._asdict() for trouble in troubles]
         return conclude({**summary, "leaderboard": board, "troubles": listed}, outcomes, arguments)

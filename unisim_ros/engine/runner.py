@@ -14,6 +14,7 @@ from unisim_ros.engine.simulation import Simulation
 from unisim_ros.scenario import AgentSpec, Job, Scenario
 from unisim_ros.scenario.parsing.names import DEFAULT_PREFIX
 from unisim_ros.scenario.schema.drivers import COMMANDED
+from unisim_ros.scenario.schema.top_level import task_takers
 
 DEFAULT_STEPS = 1000
 TASK_RUN = 600.0  # s, for a scenario with tasks
@@ -36,6 +37,7 @@ class Tally:
     def __init__(self, by_agent: bool = False) -> None:
         self._by_agent = by_agent
         self.collisions: Counter[int] = Counter()
+        self.tasks_done: Counter[int] = Counter()  # by id
         self._counts: dict[str, int] = {}
         self.first: dict[str, Any] = {}
 
@@ -51,6 +53,8 @@ class Tally:
             for kind, row, count in zip(kinds.tolist(), rows, counts.tolist()):
                 self._counts[kind] = self._counts.get(kind, 0) + count
                 self.first.setdefault(kind, events[row].copy())
+                if kind == "task_done":
+                    self.tasks_done.update(events["a"][events["kind"] == kind].tolist())
 
 
 def is_race(scenario: Scenario) -> bool:
@@ -72,16 +76,19 @@ def idle_goals(scenario: Scenario) -> str:
     def waits(agent: AgentSpec) -> bool:
         return agent.driver in COMMANDED and agent.command is None
 
+    takes_tasks = task_takers(scenario)
     idle = [
         name
         for id, agent in enumerate(scenario.agents)
-        if agent.goal is not None and waits(agent)
+        if (agent.goal is not None or takes_tasks(agent)) and waits(agent)
         if (name := agent.name or f"{DEFAULT_PREFIX}_{id}") not in commanded
     ]
     idle += [
         f"crowds[{index}]"
         for index, crowd in enumerate(scenario.crowds)
-        if crowd.count and crowd.goals != "none" and waits(crowd.agent)
+        if crowd.count
+        and (crowd.goals != "none" or takes_tasks(crowd.agent))
+        and waits(crowd.agent)
     ]
     if not idle:
         return ""

@@ -28,6 +28,7 @@ from unisim_ros.ros.publishers.markers.fleet import Markers
 from unisim_ros.ros.publishers.markers.scenery import Scenery
 from unisim_ros.ros.publishers.odometry import OdometryTopics
 from unisim_ros.ros.publishers.robot_model import RobotModels
+from unisim_ros.ros.publishers.routes import Routes
 from unisim_ros.ros.publishers.sensor_faults import SensorFaults
 from unisim_ros.ros.publishers.sensors import SENSORS
 from unisim_ros.ros.publishers.suggestions import Suggestions
@@ -86,6 +87,7 @@ def create_components(ctx: NodeContext) -> list[Component]:
         TransformTopics(ctx, models, faults),
         *(sensor(ctx, faults) for sensor in SENSORS),
         OdometryTopics(ctx, faults),
+        Routes(ctx),
         AgentTopics(ctx),
         Bumpers(ctx),
         *navigation_components(ctx),

@@ -152,7 +152,7 @@ class AgentSpec:
     coordinated: bool = key(
         Flag(),
         False,
-        "Whether a commanded agent has [the fleet's plan](fleets.md) as its suggestion.",
+        "Whether a commanded agent is part of [the fleet's plan](fleets.md).",
     )
     brake_only: bool = key(Flag(), False, "The `filter` driver may slow it, but not steer it.")
     command_latency: float | None = key(

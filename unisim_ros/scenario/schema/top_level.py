@@ -116,7 +116,8 @@ def task_takers(scenario: ScenarioSpec) -> Callable[[AgentSpec], bool]:
     drivers = ("fleet",) if has_fleet else ("fleet", "suggestion")
 
     def takes_tasks(spec: AgentSpec) -> bool:
-        by_driver = spec.driver in drivers and not spec.wander and spec.max_speed > 0
+        drives = spec.driver in drivers or spec.coordinated
+        by_driver = drives and not spec.wander and spec.max_speed > 0
         return bool(scenario.tasks) and (
             by_driver if spec.takes_tasks is None else spec.takes_tasks
         )
