@@ -1,6 +1,6 @@
 // The kernel that plans the paths which waypoints.hpp asks for: to the goal, or to a refuge.
 #pragma once
-#include "planning/search.hpp"
+#include "planning/smoothing.hpp"
 #include "planning/waypoints.hpp"
 
 // Plans for the agents in the queue.
@@ -55,7 +55,7 @@ struct plan_paths : PerElement<plan_paths> {
       Search search(s, i, space, outlook, false, poses);
       const Search::Outcome outcome = search.run(path.lowest - HORIZON * radius);
       if (outcome.found || kind == AS_FAR_AS_THE_FIRST_BODY) {
-        search.write_path(outcome.pose, path);
+        PathSmoother{search}.write(outcome.pose, path);
         path.failures += !outcome.found || (need == BLOCKED && kind == AS_FAR_AS_THE_FIRST_BODY);
         break;
       }
@@ -108,7 +108,7 @@ struct plan_paths : PerElement<plan_paths> {
       Search search(s, i, space, outlook, true, FOR_REFUGE);
       const Search::Outcome outcome = search.run(0);
       if (!outcome.found) continue;
-      search.write_path(outcome.pose, path);
+      PathSmoother{search}.write(outcome.pose, path);
       path.purpose = path.legs > 0 ? TO_REFUGE : IN_REFUGE;
       path.rank = space.claims.rank + (attempt == 0 ? -1 : 2);
       path.failures = attempt == 0 ? min_of(path.failures, 1LL) : max_of(path.failures, 2LL);
