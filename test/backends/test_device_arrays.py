@@ -224,6 +224,7 @@ def test_an_array_on_the_host_needs_nothing_but_dlpack():
 
 LEARNER = {"count": 1, "driver": "command", "area": [-1, -1, 1, 1], "goals": "random"}
 LIDARS = [{"beams": 5, "range": 2.1}, {"name": "rear", "beams": 3, "roll": 3.1416, "fov": 2}]
+MAZE = [[100 * (row % 3 == column % 4 == 0) for column in range(8)] for row in range(8)]
 ENVIRONMENTS = {
     "open floor": ({"crowds": [{**LEARNER, "lidar": LIDARS}, CROWD]}, {}),
     "walls": (
@@ -236,6 +237,14 @@ ENVIRONMENTS = {
     ),
     "traffic": ({"crowds": [LEARNER, {"count": 3, "area": [-2, -2, 2, 2]}], "walls": WALLS}, {}),
     "drawn goals": ({"crowds": [{**LEARNER, "goals": "none"}, CROWD]}, {}),
+    "drawn goals in traffic on a map": (
+        {
+            "map": {"grid": MAZE, "resolution": 0.7, "origin": [-2.5, -3, 0.2]},
+            "crowds": [{**LEARNER, "goals": "none"}, {"count": 3, "area": [-2, -2, 2, 2]}],
+            "walls": WALLS,
+        },
+        {"autoreset_mode": "SameStep"},
+    ),
 }
 
 
@@ -263,7 +272,7 @@ def test_a_vector_step_on_the_device_equals_the_hosts_and_copies_nothing(name, o
         if turn == 12 and not on_gpu:
             ours = copy.deepcopy(ours)
         copies = traffic(device, lambda: steps.extend(ours.step(hold(actions))))[1:]  # noqa: B023
-        if turn > 1 and name != "drawn goals":
+        if turn > 1:
             assert copies == (0, 0)
         *arrays, info = theirs.step(actions)
         for found, wanted in zip(map(get, steps[:4]), arrays):
@@ -277,6 +286,7 @@ def test_a_vector_step_on_the_device_equals_the_hosts_and_copies_nothing(name, o
                 assert get(steps[4]["final_info"][key])[world] == info["final_info"][key][world]
         ended += (arrays[2] | arrays[3]).sum()
     assert ended >= 2 * WORLDS
+    assert ours.arena.sim.suggest().tobytes() == theirs.arena.sim.suggest().tobytes()  # by routes
 
 
 def test_an_action_of_nan_gives_a_reward_of_nan_and_another_task_is_refused():

@@ -23,7 +23,7 @@ from unisim_ros.engine.device.buffers import TooManyContacts
 from unisim_ros.engine.faults.inputs import SlipWheels
 from unisim_ros.engine.features import FEATURES, SENSORS, apply_input
 from unisim_ros.engine.goal_task import GoalRules, GoalTask
-from unisim_ros.engine.inputs import Act, Delete, ResetWorlds, Spawn, Teleport
+from unisim_ros.engine.inputs import Act, ClearGoal, Delete, ResetWorlds, Spawn, Teleport
 from unisim_ros.engine.progress.troubles import barriers
 from unisim_ros.engine.results import StepResult, fetched
 from unisim_ros.engine.step import measurements
@@ -172,7 +172,7 @@ def _plain_fleet(backend: Backend) -> Results:
     world = _world(_PLAIN_FLEET, backend)
     yield from _stepped(world, 10)
     world.stepper.sort_by_cell()  # as in a large fleet
-    newcomer = world.scene.scenario.parse_agent({"x": 40})
+    newcomer = world.scene.scenario.parse_agent({"x": 30.2, "y": 0.3})  # into a contact
     for change in (Teleport(3, 30.0, 0.0, 1.0), Spawn(newcomer), Delete(7)):
         apply_input(change, world)
         yield from _stepped(world, 3)
@@ -231,6 +231,8 @@ def _episodes(backend: Backend) -> Results:
         world.stepper.advance(1, wait=False)
         scores = task.score(StepResult(world.take_events(world.age - 1), world.dt, True))
         apply_input(ResetWorlds(scores.starts_anew), world)
+        apply_input(ClearGoal(0, scores.starts_anew), world)
+        task.draw_goals(9.0)
         arrays = scores.reward, task.observe(after_resets=True)[0]
         yield from (each if backend.on_host else each.get() for each in arrays)
     yield world.batch.columns["episode"]

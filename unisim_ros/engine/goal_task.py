@@ -24,6 +24,7 @@ from unisim_ros.engine.world.world import WorldOwner, world_of
 
 _Number, _Flag = layout.enum("TaskNumber"), layout.enum("TaskFlag")
 _REAL, _BOOL, _FLOAT32 = np.dtype(np.float64), np.dtype(bool), np.dtype(np.float32)
+_DRAWN: dict[str, bytes | None] = dict.fromkeys(("goal_x", "goal_y", "route", "roadmap"))
 _FAILURES = int(EventKind.COLLISION), int(EventKind.DIVERGED)
 _OWN_NUMBERS, _OF_A_NEIGHBOUR = 12, 6  # of an observation
 
@@ -49,7 +50,7 @@ class Scores(NamedTuple):
 
 
 class GoalTask:
-    """A step is `read_actions`, the simulation's step, `score`, the resets, and `observe`."""
+    """A step is `read_actions`, the world's step, `score`, resets, `draw_goals`, `observe`."""
 
     def __init__(self, sim: WorldOwner, learner: int, waiting: NDArray[np.bool_]) -> None:
         """`learner` is an id. `waiting` marks the worlds whose episodes ended in the last step."""
@@ -59,6 +60,7 @@ class GoalTask:
         self._waiting = self._backend.lend(waiting.copy())
         self.everyone = self.on_device(np.ones(self._worlds, bool))
         self._results: Any = None
+        self._routes: tuple[object, int, Any] = None, -1, None
         self._known: tuple[Any, ...] = ()
         self._begin_results()
 
@@ -72,6 +74,12 @@ class GoalTask:
     def has_goals(self) -> bool:
         """Whether the scenario gives the learner a goal in each episode."""
         return not np.isnan(self._world.scene.fleet.goal_x[self._id])
+
+    @property
+    def can_draw_goals(self) -> bool:
+        """False if a feature on the host must hear of each goal."""
+        agents = self._world.agents
+        return agents.has("progress") and all(feature.on_device for feature in agents.features)
 
     def follow(self, rules: GoalRules) -> None:
         """Call it before a step or an observation. It notes any change of the rules or agents."""
@@ -120,6 +128,32 @@ class GoalTask:
         anew = self._input(self._offset(_Flag.STARTS_ANEW), _BOOL, (self._worlds,))
         ended = self._flag(_Flag.TERMINATED), self._flag(_Flag.TRUNCATED)
         return Scores(self._number(_Number.REWARD), *ended, anew)
+
+    def draw_goals(self, walk: float) -> None:
+        """As `ReachGoal.begin` does, in the worlds of `starts_anew`, which have just been reset.
+
+        It is no input, so no listener may be waiting for one.
+        """
+        stepper = self._world.stepper
+        roadmap, routes = self._routes_to_nodes()
+        stepper.columns.prepare_for(_DRAWN)
+        rule = _packed("GoalWalk", length=walk, roadmap=roadmap)
+        self._launch(Launch("draw_goals"), rule, column=routes)
+        stepper.columns.note_written(_DRAWN)
+        stepper.note_goals(routed=roadmap >= 0)
+
+    def _routes_to_nodes(self) -> tuple[int, Any]:
+        """The learner's roadmap and a buffer of routes; or -1, and the host finds each route."""
+        world, navigation = self._world, self._world.stepper.navigation
+        if self._routes[0] != (key := (world.agents, world.varied_names)):
+            self._routes = key, -1, None
+            if navigation and not self._backend.on_host and "radius" not in world.varied_names:
+                half_width, radius = (
+                    world.agents.column(name)[self._index[0]] for name in ("half_width", "radius")
+                )
+                if found := navigation.routes_to_nodes(half_width or radius):
+                    self._routes = key, found[0], self._backend.lend(found[1])
+        return self._routes[1:]
 
     def observe(self, after_resets: bool) -> tuple[Any, dict[str, Any]]:
         """The observations and `info`. Before the resets, `info` gets arrays of its own."""

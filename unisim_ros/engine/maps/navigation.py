@@ -22,6 +22,7 @@ from unisim_ros.engine.maps.roadmap import (
 )
 
 _PART = 1 << 24  # from which costs count where the goal is shut off; see maps/navigation.hpp
+_MOST_NODES_ROUTED = 8192  # with a route to each, which takes 256 MB
 _SPARE_ROADMAPS = 16  # for states of the doors that may come again
 
 
@@ -75,6 +76,20 @@ class Navigation:
         routes = {"route": np.full(table["x"].shape, -1), "roadmap": np.zeros_like(table["id"])}
         self.route(HostColumns({**table, **routes}))
         return routes
+
+    def routes_to_nodes(self, radius: float) -> tuple[int, Ints] | None:
+        """The roadmap for that radius, and the route to each node, for a kernel that sets goals.
+
+        None if they would take too much memory, or depend on the doors.
+        """
+        if len(self._doors):
+            return None
+        (roadmap,) = self._roadmaps_for(np.array([radius]), None).tolist()
+        if (nodes := len(list(self._roadmaps.values())[roadmap].nodes)) > _MOST_NODES_ROUTED:
+            return None
+        routes: Any = np.zeros(nodes, layout.BUFFERS["navigation.routes"])
+        routes["roadmap"], routes["goal_node"] = roadmap, np.arange(nodes)
+        return roadmap, self._first_costs(routes)
 
     def set_closed_doors(self, closed: NDArray[np.bool_], columns: Columns) -> None:
         """(worlds, doors). The agents of the worlds in which that differs get new routes."""

@@ -170,10 +170,17 @@ class Stepper:
     def begin_episodes(self, worlds: Ints | DeviceArray, starts: resets.Starts | None) -> None:
         """Counts an episode in these worlds, forgets their encounters, and places their agents."""
         self._episodes.begin(worlds, self.columns, starts)
-        if starts is None or (starts.has_goals and not starts.routed):
-            self._routes_changed()
         self.broad_phase.invalidate()
-        if starts is not None and starts.has_goals and not self.program.needs.goals:
+        if starts is None:
+            self._routes_changed()
+        elif starts.has_goals:
+            self.note_goals(starts.routed)
+
+    def note_goals(self, routed: bool) -> None:
+        """Call it once a kernel has written goals, with their routes or without."""
+        if not routed:
+            self._routes_changed()
+        if not self.program.needs.goals:
             self._choose_stages({"goal_x": np.zeros(1)})
 
     def depart(self, id: int, indices: Ints, to: resets.Pose | None) -> None:

@@ -113,6 +113,16 @@ struct GoalTask {
   real per_action;
 };
 
+// How a learner that has no goal gets one: at the end of the best of some random walks.
+constexpr i64 WALKS = 8;
+constexpr i64 WALK_LEGS = 3;
+constexpr i64 LEG_STRIDES = 24;
+constexpr i64 FIRST_WALK_DRAW = 1099511627776;  // beyond those of a crowd's goals
+struct GoalWalk {
+  real length;
+  i64 roadmap;  // the learner's, if Transfer::column has the route to each of its nodes; or -1
+};
+
 // Its results are columns with an entry per world: first these reals, then these bytes.
 enum TaskNumber { REWARD, DISTANCE, DISTANCE_BEFORE, ACTION_0, ACTION_1, ACTION_2, ACTION_3 };
 enum TaskFlag { TERMINATED, TRUNCATED, HAS_ARRIVED, HAS_COLLIDED, HAS_DIVERGED, STARTS_ANEW };

@@ -3,32 +3,35 @@
 #pragma once
 #include "maps/navigation.hpp"
 
-// Fills Route::goal_node: the node from which the goal is best seen, or else the nearest of all.
-// It is never one in a keep-out.
+// The node from which the goal is best seen, or else the nearest of all. It is never one in a
+// keep-out, and -1 if there is no other.
+FN i64 goal_node_of(const Sim& s, const Roadmap map, Vec goal) {
+  const bool within_map = on_map(s, goal);
+  const auto distance = [&](i64 k) {
+    return within_map && is_off_map(s, map, k) ? INF : length(node_at(s, map, k) - goal);
+  };
+  const auto kept_out = [&](i64 k) { return s.any_zones && in_keep_out(s, node_at(s, map, k)); };
+  i64 found = best_node(
+      s, map, goal, map.size, distance,
+      [&](i64 k, real cutoff) {
+        if (kept_out(k)) return 0.0;
+        return clearance_along(s, node_at(s, map, k), goal, cutoff, AMPLE_CLEARANCE * map.size,
+                               false);
+      },
+      [&](i64 k) { return detour_for(s, map, NO_WORLD, node_at(s, map, k), goal); });
+  if (found >= 0) return found;
+  real nearest = INF;
+  for (i64 k = 0; k < map.nodes; ++k)
+    if (distance(k) < nearest && !kept_out(k)) nearest = distance(k), found = k;
+  return found;
+}
+
 struct find_goal_nodes : PerElement<find_goal_nodes> {
   static constexpr int COST = 1000;
   static FN i64 count(const Sim& s, i64) { return s.navigation.route_count; }
   static FN void one(const Sim& s, i64, i64 i) {
     Route& route = s.navigation.routes[i];
-    const Roadmap map = s.navigation.roadmaps[route.roadmap];
-    const Vec goal = {route.x, route.y};
-    const bool within_map = on_map(s, goal);
-    const auto distance = [&](i64 k) {
-      return within_map && is_off_map(s, map, k) ? INF : length(node_at(s, map, k) - goal);
-    };
-    const auto kept_out = [&](i64 k) { return s.any_zones && in_keep_out(s, node_at(s, map, k)); };
-    route.goal_node = best_node(
-        s, map, goal, map.size, distance,
-        [&](i64 k, real cutoff) {
-          if (kept_out(k)) return 0.0;
-          return clearance_along(s, node_at(s, map, k), goal, cutoff, AMPLE_CLEARANCE * map.size,
-                                 false);
-        },
-        [&](i64 k) { return detour_for(s, map, NO_WORLD, node_at(s, map, k), goal); });
-    if (route.goal_node >= 0) return;
-    real nearest = INF;
-    for (i64 k = 0; k < map.nodes; ++k)
-      if (distance(k) < nearest && !kept_out(k)) nearest = distance(k), route.goal_node = k;
+    route.goal_node = goal_node_of(s, s.navigation.roadmaps[route.roadmap], {route.x, route.y});
   }
 };
 

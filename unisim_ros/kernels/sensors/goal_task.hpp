@@ -5,6 +5,7 @@
 // columns of results in Transfer::result. Transfer::flags says which worlds wait for their reset.
 #pragma once
 #include "core/transfers.hpp"
+#include "maps/routes.hpp"
 #include "sensors/lidar.hpp"
 
 constexpr real LARGEST_OBSERVATION = 1000000.0;  // learning libraries want finite bounds
@@ -77,6 +78,53 @@ struct score_goals : PerElement<score_goals> {
     const bool ended = own.flag(TERMINATED) || own.flag(TRUNCATED);
     own.flag(STARTS_ANEW) = task.resets_at_once ? ended : waited;
     s.transfer.flags[world] = ended && !task.resets_at_once;
+  }
+};
+
+// Gives a goal to the learner of each world that has been reset, if it has none. A GoalWalk follows
+// the heights. Walks stop short of any wall, so the goal needs no check.
+struct draw_goals : PerElement<draw_goals> {
+  static constexpr int COST = 20;
+  static FN i64 count(const Sim& s, i64) { return s.worlds.count; }
+
+  // From the agent to the farthest point of one walk.
+  static FN Vec walk(const Sim& s, i64 i, i64 number, real stride) {
+    const Random random = random_for(s, GOAL_STREAM, i, 0);
+    const real radius = max_of(s.model.radius[i], 0.5 * stride);
+    Vec way = {0, 0}, farthest = way;
+    real turned = 0;
+    for (i64 leg = 0; leg < WALK_LEGS; ++leg) {
+      const real turn = random.uniform(FIRST_WALK_DRAW + number * WALK_LEGS + leg) - 0.5;
+      turned += leg ? turn : 2.0 * turn;
+      const Vec step = direction(PI * turned) * stride;
+      for (i64 k = 0; k < LEG_STRIDES; ++k) {
+        way = way + step;
+        bool touches = false;
+        visit_segments(s, {position(s.now, i) + way, NO_WORLD, false}, radius,
+                       [&](i64, Vec) { touches = true; });
+        if (touches) return farthest;
+        if (length2(way) > length2(farthest)) farthest = way;
+      }
+    }
+    return farthest;
+  }
+
+  static FN void one(const Sim& s, i64, i64 world) {
+    const Learner own(s, world);
+    const Commands& commands = s.commands;
+    const i64 i = own.row;
+    if (!own.flag(STARTS_ANEW) || commands.goal_x[i] == commands.goal_x[i]) return;
+    const auto& rule = *following<GoalWalk>(following<real>(&own.task), own.task.agents);
+    Vec best = {0, 0};
+    for (i64 k = 0; k < WALKS && length2(best) < square(rule.length / 3.0); ++k) {
+      const Vec way = walk(s, i, k, rule.length / real(WALK_LEGS * LEG_STRIDES));
+      if (length2(way) > length2(best)) best = way;
+    }
+    const Vec goal = position(s.now, i) + best;
+    commands.goal_x[i] = goal.x, commands.goal_y[i] = goal.y, commands.progress.checked[i] = 1;
+    if (!has_walls(s) || rule.roadmap < 0) return;
+    const i64 node = goal_node_of(s, s.navigation.roadmaps[rule.roadmap], goal);
+    if (node >= 0) commands.roadmap[i] = rule.roadmap, commands.route[i] = s.transfer.column[node];
   }
 };
 
@@ -158,5 +206,6 @@ struct observe_scans : PerElement<observe_scans> {
 #define GOAL_TASK(DATA, KERNEL) \
   KERNEL(read_actions)          \
   KERNEL(score_goals)           \
+  KERNEL(draw_goals)            \
   KERNEL(observe_goals)         \
   KERNEL(observe_scans)

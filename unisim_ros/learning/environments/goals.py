@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from unisim_ros.backends import layout
 from unisim_ros.engine.common import checks
 from unisim_ros.engine.common.arithmetic import Floats, Ints, Purpose, sincos, uniform
 from unisim_ros.learning.environments import observations
@@ -15,8 +16,9 @@ from unisim_ros.learning.environments.arena import Arena
 from unisim_ros.learning.environments.task import Measures, Task, Transition
 from unisim_ros.scenario.validation.clearance import Obstacles
 
-_WALKS, _LEGS, _STRIDES = 8, 3, 24  # strides in a leg
-_FIRST_DRAW = 1 << 40  # beyond those of a crowd's goals
+_WALKS, _LEGS, _STRIDES, _FIRST_DRAW = (
+    layout.CONSTANTS[name] for name in ("WALKS", "WALK_LEGS", "LEG_STRIDES", "FIRST_WALK_DRAW")
+)
 
 
 @dataclass

@@ -52,7 +52,10 @@ class DeviceSteps:
             last |= _masked({"final_info": _masked(info, ended)}, ended)
         if kernels.has_goals:
             arena.sim.apply(inputs.ResetWorlds(scores.starts_anew))
-        elif len(worlds := np.flatnonzero(np.asarray(scores.starts_anew))):  # the host draws goals
+        elif kernels.can_draw_goals and not arena.sim.input_listeners:
+            arena.sim.apply(inputs.ResetWorlds(scores.starts_anew))
+            self._prepared().draw_goals(self._task.goal_walk)
+        elif len(worlds := np.flatnonzero(np.asarray(scores.starts_anew))):
             arena.reset_worlds(worlds)
         seen, info = self._prepared().observe(after_resets=True)
         info = _masked(info, kernels.everyone) | last
