@@ -101,7 +101,7 @@ def test(arguments: list[str]) -> int:
         provide_browser(env)
         provide_toolkits(env)
     if arguments in ([], ["--quick"]):
-        # Each file stays with one worker, since its tests may share a node. conftest.py orders them.
+        # Each file stays with one worker, since its tests may share a node. conftest.py sorts them.
         workers = min(len(os.sched_getaffinity(0)), MAX_WORKERS)
         spread = [f"--numprocesses={workers}", "--dist=loadfile", "--no-loadscope-reorder"]
         arguments = [*arguments, *spread]

@@ -11,10 +11,12 @@ import contextlib
 import ctypes
 import hashlib
 import os
+import random
 import re
 import subprocess
 import threading
 import weakref
+from collections import deque
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -31,7 +33,7 @@ BUILDS = Path(__file__).parents[2] / "build" / "emulated"
 # CI may add -fsanitize=... here, to run the kernels under a sanitizer.
 FLAGS = ["-std=c++17", "-O1", "-ffp-contract=off", *os.environ.get("EMULATED_FLAGS", "").split()]
 
-
+_POINTERS = np.array([layout.offset(name) // 8 for name in layout.BUFFERS])
 _compiling = threading.Lock()
 
 
@@ -39,6 +41,9 @@ _compiling = threading.Lock()
 def compiled(code, includes):
     if os.environ.get("UNISIM_QUICK_TESTS"):
         pytest.skip("--quick does not compile the emulated GPU")
+    # A copy of the 4 KB for each thread would take longer than most kernels.
+    assert code.count("BY_VALUE SimWithSensors s") == 1
+    code = code.replace("BY_VALUE SimWithSensors s", "const SimWithSensors& s")
     code += LAUNCHER.read_text()
     digest = hashlib.sha256((code + SHIM.read_text() + str(FLAGS)).encode()).hexdigest()
     path = BUILDS / f"{digest[:16]}.so"
@@ -49,7 +54,9 @@ def compiled(code, includes):
         command = [*compiler, "-shared", "-fPIC", "-xc++", "-", "-o", partial]
         subprocess.run(command, input=code, text=True, check=True)
         partial.rename(path)
-    return ctypes.CDLL(str(path))
+    library, pointer, count = ctypes.CDLL(str(path)), ctypes.c_void_p, ctypes.c_uint
+    library.launch.argtypes = [pointer, pointer, ctypes.c_int64, count, count, ctypes.c_uint64]
+    return library
 
 
 class DeviceArray:
@@ -91,22 +98,23 @@ class EmulatedCupy:
     def __init__(self, seed=0, specialised=False):
         self.variants, self._specialised = [], specialised
         self.launches, self.uploads, self.downloads = [], 0, 0
-        self._random = np.random.default_rng(seed)
+        self._random, self._allocations = random.Random(seed), 0
         self._live = weakref.WeakValueDictionary()
         properties = {"name": b"emulated device", "multiProcessorCount": 4}
         runtime = SimpleNamespace(getDevice=lambda: 0, getDeviceProperties=lambda _: properties)
         self.cuda = SimpleNamespace(runtime=runtime, Device=contextlib.nullcontext)
-        self._pointers = [layout.SIM.fields[name][1] // 8 for name in layout.BUFFERS]
 
     def zeros(self, count, dtype):
         array = DeviceArray(self, np.zeros(count, dtype))
         self._live[array.data.ptr] = array
+        self._allocations += 1
         return array
 
     def from_dlpack(self, array):
         assert array._device is self
         own = DeviceArray(self, array._cells, array)
         own.registered = self._live.setdefault(own.data.ptr, own)
+        self._allocations += 1
         return own
 
     def holding(self, values):
@@ -118,37 +126,42 @@ class EmulatedCupy:
         includes = tuple(option for option in options if option.startswith("-I"))
         with _compiling:
             library = compiled(code if self._specialised else every_kernel(), includes)
+        size = library.size_of_sim()
         constants = [(name, int(n)) for name, n in re.findall(r" CONSTANT\((\w+), (\d+)\)", code)]
 
         def get_function(name):
             self.variants.append(variants.Variant(name.removeprefix("unisim_"), tuple(constants)))
-            function = self._function(library, name)
+            function, checked = self._function(library, name), deque(maxlen=2)
 
             def launch(grid, block, arguments):
-                sim = arguments[0].view(layout.SIM)[0]
-                assert all(sim[option] == value for option, value in constants), "a wrong variant"
-                function(grid, block, arguments)
+                sim, argument = arguments
+                assert sim.shape == (1,) and sim.nbytes == size and type(argument) is np.int64
+                # The two counts stay the same as long as no array is freed.
+                if (now := (self._allocations, len(self._live.data), sim.tobytes())) not in checked:
+                    self._check(sim, constants)
+                    checked.append(now)
+                function(grid, block, (now[-1], int(argument)))
 
             return launch
 
         return SimpleNamespace(get_function=get_function)
 
+    def _check(self, sim, constants):
+        assert sim.dtype.names is None, "CuPy would describe every field at each launch"
+        fields = sim.view(layout.SIM)[0]
+        assert all(fields[option] == value for option, value in constants), "a wrong variant"
+        pointers = set(sim.view(np.uint64)[_POINTERS].tolist()) - {0}
+        assert pointers <= self._live.data.keys(), "a pointer is not to device memory"
+
     def _function(self, library, name):
-        entry = getattr(library, name)
+        entry = ctypes.cast(getattr(library, name), ctypes.c_void_p)
+        kernel = name.removeprefix("unisim_")
 
         def launch(grid, block, arguments):
-            (blocks,), (threads,), (sim, argument) = grid, block, arguments
+            (blocks,), (threads,) = grid, block
             assert blocks > 0 and 0 < threads <= 1024
-            assert sim.shape == (1,) and sim.nbytes == library.size_of_sim()
-            assert sim.dtype.names is None, "CuPy would describe every field at each launch"
-            assert type(argument) is np.int64
-            pointers = set(sim.view(np.uint64)[self._pointers].tolist()) - {0}
-            assert pointers <= self._live.data.keys(), "a pointer is not to device memory"
-            self.launches.append(name.removeprefix("unisim_"))
-            order = self._random.permutation(blocks * threads).astype(np.uint32)
-            addresses = [ctypes.c_void_p(array.ctypes.data) for array in (sim, order)]
-            number = ctypes.c_int64(argument)
-            library.launch(entry, addresses[0], number, blocks, threads, addresses[1])
+            self.launches.append(kernel)
+            library.launch(entry, *arguments, blocks, threads, self._random.getrandbits(64))
 
         return launch
 
