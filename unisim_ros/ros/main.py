@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from unisim_ros.ros.installation import check_node_can_run
 from unisim_ros.streams import discard, open_standard_streams
 
 BAD_INPUT = 2
@@ -22,6 +23,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     early: list[int] = []  # signals that come before the parameters say what they mean
     _on_signals(lambda number, _: early.append(number))
     signal.pthread_sigmask(signal.SIG_UNBLOCK, (signal.SIGINT, signal.SIGTERM))  # after `fit`
+    try:
+        check_node_can_run()
+    except ValueError as error:
+        print(f"simulator: {error}", file=sys.stderr)
+        return BAD_INPUT
     return _run(list(sys.argv if argv is None else argv), early)
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from unisim_ros.ros.closed_loop.supervisor import TIMEOUT, ClosedLoop, Result
+from unisim_ros.ros.installation import check_node_can_run
 from unisim_ros.ros.parameters import PARAMETERS, QOS_PREFIX, Settings, misspelt
 from unisim_ros.scenario import Scenario
 from unisim_ros.scenario.plain import stated_data
@@ -31,8 +31,7 @@ class Planners:
     timeout: float = TIMEOUT  # s of real time for which they may compute at one instant
 
     def __post_init__(self) -> None:
-        if not find_spec("rclpy"):
-            raise ValueError("a planner needs ROS 2; source it, or use ./dev exec")
+        check_node_can_run()
         for name in self.parameters:
             if name in _OURS:
                 raise ValueError(f"the parameter {name} is set by the run itself")
