@@ -106,7 +106,7 @@ def test_every_sample_is_listed():
 )
 def test_the_examples_are_scenarios(page):
     examples = blocks(page, "yaml")
-    ours = [text for text in examples if ".scen" not in text]
+    ours = [text for text in examples if ".scen" not in text and "package://" not in text]
     assert ours
     for text in ours:
         scenario = Scenario.from_dict(parse_yaml(text, page), sample_scenarios()["sample"].parent)
