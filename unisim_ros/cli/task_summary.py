@@ -10,7 +10,6 @@ from unisim_ros.engine.runner import Tally
 from unisim_ros.scenario.schema.drivers import COMMANDED
 from unisim_ros.scenario.schema.top_level import task_takers
 
-_SHARES = ("driving", "waiting", "loading", "idle")
 _MOST_NAMED = 5
 
 
@@ -35,7 +34,7 @@ def _as_lines(report: TaskReport, commanded: dict[str, int]) -> dict[str, str]:
         overdue = f"at least: {times}, with {report.overdue:,} overdue and not done"
         lines["task_time"] = overdue if report.overdue else times
     if not math.isnan(report.driving):
-        lines["time_spent"] = ", ".join(f"{name} {getattr(report, name):.1%}" for name in _SHARES)
+        lines["time_spent"] = ", ".join(f"{name} {s:.1%}" for name, s in report.shares.items())
     if visited := [station for station in report.stations if station.visits]:
         busiest = max(visited, key=lambda station: station.utilization)
         lines["busiest_station"] = (

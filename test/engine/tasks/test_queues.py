@@ -7,7 +7,7 @@ from scipy import ndimage
 from test.engine.scenes import room
 from test.engine.tasks.scenes import ENDS, distances, job, robot, run, station, warehouse
 from unisim_ros import ScenarioError
-from unisim_ros.engine.tasks.site import Site
+from unisim_ros.engine.tasks.waiting import WaitingAreas
 
 RACKS = [
     {"closed": True, "points": [[-5, y], [5, y], [5, y + 1.5], [-5, y + 1.5]]}
@@ -51,7 +51,7 @@ def test_the_floor_stays_connected_with_every_place_taken(seed):
     doors = [[[x, -8], [x, low - 0.4]], [[x, low + 0.4], [x, high]], [[x, high + 1], [x, 8]]]
     walls = [room(8), *doors, *(rack for rack in RACKS if random.random() < 0.7)]
     sim = warehouse({"stations": [station("a", 7.3), ENDS[1]]}, robot(0, 7), walls=walls)
-    places = sim.agents.scene.shared(Site).places
+    places = sim.agents.scene.shared(WaitingAreas).places
     px, py = (np.indices((400, 400)).reshape(2, -1) + 0.5) * 0.04 - 8
     free = ~sim.scenario._obstacles.touch_discs(px, py, 0.25)
     rooms = ndimage.label(free.reshape(400, 400))[1]

@@ -13,6 +13,7 @@ from unisim_ros.engine.common.enums import NEVER, NOBODY
 from unisim_ros.engine.tasks.floor import distance
 from unisim_ros.engine.tasks.records import NONE, UNDER_WAY, WALKING, Fields, GoalUse
 from unisim_ros.engine.tasks.site import Site, goal_clearance
+from unisim_ros.engine.tasks.waiting import WaitingAreas
 from unisim_ros.engine.world.event_log import PendingEvent
 from unisim_ros.engine.world.world import World
 
@@ -63,6 +64,7 @@ class Crew:
 
     def __init__(self, world: World, index: int) -> None:
         self.world, self.index, self.site = world, index, world.scene.shared(Site)
+        self.areas = world.scene.shared(WaitingAreas)
 
         def own(name: str) -> Any:
             rows = world.lists[name]

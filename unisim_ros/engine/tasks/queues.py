@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from unisim_ros.engine.common.arithmetic import Ints
+from unisim_ros.engine.common.arithmetic import Floats, Ints
 from unisim_ros.engine.tasks.crew import Crew
 from unisim_ros.engine.tasks.floor import distance
 from unisim_ros.engine.tasks.records import (
@@ -53,11 +53,11 @@ def repeat_goal(crew: Crew, member: int) -> None:
 def park(crew: Crew, members: Ints) -> None:
     """Sends these idle robots to the nearest free places that are out of the way."""
     site = crew.site
-    places, costs = site.places, np.where(_taken(crew)[:-1], math.inf, site.idle_costs)
+    places, costs = crew.areas.places, np.where(_taken(crew)[:-1], math.inf, crew.areas.idle_costs)
     given = np.arange(len(costs)) >= len(costs) - len(site.tasks.parking or ())
     for member, room in zip(members.tolist(), site.rooms_at(crew.x[members], crew.y[members])):
         own = costs + distance(places.x, places.y, crew.x[member], crew.y[member])
-        own += _THROUGH_A_DOOR * ((site.place_rooms != room) & ~given)
+        own += _THROUGH_A_DOOR * ((crew.areas.place_rooms != room) & ~given)
         place = int(own.argmin()) if own.min(initial=math.inf) < math.inf else NONE
         _stand_at(crew, member, place)
         if place != NONE:
@@ -82,9 +82,9 @@ def serve(crew: Crew) -> None:
         joined.append(member)
     used = np.bincount(rows.station[holders[~late]], minlength=len(site.stations))
     due = np.flatnonzero((waiting > 0) & (used < site.capacities))
-    lined = [station for station in site.lines if waiting[station]]
+    lined = [station for station in crew.areas.lines if waiting[station]]
     for station in sorted({*due.tolist(), *rows.station[joined].tolist(), *lined}):
-        (_serve_line if station in site.lines else _serve_station)(crew, station, joined)
+        (_serve_line if station in crew.areas.lines else _serve_station)(crew, station, joined)
 
 
 def _release_those_past(crew: Crew) -> None:
@@ -93,7 +93,7 @@ def _release_those_past(crew: Crew) -> None:
     squares = site.floor.squares_at(crew.x[docking], crew.y[docking])
     for member, square in zip(docking.tolist(), squares.tolist()):
         station = rows.station[member]
-        limit = site.reach(station) + 2.5 * site.lane * site.capacities[station]
+        limit = crew.areas.reach(station) + 2.5 * site.lane * site.capacities[station]
         if not site.field(station).is_within(square, limit):
             crew.stations.busy[station] += crew.now - rows.ticket[member]
             head_for(crew, member, station)
@@ -108,24 +108,22 @@ def _take_ticket(crew: Crew, member: int, anew: bool) -> None:
 
 def _join(crew: Crew, queueing: Ints) -> list[int]:
     """A long queue is joined at its end, so that nobody drives through it and back."""
-    rows, site, coming = crew.rows, crew.site, crew.members(APPROACHING)
+    rows, site, areas, coming = crew.rows, crew.site, crew.areas, crew.members(APPROACHING)
     if not len(coming):
         return []
     ends = np.zeros(len(site.stations))
     if len(placed := queueing[rows.place[queueing] != NONE]):
         places, stations = rows.place[placed], rows.station[placed]
-        apart = distance(site.places.x[places], site.places.y[places], *site.docks[stations].T)
+        apart = distance(areas.places.x[places], areas.places.y[places], *site.docks[stations].T)
         np.maximum.at(ends, stations, apart + 2 * site.lane)
-        ends[np.bincount(stations, minlength=len(ends)) < site.fronts] = 0
+        ends[np.bincount(stations, minlength=len(ends)) < areas.fronts] = 0
     stations = rows.station[coming]
-    limits = np.maximum(site.reaches(stations), ends[stations] * (rows.ticket[coming] == NONE))
-    if site.lines:
-        waiting, room = (
-            np.bincount(rows.station[queueing], minlength=len(ends)),
-            np.zeros(len(ends)),
-        )
-        room[list(site.lines)] = [len(line) for line in site.lines.values()]
-        limits = np.where((waiting < room)[stations], site.least_reaches[stations], limits)
+    limits = np.maximum(areas.reaches(stations), ends[stations] * (rows.ticket[coming] == NONE))
+    if areas.lines:
+        waiting = np.bincount(rows.station[queueing], minlength=len(ends))
+        room = np.zeros(len(ends))
+        room[list(areas.lines)] = [len(line) for line in areas.lines.values()]
+        limits = np.where((waiting < room)[stations], areas.least_reaches[stations], limits)
     near = distance(crew.x[coming], crew.y[coming], *site.docks[stations].T) <= limits
     if not near.any():
         return []
@@ -150,15 +148,21 @@ def _tickets(crew: Crew, station: int) -> tuple[Ints, Ints, list[int]]:
     return bound, phases, sorted(set(range(crew.site.capacities[station])).difference(used))
 
 
+def _away(crew: Crew, members: Ints, station: int) -> Floats:
+    """How far each has to drive to it; infinity from beyond the front of its queue."""
+    limit = crew.areas.reach(station) + crew.site.lane
+    return crew.site.field(station).to(crew.x[members], crew.y[members], limit)
+
+
 def _serve_line(crew: Crew, station: int, joined: list[int]) -> None:
     """Those without a place are in the line, or on their way to it. Nobody overtakes there."""
-    rows, site, line = crew.rows, crew.site, crew.site.lines[station]
+    rows, line = crew.rows, crew.areas.lines[station]
     bound, phases, free = _tickets(crew, station)
-    queue, near = bound[phases == QUEUEING], site.least_reaches[station]
+    queue, near = bound[phases == QUEUEING], crew.areas.least_reaches[station]
     _move_up(crew, [m for m in queue[len(line) :].tolist() if m in joined], station, joined)
     rows.place[queue[: len(line)]] = NONE
     queue = queue[rows.place[queue] == NONE]
-    away = site.field(station).to(crew.x[queue], crew.y[queue], site.reach(station) + site.lane)
+    away = _away(crew, queue, station)
     spots = line.tolist()
     for k in np.argsort(away, kind="stable").tolist():
         if free and away[k] <= near:
@@ -171,7 +175,7 @@ def _serve_line(crew: Crew, station: int, joined: list[int]) -> None:
 
 
 def _serve_station(crew: Crew, station: int, joined: list[int]) -> None:
-    rows, site = crew.rows, crew.site
+    rows = crew.rows
     bound, phases, free = _tickets(crew, station)
     queue, moved = bound[phases == QUEUEING], False
     if free and len(queue) == 1 and queue[0] in joined:
@@ -179,7 +183,7 @@ def _serve_station(crew: Crew, station: int, joined: list[int]) -> None:
         return
     if free:
         # In the order of their tickets; but none waits for a robot that is far away or held up.
-        away = site.field(station).to(crew.x[queue], crew.y[queue], site.reach(station) + site.lane)
+        away = _away(crew, queue, station)
         ready = crew.arrived[queue] | (rows.place[queue] == NONE) & ~np.isin(queue, joined)
         order = np.argsort(np.where(ready & (away < math.inf), -1.0, away), kind="stable")
         for member in queue[order[: min(len(free), int((away < math.inf).sum()))]].tolist():
@@ -187,12 +191,12 @@ def _serve_station(crew: Crew, station: int, joined: list[int]) -> None:
             _dock(crew, member, free)
         queue = queue[rows.phase[queue] == QUEUEING]
     if free:  # those that are left are far away
-        called = max(0, site.fronts[station] - int((phases == APPROACHING).sum()))
+        called = max(0, crew.areas.fronts[station] - int((phases == APPROACHING).sum()))
         for member in queue[:called].tolist():
             rows.phase[member], rows.place[member] = APPROACHING, NONE
             repeat_goal(crew, member)
         queue = queue[called:]
-    front = queue[: site.fronts[station] * moved].tolist()
+    front = queue[: crew.areas.fronts[station] * moved].tolist()
     if movers := dict.fromkeys([*front, *(m for m in queue.tolist() if m in joined)]):
         _move_up(crew, list(movers), station, joined)
 
@@ -214,7 +218,7 @@ def _move_up(crew: Crew, members: list[int], station: int, joined: list[int]) ->
     for member in members:
         passed = _passed(crew, member, station)
         barred = taken if passed is None else taken | passed
-        best, nearly_as_good = site.best_place(station, barred, _WORTH_MOVING_UP * site.lane)
+        best, nearly_as_good = crew.areas.best_place(station, barred, _WORTH_MOVING_UP * site.lane)
         if best is None:
             if member in joined and passed is not None:
                 crew.send(member, math.nan, math.nan, GoalUse.WAITING_PLACE)
@@ -230,7 +234,7 @@ def _passed(crew: Crew, member: int, station: int) -> np.ndarray | None:
     site, (x, y) = crew.site, (crew.x[[member]], crew.y[[member]])
     if not site.one_ways or not (along := site.floor.traffic[site.floor.squares_at(x, y)[0]]).any():
         return None
-    places, field = site.places, site.field(station)
+    places, field = crew.areas.places, site.field(station)
     ahead = (places.x - x) * along[0] + (places.y - y) * along[1]
     braking = crew.read("v")[member] ** 2 / (2 * crew.read("max_accel")[member])
     left = field.nearest(x, y)[1] + 2 * site.lane
@@ -241,7 +245,7 @@ def _passed(crew: Crew, member: int, station: int) -> np.ndarray | None:
 
 def _taken(crew: Crew) -> np.ndarray:
     """A mask of the places that are taken. It has a spare entry at the end, for `NONE`."""
-    taken = np.zeros(len(crew.site.places.x) + 1, bool)
+    taken = np.zeros(len(crew.areas.places.x) + 1, bool)
     taken[crew.rows.place[crew.members(IDLE, QUEUEING)]] = True
     return taken
 
@@ -250,5 +254,5 @@ def _stand_at(crew: Crew, member: int, place: int) -> None:
     if place == NONE:
         crew.stand_aside(member)
     else:
-        crew.rows.place[member], places = place, crew.site.places
+        crew.rows.place[member], places = place, crew.areas.places
         crew.send(member, places.x[place], places.y[place], GoalUse.WAITING_PLACE)

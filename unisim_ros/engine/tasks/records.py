@@ -14,6 +14,7 @@ from unisim_ros.engine.common.arithmetic import Ints
 from unisim_ros.engine.common.errors import InputError
 from unisim_ros.engine.tasks.jobs import Jobs
 from unisim_ros.engine.tasks.site import Site
+from unisim_ros.engine.tasks.waiting import WaitingAreas
 from unisim_ros.engine.world.timed_rows import ROW_TYPES, Rows
 from unisim_ros.engine.world.world import World
 
@@ -120,7 +121,7 @@ def _check(world: World, site: Site) -> None:
     """The lists may come from a file."""
     workers, stations = world.lists["workers"], len(site.stations)
     most_job = world.scene.shared(Jobs).total or np.inf
-    places = len(site.places.x) if stations else 0
+    places = len(world.scene.shared(WaitingAreas).places.x) if stations else 0
     at_berth = np.isin(workers["phase"], (DOCKING, LOADING))
     bound = at_berth | np.isin(workers["phase"], (APPROACHING, QUEUEING))
     capacities = np.array([*(station.capacity for station in site.stations), 0])

@@ -57,6 +57,10 @@ class TaskReport(NamedTuple):
     stations: tuple[StationReport, ...]
 
     @property
+    def shares(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in SHARES}
+
+    @property
     def jam(self) -> str:
         """What shows that the fleet has jammed, in words."""
         if self.stuck:

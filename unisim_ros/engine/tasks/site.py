@@ -1,4 +1,4 @@
-"""What follows from a scenario's stations and walls: berths, parking places and distances."""
+"""What follows from a scenario's stations and walls: floors, berths and distances."""
 
 from __future__ import annotations
 
@@ -21,11 +21,7 @@ from unisim_ros.scenario.schema.top_level import own_specs, task_takers
 from unisim_ros.scenario.validation.clearance import Obstacles
 
 PERIOD = 0.25  # s between the dispatcher's looks at the fleet
-# In lanes, beyond a station's berths: where robots ask for one, at least and at most.
-_LEAST_REACH, _MOST_REACH = 4.0, 15.0
-_LINE = (1.5, 2.7)  # lanes before a berth
 _LEAST_SIDE = 10.0  # m, of an open floor
-_NUISANCE_IN_A_QUEUE = 0.12  # of its weight for an idle robot, since a queue must be close by
 
 Point = tuple[float, float]
 
@@ -54,22 +50,19 @@ class Site:
         self.tasks = self.scenario.tasks or Tasks()
         self.one_ways = [zone for zone in self.scenario.zones if zone.kind == "one_way"]
         self.takes_tasks = task_takers(self.scenario)
-        specs = [*filter(self.takes_tasks, own_specs(self.scenario))] or [self.scenario.defaults]
+        self.specs = specs = [*filter(self.takes_tasks, own_specs(self.scenario))] or [
+            self.scenario.defaults
+        ]
         self.radius = max(map(largest_radius, specs))
         self.passing_radius = max(map(passing_radius, specs))
         self.lane = 2.4 * self.radius + min(self.scenario.avoidance.margin, self.radius)
         self.period = max(1, int(PERIOD / self.scenario.dt + 1e-9))  # steps
-        late = 2 * self.period * self.scenario.dt
-        self._stopping = max(s.max_speed * (late + s.max_speed / s.max_accel / 2) for s in specs)
         self._speed = max(min(spec.max_speed for spec in specs), 1e-9)
         self.stations = stations = self.tasks.stations
         self.load_steps = [self.scenario.steps_in(station.load_time) for station in stations]
         self.capacities = np.array([station.capacity for station in stations], np.int64)
         self._first_berths = np.cumsum(self.capacities) - self.capacities
-        self.fronts = 2 * self.capacities + 2  # the robots of each queue that are kept close by
-        self._rankings: dict[int, tuple[float, Ints, Floats]] = {}
         self._floors: dict[float, Floor] = {}
-        self._reaches = np.full(len(stations), np.nan)
 
     def takers_among(self, agents: Agents) -> Ints:
         return agents.ids_where(self.takes_tasks)
@@ -120,7 +113,7 @@ class Site:
             more = np.empty(0, np.int64)
             if wanted := station.capacity - 1:
                 near = self._squares_for_berths(first, 2.5 * self.lane * station.capacity, firsts)
-                near = near[~self._doors.touch_discs(*floor.centres(near), self.lane)]
+                near = near[~self.doors.touch_discs(*floor.centres(near), self.lane)]
                 near = near[~floor.obstacles.touch_discs(*floor.centres(near), self.radius)]
                 more = parking.spread(floor, near, 2 * self.lane, taken, wanted)
                 taken = np.append(taken, more)
@@ -171,29 +164,6 @@ class Site:
         """(n, 2): the berths with these numbers at these stations."""
         return self._all_berths[self._first_berths[stations] + numbers]
 
-    @cached_property
-    def lines(self) -> dict[int, Floats]:
-        """(n, 2): where robots line up for each station in a one-way aisle with no place by it."""
-        found, floor, places = {}, self.floor, self.places
-        for station, square in enumerate(floor.squares_at(*self.docks.T).tolist()):
-            if not (self.one_ways and (along := floor.traffic[square]).any()):
-                continue
-            berths, limit = self.berths[station], self.least_reaches[station] - self._stopping
-            last = berths[(berths * along).sum(axis=1).argmin()]
-            line = last - self.lane * np.multiply.outer(_LINE, along)
-            clear = ~floor.obstacles.touch_discs(line[:, 0], line[:, 1], floor.radius)
-            line = line[np.logical_and.accumulate(clear)]
-            near = self.field(station).to(places.x, places.y, limit, places.squares)
-            if len(line) and np.isinf(near).all():
-                found[station] = line
-        return found
-
-    @cached_property
-    def least_reaches(self) -> Floats:
-        """For each station, the distance from which a robot can stop well short of its berths."""
-        spreads = [distance(*berths.T, *berths[0]).max() for berths in self.berths]
-        return np.array(spreads) + _LEAST_REACH * self.lane + self._stopping
-
     def field(self, station: int) -> DistanceField:
         return self.floor.field(*self.docks[station].tolist())
 
@@ -202,26 +172,14 @@ class Site:
         gaps = distance(points[:, 0], points[:, 1], x, y)
         return int(gaps.argmin()) % len(self.stations) if (gaps <= tolerance).any() else None
 
-    @cached_property
-    def places(self) -> parking.Places:
-        """Where robots queue and park. The scenario's own parking places come last."""
-        own = np.reshape(self.tasks.parking or (), (-1, 2))
-        picks, drops = (self.docks[some] for some in (self.tasks.picks, self.tasks.drops))
-        picks, drops = (some[:: len(some) // 64 + 1] for some in (picks, drops))
-        routes = np.stack(np.broadcast_arrays(picks[:, None], drops), axis=2).reshape(-1, 2, 2)
-        found = parking.find_places(
-            self.floor_for(self.radius),
-            self.lane,
-            np.vstack((*self.berths, own)),
-            routes,
-            self._doors,
-        )
-        found = found._replace(squares=self.floor.squares_at(found.x, found.y))
-        given = *own.T, self.floor.squares_at(*own.T), np.zeros(len(own))
-        return parking.Places._make(map(np.concatenate, zip(found, given)))
+    def near_a_berth(self, x: Floats, y: Floats, lanes: float) -> np.ndarray:
+        near = np.zeros(len(x), bool)
+        for some in np.array_split(self._all_berths, len(x) * len(self._all_berths) // 10**6 + 1):
+            near |= (distance(x, y, some[:, :1], some[:, 1:]) < lanes * self.lane).any(axis=0)
+        return near
 
     @cached_property
-    def _doors(self) -> Obstacles:
+    def doors(self) -> Obstacles:
         return Obstacles(None, [door.wall for door in self.scenario.doors])
 
     def rooms_at(self, x: Floats, y: Floats) -> Ints:
@@ -235,66 +193,3 @@ class Site:
         return Floor(
             obstacles_of(self.scenario, zones=True), self.passing_radius, self._box, self._margin
         )
-
-    @cached_property
-    def place_rooms(self) -> Ints:
-        return self.rooms_at(self.places.x, self.places.y)
-
-    @cached_property
-    def idle_costs(self) -> Floats:
-        """What parking at each place adds to its distance. Queues need those by stations."""
-        places = self.places
-        near = self.near_a_berth(places.x, places.y, _LEAST_REACH + 0.5)
-        costs = places.nuisance + parking.ON_A_ROUTE * self.lane * near
-        if own := len(self.tasks.parking or ()):
-            costs[:-own] += 1e9
-            costs[-own:] = 0
-        return costs
-
-    def best_place(self, station: int, taken: np.ndarray, slack: float) -> tuple[int | None, Ints]:
-        """The best free place at which to wait for a station, and all up to `slack` m worse."""
-        limit, order, costs = self._rankings.get(station) or self._rank(station, 0.0)
-        while True:
-            busy = taken[order]
-            best = None if busy.all() else int(busy.argmin())
-            if best is not None and costs[best] + slack <= limit:
-                return int(order[best]), order[: costs.searchsorted(costs[best] + slack, "right")]
-            if limit == math.inf:
-                return None, order
-            limit, order, costs = self._rank(station, 1.5 * limit)
-
-    def _rank(self, station: int, limit: float) -> tuple[float, Ints, Floats]:
-        """The places whose cost is within a limit, in order. With all of them, it is infinite."""
-        places, field = self.places, self.field(station)
-        limit = max(limit, _MOST_REACH * self.lane)
-        joined = np.flatnonzero(self.floor.labels[places.squares] == field.region)
-        costs = field.to(places.x, places.y, limit, places.squares)
-        costs = (costs + _NUISANCE_IN_A_QUEUE * places.nuisance)[joined]
-        best = np.argsort(costs, kind="stable")[: np.count_nonzero(costs <= limit)]
-        limit = math.inf if len(best) == len(joined) else limit
-        self._rankings[station] = limit, joined[best], costs[best]
-        return self._rankings[station]
-
-    def near_a_berth(self, x: Floats, y: Floats, lanes: float) -> np.ndarray:
-        near = np.zeros(len(x), bool)
-        for some in np.array_split(self._all_berths, len(x) * len(self._all_berths) // 10**6 + 1):
-            near |= (distance(x, y, some[:, :1], some[:, 1:]) < lanes * self.lane).any(axis=0)
-        return near
-
-    def reach(self, station: int) -> float:
-        """The driving distance at which a robot asks for a berth. It has the queue's front."""
-        if math.isnan(self._reaches[station]):
-            field, places = self.field(station), self.places
-            spread = float(distance(*self.berths[station].T, *self.docks[station]).max())
-            most = spread + _MOST_REACH * self.lane
-            near = field.to(places.x, places.y, most, places.squares)
-            costs = near + _NUISANCE_IN_A_QUEUE * places.nuisance
-            front = near[np.argsort(costs, kind="stable")[: self.fronts[station]]]
-            farthest = front[np.isfinite(front)].max(initial=0.0) + self.lane
-            self._reaches[station] = max(self.least_reaches[station], farthest)
-        return float(self._reaches[station])
-
-    def reaches(self, stations: Ints) -> Floats:
-        for station in stations[np.isnan(self._reaches[stations])].tolist():
-            self.reach(station)
-        return self._reaches[stations]

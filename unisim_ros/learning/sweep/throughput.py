@@ -10,7 +10,7 @@ from typing import Any
 from unisim_ros.engine import Simulation
 from unisim_ros.learning.sweep.grid import describe, label
 from unisim_ros.learning.sweep.intervals import mean
-from unisim_ros.recording.plot import literal, picture_file
+from unisim_ros.recording.plot import literal, save_picture
 
 PICTURE = "throughput.png"
 # The columns, each with its field of `TaskReport`.
@@ -45,9 +45,7 @@ def summary_columns(runs: Sequence[Figures]) -> dict[str, Any]:
 
 
 def draw(table: Sequence[Mapping[str, Any]], grid: Mapping[str, Sequence[Any]], path: Path) -> None:
-    figure = figure_of(table, grid)
-    with picture_file(path) as draft:
-        figure.savefig(draft, dpi=150)
+    save_picture(figure_of(table, grid), path)
 
 
 def figure_of(table: Sequence[Mapping[str, Any]], grid: Mapping[str, Sequence[Any]]) -> Any:
