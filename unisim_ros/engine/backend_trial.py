@@ -206,6 +206,7 @@ def _crowd(backend: Backend) -> Results:
     apply_input(SlipWheels(5, 0.5), world)
     yield np.array(world.stepper.broad_phase.min_distances())
     yield from _stepped(world, 20)
+    apply_input(Teleport(9, 9.0, 1.0, 0.0), world)  # which these searches must see
     yield measurements.suggest(world.stepper)
     yield measurements.proximity(world.stepper, 5.0)
     yield measurements.proximity(world.stepper, 4.0, clearance_only=True)

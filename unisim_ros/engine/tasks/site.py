@@ -50,9 +50,8 @@ class Site:
         self.tasks = self.scenario.tasks or Tasks()
         self.one_ways = [zone for zone in self.scenario.zones if zone.kind == "one_way"]
         self.takes_tasks = task_takers(self.scenario)
-        self.specs = specs = [*filter(self.takes_tasks, own_specs(self.scenario))] or [
-            self.scenario.defaults
-        ]
+        specs = [*filter(self.takes_tasks, own_specs(self.scenario))] or [self.scenario.defaults]
+        self.specs = specs
         self.radius = max(map(largest_radius, specs))
         self.passing_radius = max(map(passing_radius, specs))
         self.lane = 2.4 * self.radius + min(self.scenario.avoidance.margin, self.radius)

@@ -35,21 +35,20 @@ class WaitingAreas:
     @cached_property
     def places(self) -> parking.Places:
         """Where robots queue and park. The scenario's own parking places come last."""
-        own = np.reshape(self._site.tasks.parking or (), (-1, 2))
-        picks, drops = (
-            self._site.docks[some] for some in (self._site.tasks.picks, self._site.tasks.drops)
-        )
+        site = self._site
+        own = np.reshape(site.tasks.parking or (), (-1, 2))
+        picks, drops = (site.docks[some] for some in (site.tasks.picks, site.tasks.drops))
         picks, drops = (some[:: len(some) // 64 + 1] for some in (picks, drops))
         routes = np.stack(np.broadcast_arrays(picks[:, None], drops), axis=2).reshape(-1, 2, 2)
         found = parking.find_places(
-            self._site.floor_for(self._site.radius),
-            self._site.lane,
-            np.vstack((*self._site.berths, own)),
+            site.floor_for(site.radius),
+            site.lane,
+            np.vstack((*site.berths, own)),
             routes,
-            self._site.doors,
+            site.doors,
         )
-        found = found._replace(squares=self._site.floor.squares_at(found.x, found.y))
-        given = *own.T, self._site.floor.squares_at(*own.T), np.zeros(len(own))
+        found = found._replace(squares=site.floor.squares_at(found.x, found.y))
+        given = *own.T, site.floor.squares_at(*own.T), np.zeros(len(own))
         return parking.Places._make(map(np.concatenate, zip(found, given)))
 
     @cached_property
@@ -59,10 +58,11 @@ class WaitingAreas:
     @cached_property
     def idle_costs(self) -> Floats:
         """What parking at each place adds to its distance. Queues need those by stations."""
+        site = self._site
         places = self.places
-        near = self._site.near_a_berth(places.x, places.y, _LEAST_REACH + 0.5)
-        costs = places.nuisance + parking.ON_A_ROUTE * self._site.lane * near
-        if own := len(self._site.tasks.parking or ()):
+        near = site.near_a_berth(places.x, places.y, _LEAST_REACH + 0.5)
+        costs = places.nuisance + parking.ON_A_ROUTE * site.lane * near
+        if own := len(site.tasks.parking or ()):
             costs[:-own] += 1e9
             costs[-own:] = 0
         return costs
@@ -81,9 +81,10 @@ class WaitingAreas:
 
     def _rank(self, station: int, limit: float) -> tuple[float, Ints, Floats]:
         """The places whose cost is within a limit, in order. With all of them, it is infinite."""
-        places, field = self.places, self._site.field(station)
-        limit = max(limit, _MOST_REACH * self._site.lane)
-        joined = np.flatnonzero(self._site.floor.labels[places.squares] == field.region)
+        site = self._site
+        places, field = self.places, site.field(station)
+        limit = max(limit, _MOST_REACH * site.lane)
+        joined = np.flatnonzero(site.floor.labels[places.squares] == field.region)
         costs = field.to(places.x, places.y, limit, places.squares)
         costs = (costs + _NUISANCE_IN_A_QUEUE * places.nuisance)[joined]
         best = np.argsort(costs, kind="stable")[: np.count_nonzero(costs <= limit)]
@@ -93,16 +94,15 @@ class WaitingAreas:
 
     def reach(self, station: int) -> float:
         """The driving distance at which a robot asks for a berth. It has the queue's front."""
+        site = self._site
         if math.isnan(self._reaches[station]):
-            field, places = self._site.field(station), self.places
-            spread = float(
-                distance(*self._site.berths[station].T, *self._site.docks[station]).max()
-            )
-            most = spread + _MOST_REACH * self._site.lane
+            field, places = site.field(station), self.places
+            spread = float(distance(*site.berths[station].T, *site.docks[station]).max())
+            most = spread + _MOST_REACH * site.lane
             near = field.to(places.x, places.y, most, places.squares)
             costs = near + _NUISANCE_IN_A_QUEUE * places.nuisance
             front = near[np.argsort(costs, kind="stable")[: self.fronts[station]]]
-            farthest = front[np.isfinite(front)].max(initial=0.0) + self._site.lane
+            farthest = front[np.isfinite(front)].max(initial=0.0) + site.lane
             self._reaches[station] = max(self.least_reaches[station], farthest)
         return float(self._reaches[station])
 
@@ -114,16 +114,17 @@ class WaitingAreas:
     @cached_property
     def lines(self) -> dict[int, Floats]:
         """(n, 2): where robots line up for each station in a one-way aisle with no place by it."""
-        found, floor, places = {}, self._site.floor, self.places
-        for station, square in enumerate(floor.squares_at(*self._site.docks.T).tolist()):
-            if not (self._site.one_ways and (along := floor.traffic[square]).any()):
+        site = self._site
+        found, floor, places = {}, site.floor, self.places
+        for station, square in enumerate(floor.squares_at(*site.docks.T).tolist()):
+            if not (site.one_ways and (along := floor.traffic[square]).any()):
                 continue
-            berths, limit = self._site.berths[station], self.least_reaches[station] - self._stopping
+            berths, limit = site.berths[station], self.least_reaches[station] - self._stopping
             last = berths[(berths * along).sum(axis=1).argmin()]
-            line = last - self._site.lane * np.multiply.outer(_LINE, along)
+            line = last - site.lane * np.multiply.outer(_LINE, along)
             clear = ~floor.obstacles.touch_discs(line[:, 0], line[:, 1], floor.radius)
             line = line[np.logical_and.accumulate(clear)]
-            near = self._site.field(station).to(places.x, places.y, limit, places.squares)
+            near = site.field(station).to(places.x, places.y, limit, places.squares)
             if len(line) and np.isinf(near).all():
                 found[station] = line
         return found
