@@ -29,7 +29,7 @@ SCENE = {
     ],
 }
 # Stored recordings replay only while these hold. If they change, so must ARITHMETIC_VERSION.
-EXPECTED = {3: ("c14287fed074a5525d7d5ae205bf94c1", "69a77c6faf3c11d2")}
+EXPECTED = {4: ("c14287fed074a5525d7d5ae205bf94c1", "69a77c6faf3c11d2")}
 
 BACKENDS = {
     "1 thread": lambda: CpuBackend(1),

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
-ARITHMETIC_VERSION = 3
+ARITHMETIC_VERSION = 4
 """Rises with every release in which the same inputs can give other bits."""
 
 # Pi / 2 as three pieces of 22 bits and a rest, so that a multiple of each piece is exact.
@@ -47,8 +47,8 @@ class Purpose(IntEnum):
 
 def motion_version(arithmetic_version: int, avoids: bool) -> int:
     """The earliest version in which a run moves the same. `avoids`: it may use avoidance."""
-    # Version 2 changed only the odometry, and version 3 only avoidance.
-    return 1 if arithmetic_version in ((2,) if avoids else (2, 3)) else arithmetic_version
+    # Version 2 changed only the odometry, 3 only avoidance, and 4 only the queues of tasks.
+    return 1 if arithmetic_version in ((2,) if avoids else (2, 3, 4)) else arithmetic_version
 
 
 def _horner(coefficients: list[float], z: Floats) -> Floats:

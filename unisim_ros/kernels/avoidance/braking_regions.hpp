@@ -99,10 +99,11 @@ struct Bounds {
 };
 
 // The line leaves both their intended regions if it can, so that a safe command is not slowed.
-// `touching()` gives the gap between the bodies themselves. Any line with a clearance above `enough`
-// will do.
+// `touching()` gives the gap between the bodies themselves. Any line with a clearance above
+// `enough` will do.
 template <class Touching>
-FN Bounds bounds_between(const Regions& a, const Regions& b, real share, Touching touching, real enough = INF) {
+FN Bounds bounds_between(const Regions& a, const Regions& b, real share, Touching touching,
+                         real enough = INF) {
   Vec n = line_between(a.intended, b.intended, enough).normal;
   real of_a = max_of(a.intended.extent(n), a.braking.extent(n));
   real of_b = max_of(b.intended.extent(-n), b.braking.extent(-n));
@@ -157,7 +158,9 @@ NOINLINE_FN Bound footprint_bound(const Sim& s, i64 i, Segment wall, real farthe
     own.start = {0, 0};
     return planar_gap(own, {{0, 0}, {0, 0}, {0, 0}, 1, 1, 0, 0, 0, ends, 2}, 0);
   };
-  return bounds_between(Regions(s, i, {0, 0}, true), sweep_of(wall), 1.0, touching, farthest + 2.0 * SAFETY_GAP).a;
+  return bounds_between(Regions(s, i, {0, 0}, true), sweep_of(wall), 1.0, touching,
+                        farthest + 2.0 * SAFETY_GAP)
+      .a;
 }
 
 // How much farther along n its footprint comes to reach, while it turns by an angle.
