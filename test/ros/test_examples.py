@@ -33,6 +33,24 @@ def test_the_planner_gets_round_an_obstacle_to_its_goal(start, run_beside):
     assert state.collision_count == 0
 
 
+def test_one_node_drives_a_fleet_by_its_suggestions_and_asks_who_collides_first(start, run_beside):
+    agents = [
+        {"name": "a", "goal": [4, 0]},
+        {"name": "b", "x": 4, "theta": math.pi, "goal": [0, 0]},
+    ]
+    client = start({"defaults": {"yields": True, "command_latency": 0.3}, "agents": agents})
+    commands = [client.listen(Twist, f"{name}/cmd_vel") for name in "ab"]
+    driver = run_beside(client, EXAMPLES / "follow_suggestions.py")
+    assert driver.stdout.readline() == "Without steering, a would meet b in 1.75 s\n"
+    for _ in range(200):
+        client.wait_until(lambda: all(commands))
+        for heard in commands:
+            heard.clear()
+        state = client.step().state
+    assert list(state.x) == pytest.approx([4, 0], abs=0.3)
+    assert state.collision_count == 0
+
+
 @pytest.mark.parametrize("name", ["own_arena", "tb3_sandbox"])
 def test_the_reactive_planner_drives_through_a_map(start, run_beside, name):
     agent = {
