@@ -32,6 +32,15 @@ def load(folder, text, jobs=""):
         "\ufeffsep=;\r\nTime (s);From;To\r\n0;Dock 1;7\r\n12,5;Dock 1;7\r\n;;\r\n",
         'Orders\n"order id","drop","pick time","pick"\n"a,1","7","0","Dock 1"\nb,7,"12,5",Dock 1',
         "# time\tpick\tdrop\n0\tDock\u00a01\t7\n# later\n1.25e1\tDock 1\t7\n".encode("utf-16"),
+        "Release 3, from May 1, to May 2\ntime,pick,drop\n0,Dock 1,7\n12.5,Dock 1,7",
+        "time,pick,drop,volume m3\n0,Dock 1,7,2\n12.5,Dock 1,7,3",
+        '"Time\n(s)",pick,drop,note\n0,Dock 1,7,"was:\n3,Dock 1,7\n"\n12.5,Dock 1,7,12" box',
+        'time;pick;drop;note\n0;Dock 1;7;"a ""b""\n# c"\n12,5;Dock 1;7;"d;"',
+        "order,time,pick,drop\n#1001,0,Dock 1,7\n# 1002,5,Dock 1,7\n#1003,12.5,Dock 1,7",
+        "time,pick,drop\n0,Dock 1,7\n#5,Dock 1,7\n12.5,Dock 1,7",
+        "StartTime,PickStation,DropStation\n0,Dock 1,7\n12.5,Dock 1,7",
+        "source,time,from,to\nshop,0,Dock 1,7\nshop,12.5,Dock 1,7",
+        "time (h:mm:ss),pick,drop\n0:00:00,Dock 1,7\n0:00:12.5,Dock 1,7",
     ],
 )
 def test_a_file_of_jobs_reads_however_it_was_saved(tmp_path, text):
@@ -59,6 +68,13 @@ def test_a_file_of_jobs_reads_however_it_was_saved(tmp_path, text):
             "jobs.csv:1: has more columns than pick and drop",
         ),
         ("time,pick,drop\n", "jobs.csv: has no jobs"),
+        ("time (hr),pick,drop\n1,Dock 1,7", "jobs.csv:1: must have times in seconds"),
+        ("time_msec,pick,drop\n1,Dock 1,7", "jobs.csv:1: must have times in seconds"),
+        ("load time,due time,pick,drop\n1,2,Dock 1,7", ':1: has both "load time" and "due time"'),
+        ("id,time,pick,drop\nB7,0,Dock 1,7\n#8,0,Dock 1,7", ":3: could be a job or a comment"),
+        ('time,pick,drop,note\n0,Dock 1,7,"a\n1,Dock 1,7,b', ':2: has a cell that begins with "'),
+        ('time,pick,drop,note\n0,Dock 1,7,"a\nb"\n1,Dock 2,7', ':4: pick names "Dock 2"'),
+        ("time,pick,drop\n0,Süd,7".encode("cp1252"), "no such station; save the file as UTF-8"),
     ],
 )
 def test_a_wrong_job_is_refused_with_its_line(tmp_path, text, message):
@@ -107,3 +123,17 @@ def test_a_file_in_a_code_page_with_clock_times_reads(tmp_path):
     text = "time;pick;drop;Größe\r\n0:00:00;Dock 1;7;groß\r\n1:02:03;Dock 1;7;\r\n".encode("cp1252")
     scenario = load(tmp_path, HEAD + "  file: jobs.csv", text)
     assert [job.time for job in scenario.tasks.jobs] == [0, 3723]
+
+
+@pytest.mark.parametrize(
+    ("pick", "drop", "text"),
+    [
+        ("pick A", "drop B", "pick A,drop B\npick A,drop B"),
+        ("pick", "drop", "pick,drop\npick,drop\npick,drop"),
+        ("pick", "drop", "0,pick,drop\n0,pick,drop"),
+        ("#1", "#2", "pick,drop\n#1,#2\n#3,#2\n#1,#2"),
+    ],
+)
+def test_a_station_is_not_taken_for_a_title_or_a_comment(tmp_path, pick, drop, text):
+    head = HEAD.replace("Dock 1", f'"{pick}"').replace("7", drop)
+    assert load(tmp_path, head + "  file: jobs.csv", text).tasks.jobs == (Job(0, pick, drop),) * 2

@@ -195,6 +195,9 @@ class _Names:
         for name, station in self._exact.items():
             self._folded[name.casefold()] = None if name.casefold() in self._folded else station
 
+    def has(self, name: str) -> bool:
+        return name.casefold() in self._folded
+
     def job(self, written: Any) -> Job:
         given = read_keys(keys_of(Job), written)
         _require(given, "pick", "drop")
@@ -210,6 +213,8 @@ class _Names:
         station = self._exact.get(name) or self._folded.get(name.casefold())
         if station is None:
             advice = suggestion(name, list(self._exact)[:1000])
+            if "\N{REPLACEMENT CHARACTER}" in name:
+                advice = "; save the file as UTF-8"
             raise Fault(f"names {quoted(name)}, but there is no such station{advice}")
         if station.role not in (role, "both"):
             raise Fault(f"names {quoted(name)}, whose role is {station.role}")
@@ -233,7 +238,7 @@ def _read_jobs(value: Any, names: _Names) -> str | tuple[Job, ...]:
 def _read_file(path: Path, names: _Names) -> tuple[Job, ...]:
     jobs = []
     with reading(str(path)):
-        for line, cells in read_job_list(path):
+        for line, cells in read_job_list(path, names.has):
             try:
                 jobs.append(names.job(cells))
             except Fault as fault:
