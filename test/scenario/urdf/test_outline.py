@@ -21,6 +21,7 @@ from test.scenario.urdf.robots import (
     words,
 )
 from unisim_ros.scenario import ScenarioWarning
+from unisim_ros.scenario.formats.urdf import hull
 from unisim_ros.scenario.formats.urdf.hull import convex_hull
 
 ASK = 'give the agent a "footprint" or a "radius"'
@@ -80,6 +81,16 @@ def test_the_hull_is_qhulls(count, on_grid):
     assert sorted(convex_hull(points)) == sorted(map(tuple, points[ConvexHull(points).vertices]))
 
 
+def test_the_hull_of_a_fine_round_mesh_is_not_found_point_by_point(monkeypatch):
+    angles = np.random.default_rng(0).uniform(0, math.tau, 300_000)
+    points = np.column_stack([np.cos(angles), np.sin(angles) / 2]).round(5)
+    turns, turn = [], hull._turn
+    monkeypatch.setattr(hull, "_turn", lambda *three: turns.append(1) or turn(*three))
+    found = ConvexHull(convex_hull(points))
+    assert found.volume == pytest.approx(ConvexHull(points).volume, abs=1e-12)
+    assert len(turns) < len(points) / 10
+
+
 def test_a_box_gives_its_corners_and_visuals_are_not_read():
     visual = collision('<mesh filename="package://absent/a.dae"/>', tag="visual")
     spec = agent(robot(body=collision(BOX, (0.1, 0, 0)) + visual))
@@ -122,6 +133,8 @@ MESHES = {
     "binary.STL": binary_stl(WEDGE),
     "text.stl": f"solid vertex 9 9 9\r\nfacet normal 9 9 9\r\n{VERTICES}endsolid".encode(),
     "a b.obj": b"# \xe9\nvn 9 9 9\nvt 9 9\nv 0 0 0 # a\nv 2 0 0 1 1 1\nv\t0 1 0\nv 0 0 3\nf 1 2 3",
+    "commas.stl": b"solid\nvertex 0,0 0 0\nvertex 2,0 0 0\nvertex 0 1,0 0\nend solid",
+    "commas.obj": b"v 0,0 0,0 0,0\nv 2,0 0,0 0,0\nv 0,0 1,0 0,0\nv 0,0 0,0 3,0\n",
     "plain.dae": collada(f"<node>{SHOWN}</node>"),
 }
 

@@ -6,11 +6,13 @@ import heapq
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unisim_ros.scenario.formats.urdf.transforms import Matrix
 
 Point = tuple[float, float]
 
+_FEW_POINTS = 50
 _MANY_POINTS = 2000
 
 
@@ -23,16 +25,26 @@ def convex_hull(points: Matrix) -> list[Point]:
     """The corners, counter-clockwise, of points of shape (n, 2): Andrew's monotone chain."""
     if len(points) > _MANY_POINTS:
         points = _without_inner(points)
-    ordered = sorted({(x, y) for x, y in points.tolist()})
+    ordered = np.unique(points[:, 0] + 1j * points[:, 1])
     corners: list[Point] = []
     for sweep in (ordered, ordered[::-1]):
         chain: list[Point] = []
-        for point in sweep:
+        for point in _without_dents(sweep):
             while len(chain) > 1 and _turn(chain[-2], chain[-1], point) <= 0:
                 chain.pop()
             chain.append(point)
         corners += chain[:-1]
-    return corners or ordered
+    return corners or _without_dents(ordered)
+
+
+def _without_dents(sweep: NDArray[np.complex128]) -> list[Point]:
+    """Drops the points at which a sorted chain does not turn left, while that drops many."""
+    x, y, before = sweep.real, sweep.imag, math.inf
+    while _FEW_POINTS < len(x) < 0.9 * before:
+        left = (x[1:-1] - x[:-2]) * (y[2:] - y[:-2]) > (y[1:-1] - y[:-2]) * (x[2:] - x[:-2])
+        kept, before = np.concatenate([[True], left, [True]]), len(x)
+        x, y = x[kept], y[kept]
+    return list(zip(x.tolist(), y.tolist(), strict=True))
 
 
 def _without_inner(points: Matrix) -> Matrix:

@@ -52,17 +52,24 @@ def _stl(data: bytes) -> Matrix:
         corners = np.frombuffer(data, _TRIANGLE, count, _STL_HEADER)["corners"]
         return corners.reshape(-1, 3).astype(np.float64)
     text = decoded(data).lower()
-    if "endsolid" not in text:
+    if not re.search("end ?solid", text):
         raise Fault("is cut short, or is no STL file")
     return _rows(text, "vertex")
 
 
 def _obj(data: bytes) -> Matrix:
+    _check_count(data.count(b"\nv "))  # parsing as far as the limit would take seconds
     return _rows(decoded(data).replace("\\\n", " "), "v")
+
+
+def _check_count(vertices: int) -> None:
+    if vertices > MAX_VERTICES:
+        raise Fault(f"has more than the limit of {MAX_VERTICES:,} vertices")
 
 
 def _rows(text: str, word: str) -> Matrix:
     """One number at a time, since lists of a large file's words would take gigabytes."""
+    text = text.replace(",", ".")  # some exporters write numbers by the locale
     lines = re.finditer(rf"^[ \t]*{word}[ \t]" + r"[ \t]*([^\s#]*)" * 3, text, re.MULTILINE)
     words = itertools.chain.from_iterable(line.groups() for line in lines)
     return np.fromiter(map(float, words), np.float64).reshape(-1, 3)
@@ -82,8 +89,7 @@ def _collada(data: bytes) -> Matrix:
     for geometry, transform in _instances(scene, np.eye(4), by_id, iter(range(MAX_NODES)), 0):
         if geometry not in positions:
             positions[geometry] = _positions(geometry, by_id)
-        if (count := count + len(positions[geometry])) > MAX_VERTICES:
-            raise Fault(f"has more than the limit of {MAX_VERTICES:,} vertices")
+        _check_count(count := count + len(positions[geometry]))
         parts.append(moved(transform, positions[geometry]))
     unit = root.first("asset", "unit")
     metres = float(unit.attributes.get("meter", "1").replace(",", ".")) if unit else 1.0
