@@ -162,6 +162,14 @@ CASES = {
         },
         "limit of 10,000,000 vertices",
     ),
+    "vertices of a mesh": (
+        lambda: {
+            "fleet.yaml": "agents: [{urdf: a.urdf}]",
+            "a.urdf": f'<robot name="a"><link name="a">{MESH.replace("stl", "obj")}</link></robot>',
+            "a.obj": b"v 0 0 0\n" * 16_000_000,
+        },
+        "has more than the limit of 10,000,000 vertices",
+    ),
     "options": (lambda: with_options(f"{{{many('a', '0', 100_001)}}}"), "100,000 values"),
     "nested options": (lambda: with_options("{a: " * 12 + "0" + "}" * 12), "10 levels"),
 }
@@ -225,6 +233,14 @@ def test_too_many_beams_in_one_scan_are_refused_under_a_cap():
     scan = f"Simulation(Scenario.from_dict({scenario}), 'cpu', 1).scan()"
     done = python_under_cap("-c", f"from unisim_ros import Scenario, Simulation; {scan}")
     assert "InputError: one call scans at most 200,000,000 beams" in done.stderr
+
+
+def test_a_scan_needs_twelve_bytes_a_beam():
+    """Eight are the kernels' and four the answer's. Eight more would pass the cap."""
+    scenario = {"crowds": [{"count": 800, "lidar": {"beams": 100_000, "range": 0.01}}]}
+    scan = f"print(sum(map(len, Simulation(Scenario.from_dict({scenario}), 'cpu', 1).scan())))"
+    done = python_under_cap("-c", f"from unisim_ros import Scenario, Simulation; {scan}")
+    assert done.stdout == "80000000\n", done.stderr
 
 
 CALLS = {

@@ -6,7 +6,7 @@ from collections import deque
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from unisim_ros.backends import Backend, Launch, layout
 from unisim_ros.backends.base import Buffer
@@ -139,6 +139,12 @@ class MemoryGroup:
 
     def read(self, name: str, count: int) -> NDArray[Any]:
         return self._memory.read(self._prefix + name, count)
+
+    def read_as(self, name: str, count: int, dtype: DTypeLike) -> NDArray[Any]:
+        """Like `read`, in another type. A buffer on the host is converted with no second copy."""
+        memory, path = self._memory, self._prefix + name
+        values = memory.buffer(path)[:count] if memory.backend.on_host else memory.read(path, count)
+        return np.array(values, dtype)
 
 
 class RemoteGroup:

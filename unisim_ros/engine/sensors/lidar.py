@@ -95,7 +95,7 @@ class Lidars(Sensor):
 
     def measure(self, world: World, indices: Ints) -> list[NDArray[np.float32]]:
         ends = self.cast(world, indices)
-        ranges = world.memory_of("lidars").read("ranges", int(ends[-1])).astype(np.float32)
+        ranges = world.memory_of("lidars").read_as("ranges", int(ends[-1]), np.float32)
         ranges = world.batch.squeeze(ranges.reshape(world.batch.count, -1))
         own = ends[: len(indices)].tolist()
         found = [ranges[..., a:b] for a, b in zip([0, *own], own)]
