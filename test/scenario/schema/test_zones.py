@@ -4,9 +4,11 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from unisim_ros import Scenario, ScenarioError, Simulation
 from unisim_ros.recording import Recorder, Recording, Replay
+from unisim_ros.scenario import ScenarioWarning
 from unisim_ros.scenario.parsing.document import parse_yaml
 from unisim_ros.scenario.plain import plain_data
 
@@ -30,6 +32,7 @@ GATE = "{name: gate, points: [[2, 0], [2, 1]]}"
         ("zones: [{kind: keep_out, points: [[0, 0], [1, 1], [2, 2]]}]", "on one line"),
         ("doors: [{points: [[2, 0], [2, 1]]}]", 'doors[0] needs "name"'),
         ("doors: [{name: gate, points: [[2, 0], [2, 0]]}]", "2 different points"),
+        ("doors: [{name: gate, points: [[2, 0]]}]", "must have 2 entries, got 1"),
         (f"doors: [{GATE}, {GATE}]", 'doors[1].name "gate" is already'),
         ("doors: [{name: gate, points: [[0, -1], [0, 1]]}]", "(gate) is closed on cart"),
         (
@@ -70,3 +73,28 @@ def test_a_recording_replays_without_the_mask_files(tmp_path):
         pass
     assert not replay.difference and replay.sim.checksum() == sim.checksum()
     assert replay.sim.scenario == scenario == Scenario.from_dict(plain_data(scenario))
+
+
+@pytest.mark.parametrize("kind", ["keep_out", "slow"])
+@pytest.mark.parametrize("paint", [(0, 0, 0, 200), (128, 128, 128, 255)])
+def test_a_mask_whose_paint_reads_as_unknown_gets_a_warning(tmp_path, kind, paint):
+    Image.new("RGBA", (4, 4), paint).save(tmp_path / "mask.png")
+    about = {"image": "mask.png", "resolution": 1, "origin": [0, 0, 0]}
+    (tmp_path / "mask.yaml").write_text(
+        json.dumps({**about, "occupied_thresh": 0.65, "free_thresh": 0.25})
+    )
+    with pytest.warns(ScenarioWarning, match=r"zones\[0\] has no effect"):
+        Scenario.from_dict({"agents": [], "zones": [{"kind": kind, "mask": "mask.yaml"}]}, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (f"agents: []\nzones: [{{kind: one_way, direction: 90, {BOX}}}]", "direction 90 .* 1.5708"),
+        ("agents: [{lidar: {theta: 180}}]", "lidar.theta 180 .* 3.1416"),
+        ("agents: [{theta: -45}]", "theta -45 .* -0.7854"),
+    ],
+)
+def test_a_heading_in_degrees_gets_a_warning(text, said):
+    with pytest.warns(ScenarioWarning, match=said):
+        Scenario.from_dict(parse_yaml(text, "a.yaml"))

@@ -244,7 +244,8 @@ class Rows(Kind):
             value = [list(row) if isinstance(row, list) else row for row in value]
         rows = as_list(value, what)
         if not self.least <= len(rows) <= self.most:
-            raise Fault(f"must have {self.least} to {self.most:,} entries, got {len(rows):,}")
+            span = f"{self.least} to " if self.least < self.most else ""
+            raise Fault(f"must have {span}{self.most:,} entries, got {len(rows):,}")
         return read_each(self.row, rows)
 
     def describe(self) -> str:

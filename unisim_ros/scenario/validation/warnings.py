@@ -36,6 +36,7 @@ def warn_of_scenario(scenario: ScenarioSpec) -> None:
     crowds = (crowd.agent for crowd in scenario.crowds if crowd.count)
     specs = [*scenario.agents, *crowds, *spawned_by(scenario.triggers)]
     messages = [*_of_agents(specs, scenario.dt), *islice(_of_triggers(scenario), MAX_WARNINGS)]
+    messages += islice(_of_zones(scenario), MAX_WARNINGS)
     if scenario.tasks and specs and not any(map(task_takers(scenario), own_specs(scenario))):
         messages.insert(
             0, 'no agent takes the tasks; give some "driver: fleet" or "takes_tasks: true"'
@@ -59,6 +60,24 @@ def _of_agents(specs: list[AgentSpec], dt: float) -> Iterator[str]:
         yield from islice(_of_rates(f"{kind}.rate", stated, dt, _sensor_period), MAX_WARNINGS)
     yield from islice(_of_rates("plugin.rate", plugins, dt, _plugin_period), MAX_WARNINGS)
     yield from islice(dict.fromkeys(filter(None, map(_of_command, specs))), MAX_WARNINGS)
+    yield from _of_angles("theta", {spec.theta for spec in specs})
+    for kind in SENSOR_KEYS:
+        yield from _of_angles(f"{kind}.theta", {e.theta for s in specs for e in s.sensors(kind)})
+
+
+def _of_angles(key: str, angles: Iterable[float]) -> Iterator[str]:
+    for angle in sorted(each for each in angles if 0 < abs(each) <= 360 and each % 15 == 0):
+        yield f"{key} {angle:g} is read as radians; for degrees, write {math.radians(angle):.4f}"
+
+
+def _of_zones(scenario: ScenarioSpec) -> Iterator[str]:
+    for number, zone in enumerate(scenario.zones):
+        yield from _of_angles(f"{zone.title(number)}: direction", [zone.direction or 0.0])
+        if zone.mask is not None and zone.mask.grid.max() <= 0:
+            yield (
+                f"{zone.title(number)} has no effect, since all cells of its mask are free or "
+                'unknown; paint it fully opaque, and give "mode: scale" in its file to keep greys'
+            )
 
 
 def _of_urdfs(specs: list[AgentSpec]) -> Iterator[str]:
