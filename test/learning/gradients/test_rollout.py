@@ -191,3 +191,15 @@ ONE = np.zeros((2, 1, 2))
 def test_what_has_no_gradient_or_makes_no_sense_is_refused_by_name(call, message):
     with pytest.raises(ValueError, match=message):
         call(fleet([{}]))
+
+
+@pytest.mark.parametrize("fault", ["slip_wheels", "delay_commands"])
+def test_a_fault_that_changes_the_motion_is_refused(fault):
+    sim, actions = fleet([{}]), np.tile([1.0, 0.0], (20, 1, 1))
+    sim.drop_sensor(0, "odom")
+    before = Rollout(sim, actions).states["x"]
+    getattr(sim, fault)(0, 0.5)
+    with pytest.raises(ValueError, match=f"agent_0 has the fault {fault}"):
+        Rollout(sim, actions)
+    sim.clear_faults(0)
+    assert np.array_equal(Rollout(sim, actions).states["x"], before)

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from unisim_ros.engine import (
     DIFFERENTIATING,
-    Agents,
     DivergenceWarning,
     InputError,
     Simulation,
@@ -58,7 +57,7 @@ class Rollout:
     ) -> None:
         if not isinstance(sim, Simulation):
             raise InputError(f"sim must be a Simulation, got {type(sim).__name__}")
-        _check_differentiable(sim.agents)
+        _check_differentiable(sim)
         self._shape, self._count = sim.state.x.shape, sim.state.x.size
         rows = self._read_actions(actions, sim.action_width)
         first = {name: getattr(sim.state, name) for name in STATE}
@@ -141,7 +140,14 @@ class Rollout:
         warnings.warn(f"in this rollout, {text}", DivergenceWarning, stacklevel=3)
 
 
-def _check_differentiable(agents: Agents) -> None:
+def _check_differentiable(sim: Simulation) -> None:
+    agents = sim.agents
+    for fault in sim.faults():
+        if fault.sensor is None:
+            raise InputError(
+                f"{agents.name_of(fault.id)} has the fault {fault.kind}, which has no gradients; "
+                "end it with clear_faults"
+            )
     for id in agents.ids_where(lambda spec: spec.dynamics is not None)[:1]:
         raise InputError(f"{agents.name_of(id)} has dynamics, which have no gradients")
     for id in agents.ids_where(lambda spec: spec.driver != "command")[:1]:
