@@ -69,8 +69,12 @@ def existing_file(name: str, folder: Path) -> Path:
     return path
 
 
+def decoded(data: bytes, errors: str = "replace") -> str:
+    """UTF-8, or UTF-16 with a BOM, with every line ending as `\\n`."""
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors).read()
+
+
 def read_text(path: Path, errors: str = "strict") -> str:
-    """The text of a UTF-8 file, or a UTF-16 one with a BOM, with every line ending as `\\n`."""
     with reading(str(path)):
         try:
             with open(path, "rb") as file:
@@ -81,7 +85,7 @@ def read_text(path: Path, errors: str = "strict") -> str:
             raise Fault(f"is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
         advice = "is not UTF-8 text, nor UTF-16 with a BOM; save it as UTF-8"
         try:
-            text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors).read()
+            text = decoded(data, errors)
         except UnicodeDecodeError as error:
             raise Fault(advice, line=error.object.count(b"\n", 0, error.start) + 1) from None
         if "\0" in text:

@@ -8,11 +8,12 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from unisim_ros.scenario.formats.urdf.elements import parse_xml
-from unisim_ros.scenario.formats.urdf.locations import decoded, locate, read_bytes
+from unisim_ros.scenario.formats.urdf.locations import locate, read_bytes
 from unisim_ros.scenario.formats.urdf.meshes import read_vertices
 from unisim_ros.scenario.formats.urdf.model import MAX_URDF_BYTES, Urdf
 from unisim_ros.scenario.formats.urdf.outline import Outline, outline_of
 from unisim_ros.scenario.formats.urdf.transforms import Matrix
+from unisim_ros.scenario.parsing.document import decoded
 from unisim_ros.scenario.parsing.errors import Fault, reading
 
 Arguments = tuple[tuple[str, str], ...]

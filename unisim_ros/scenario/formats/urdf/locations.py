@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import json
 import os
 import re
 import sys
@@ -73,11 +71,3 @@ def read_bytes(path: Path, most: int) -> bytes:
     if large:
         raise Fault(f"is larger than the limit of {most >> 20} MiB")
     return data
-
-
-def decoded(data: bytes) -> str:
-    """With `\\n` for line endings. urdfdom takes any bytes, so what is not Unicode is Latin-1."""
-    try:
-        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
-    except UnicodeError:
-        return io.TextIOWrapper(io.BytesIO(data), "latin-1").read()

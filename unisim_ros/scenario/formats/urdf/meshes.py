@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from unisim_ros.scenario.formats.urdf.elements import MAX_DEPTH, Element, parse_xml
-from unisim_ros.scenario.formats.urdf.locations import decoded, read_bytes
+from unisim_ros.scenario.formats.urdf.locations import read_bytes
 from unisim_ros.scenario.formats.urdf.transforms import Matrix, moved, rotation, translation
+from unisim_ros.scenario.parsing.document import decoded
 from unisim_ros.scenario.parsing.errors import Fault
 
 MAX_MESH_BYTES = 128 * 2**20
