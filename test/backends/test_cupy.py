@@ -140,6 +140,7 @@ def test_ctrl_c_ends_a_compile(oldest, tmp_path):
     with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as process:
         assert cuda_compiler.is_compiling(process.stderr.readline())
         process.send_signal(signal.SIGINT)
-        rest = process.stderr.read().removeprefix(f"{cuda_compiler.COMPILED}\n")
-        assert rest == "unisim: error: interrupted\n"
+        rest = process.stderr.read().splitlines()
+        progress = cuda_compiler.COMPILING, cuda_compiler.COMPILED
+        assert [line for line in rest if line not in progress] == ["unisim: error: interrupted"]
     assert process.returncode == 130

@@ -86,8 +86,12 @@ def start_error_with(*options):
 
 
 def unisim(*arguments):
+    import cupy
+
     from unisim_ros.cli.main import main
 
+    # For the 0.1 s of its first compile, NVRTC has a handler of its own that ends the process.
+    cupy.RawModule(code="").compile()
     cuda_compiler.QUIET_WAIT = 0
     sys.exit(main(arguments))
 
