@@ -5,8 +5,10 @@ import pytest
 
 from test.engine.fleet.runs import arrive, start, track
 from testbed import fleets
-from unisim_ros import GoalWarning, ScenarioError
+from unisim_ros import GoalWarning, Scenario, ScenarioError, Simulation
+from unisim_ros.scenario import sample_scenarios
 
+SAMPLES = sample_scenarios()["warehouse"].parent
 LONE = {"driver": "fleet", "goal": [10, 0]}
 BLOCK = [[4, -1], [6, -1], [6, 1], [4, 1]]
 
@@ -55,6 +57,24 @@ def test_a_commanded_robot_takes_part_by_following_its_suggestion(late):
         sim.command({0: sent.pop(0)})
         sim.step()
     assert (sim.goals_reached, sim.collision_count) == (4, 0)
+
+
+def test_the_others_keep_out_of_the_room_that_a_commanded_robot_needs_to_brake():
+    mine = {"count": 10, "driver": "command", "coordinated": True}
+    scene = {"seed": 1, "map": "maps/warehouse.yaml", "defaults": {"max_accel": 1}, "tasks": {}}
+    scene["crowds"] = [mine, {"count": 20, "driver": "fleet"}]
+    stated = {**scene, "crowds": [{**mine, "yields": True}, scene["crowds"][1]]}
+    sims = [Simulation(Scenario.from_dict(each, SAMPLES), "cpu", 1) for each in (scene, stated)]
+    for sim in sims:
+        for _ in range(1750):
+            sim.command(sim.suggest())
+            sim.step()
+    assert sims[0].collision_count == 0
+    assert sims[0].state.x.tolist() == sims[1].state.x.tolist()
+
+
+def test_latency_hardly_slows_a_robot_on_a_straight_way():
+    arrive(start({"agents": [{**LONE, "command_latency": 0.15}]}), 11.5)
 
 
 def test_the_others_go_round_a_commanded_robot_that_ignores_its_suggestion():
@@ -133,3 +153,8 @@ def test_robots_wait_at_a_closed_door_until_it_opens():
 def test_a_car_is_refused():
     with pytest.raises(ScenarioError, match=r"agents\[0\].model must be unicycle or holonomic"):
         start({"agents": [{**LONE, "model": "bicycle"}]})
+
+
+def test_only_a_commanded_robot_can_be_coordinated():
+    with pytest.raises(ScenarioError, match=r"agents\[0\].coordinated needs .* got suggestion"):
+        start({"agents": [{**LONE, "driver": "suggestion", "coordinated": True}]})

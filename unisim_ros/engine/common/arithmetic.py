@@ -47,7 +47,7 @@ class Purpose(IntEnum):
 
 def motion_version(arithmetic_version: int, avoids: bool) -> int:
     """The earliest version in which a run moves the same. `avoids`: it may use avoidance."""
-    # Version 2 changed only the odometry, 3 only avoidance, and 4 only the queues of tasks.
+    # Version 2 changed only the odometry, 3 only avoidance, and 4 only fleets and tasks.
     return 1 if arithmetic_version in ((2,) if avoids else (2, 3, 4)) else arithmetic_version
 
 

@@ -22,7 +22,7 @@ _COMPUTED: dict[str, Callable[[AgentSpec], float]] = {
     "model": lambda spec: MotionModel[spec.model.upper()],
     "driver": lambda spec: driver_code(spec.driver),
     "traits": lambda spec: (
-        spec.yields << Trait.YIELDS
+        (spec.yields or (spec.coordinated and spec.driver != "filter")) << Trait.YIELDS
         | spec.brake_only << Trait.BRAKE_ONLY
         | spec.coordinated << Trait.COORDINATED
     ),

@@ -105,7 +105,10 @@ struct PathFollower {
     // The nearer the walls, the straighter it heads before it drives.
     const real drift = 0.6 * max_of(path.slack[leg], 0.01 * radius);
     const real widest = tight ? 0.05 : min_of(sqrt(6.0 * turn_rate(0.5) * drift / top), 1.0);
-    real v = min_of(top, 0.7 * radius / delay) * clamp(1.15 - fabs(error) / widest, 0.0, 1.0);
+    // A late command must not carry it far into a corner, or off its line.
+    const real straight = off < 0.1 * radius ? 0.5 * room : 0.0;
+    real v = min_of(top, max_of(0.7 * radius, straight) / delay) *
+             clamp(1.15 - fabs(error) / widest, 0.0, 1.0);
     if (s.any_zones) v = min_of(v, speed_limit_ahead(s, p, nose, top, s.model.max_accel[i]));
     if (on_arc) v = min_of(v, turn_rate(steep) * arc);
     v = min_of(min_of(v, at.left / delay), speed_before(0, at.left));

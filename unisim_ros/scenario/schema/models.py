@@ -9,6 +9,7 @@ from unisim_ros.backends import layout
 from unisim_ros.backends.models import capabilities
 from unisim_ros.scenario.parsing.errors import Fault
 from unisim_ros.scenario.parsing.values import LEAST_POSITIVE, MAX_MAGNITUDE, numeral
+from unisim_ros.scenario.schema.drivers import COMMANDED
 
 CONTROLS = layout.names("Control")
 GRAVITY = 9.81
@@ -16,6 +17,7 @@ ARM_LENGTH = 0.15
 # An action's bounds are finite unless the user lifts them.
 _LIMITS = {"max_accel": 2.0, "max_ang_accel": 6.0}
 _IN_FLEETS = ("unicycle", "holonomic")
+_COORDINATED = (*COMMANDED, "fleet")
 
 NO_WHEELBASE = "the wheelbase l_f + l_r must be above 0"
 
@@ -33,6 +35,9 @@ def complete_agent(given: dict[str, Any], written: Any) -> None:
     if (given.get("driver") == "fleet" or given.get("coordinated")) and model not in _IN_FLEETS:
         cause = f"must be {' or '.join(_IN_FLEETS)} to take part in the fleet, got {model}"
         raise Fault(cause).under(written, "model")
+    if given.get("coordinated") and (driver := given.get("driver", "command")) not in _COORDINATED:
+        cause = f"needs one of the drivers {', '.join(_COORDINATED)}, got {driver}"
+        raise Fault(cause).under(written, "coordinated")
     if model == "bicycle":
         _complete_bicycle(given, written)
     if model == "drone":
