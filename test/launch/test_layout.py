@@ -11,6 +11,8 @@ from unisim_ros.scenario import Scenario
 pytestmark = pytest.mark.ros
 LAYOUT = Path(__file__).parents[2] / "config" / "unisim.rviz"
 TURNED_MAP = {"grid": [[0] * 4] * 2, "resolution": 10, "origin": [100, 0, math.pi / 2]}
+PART_KNOWN = {"grid": [[-1, -1, -1], [-1, 0, -1]], "resolution": 20}
+UNKNOWN = {"grid": [[-1, -1]], "resolution": 20}
 
 
 @pytest.mark.parametrize(
@@ -21,6 +23,8 @@ TURNED_MAP = {"grid": [[0] * 4] * 2, "resolution": 10, "origin": [100, 0, math.p
         ({"agents": [{"goal": [2000, 10]}]}, (1000, 5), (2000, 12)),
         ({"agents": [], "walls": [[[0, 0], [0, 50]]]}, (0, 25), (12, 50)),
         ({"agents": [], "map": TURNED_MAP}, (90, 20), (20, 40)),
+        ({"agents": [], "map": PART_KNOWN}, (30, 30), (20, 20)),
+        ({"agents": [], "map": UNKNOWN}, (20, 10), (40, 20)),
         ({"crowds": [{"count": 4, "layout": "circle", "circle_radius": 30}]}, (0, 0), (60, 60)),
     ],
 )

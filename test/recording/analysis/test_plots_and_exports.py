@@ -128,6 +128,15 @@ def test_a_map_is_drawn_where_it_lies(tmp_path):
     assert [pixels[row, column] < 128 for column, row in places] == [True, False, False]
 
 
+def test_a_picture_leaves_out_a_maps_unknown_margin(tmp_path):
+    grid = np.pad([[0]], 4, constant_values=-1).tolist()
+    island = {"grid": grid, "resolution": 20, "origin": [-90, -90, 0]}
+    record(tmp_path / "run", {**HEAD_ON, "map": island}, 1)
+    picture = Picture(Trace(Selection(Replay(tmp_path / "run")), 10), "run")
+    picture.figure.savefig(tmp_path / "map.png")
+    assert picture.floor.get_ylim() == pytest.approx((-10, 10), abs=2)
+
+
 def test_pictures_and_animations_are_written(unisim, twice, tmp_path):
     assert unisim("plot", twice)[1] == {"file": "run $1$.png", "agents": 2, "collisions": 1}
     pixels = np.asarray(Image.open(tmp_path / "run $1$.png").convert("RGB"))

@@ -45,6 +45,13 @@ def test_a_maps_boxes_cover_its_blocked_cells_and_no_others(monkeypatch):
     assert len(coarse) <= 5 and covered(coarse, points)[cells.ravel()].all()
 
 
+def test_the_overview_leaves_out_a_maps_unknown_margin():
+    grid = np.pad([[0]], 4, constant_values=-1).tolist()
+    island = {"grid": grid, "resolution": 20, "origin": [-90, -90, 0]}
+    shown = scenery.Scenery(simulation(map=island, agents=[{}]))
+    assert [*-shown.low, *shown.high] == pytest.approx([11] * 4, abs=1)
+
+
 def test_a_concave_wall_is_filled():
     polygon = np.array([(0, 0), (4, 0), (4, 3), (3, 1), (2, 4), (1, 1), (0, 3)], float)
     points = np.random.default_rng(0).uniform(-1, 5, (500, 2))

@@ -105,7 +105,7 @@ def _draw_walls(floor: Any, scenario: Scenario, faint: bool) -> None:
     )
     # The image has claimed its size in cells.
     floor.ignore_existing_data_limits = True
-    floor.update_datalim(placed.transform([(0, 0), (columns, 0), (0, rows), (columns, rows)]))
+    floor.update_datalim(occupancy.known_corners())
     for wall in scenario.walls:
         floor.update_datalim(wall.points)
 

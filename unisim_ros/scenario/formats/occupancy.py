@@ -44,6 +44,21 @@ class OccupancyMap:
         blocked.flags.writeable = False
         return blocked
 
+    def known_corners(self) -> NDArray[np.float64]:
+        """(4, 2) in the frame `map`, around the cells that are not unknown, or else around all.
+
+        Views are fitted to these, since a map made by SLAM often has a wide unknown margin.
+        """
+        known = self.grid != UNKNOWN
+        rows, columns = (
+            np.flatnonzero(along if along.any() else ~along)[[0, -1]] + (0, 1)
+            for along in (known.any(axis=1), known.any(axis=0))
+        )
+        x, y, yaw = self.origin
+        cells = np.add.outer(1j * rows, columns).ravel()
+        corners = complex(x, y) + np.exp(1j * yaw) * self.resolution * cells
+        return np.column_stack((corners.real, corners.imag))
+
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, OccupancyMap)

@@ -46,8 +46,10 @@ class Scenery:
         self._add_walls(scenario.walls)
         state = sim.state
         points = [np.column_stack(p) for p in ((fleet.x, fleet.y), (state.goal_x, state.goal_y))]
-        for shape in self.shapes.values():
-            if isinstance(shape, Solid | Lines):
+        if occupancy is not None and occupancy.unknown_blocks:
+            points.append(occupancy.known_corners())
+        for name, shape in self.shapes.items():
+            if name != "unknown" and isinstance(shape, Solid | Lines):
                 corners = shape.mesh.vertices if isinstance(shape, Solid) else shape.points
                 points.append(corners.reshape(-1, 3)[:, :2])
         known = np.concatenate(points)

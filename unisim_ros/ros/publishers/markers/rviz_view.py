@@ -9,7 +9,7 @@ import numpy as np
 
 from unisim_ros.engine import place
 from unisim_ros.ros.publishers.markers.scenery import scenery
-from unisim_ros.scenario import OccupancyMap, Scenario
+from unisim_ros.scenario import Scenario
 from unisim_ros.wire.messages import Floats
 
 VIEW_PIXELS = (960, 680)  # what the shipped window leaves beside its panels, less a margin
@@ -19,15 +19,6 @@ MIN_CELL_PIXELS = 20
 GRID_SPANS = 4  # the grid reaches this many times across the scene
 
 
-def _corners(occupancy: OccupancyMap) -> Floats:
-    height, width = np.multiply(occupancy.grid.shape, occupancy.resolution)
-    x, y, yaw = occupancy.origin
-    corners = complex(x, y) + np.exp(1j * yaw) * np.array(
-        [0, width, 1j * height, width + 1j * height]
-    )
-    return np.column_stack((corners.real, corners.imag))
-
-
 def bounds(scenario: Scenario) -> tuple[Floats, Floats]:
     """The lowest and highest (x, y) of the map, walls, roads, track, starts and goals."""
     fleet = place(scenario)
@@ -35,7 +26,7 @@ def bounds(scenario: Scenario) -> tuple[Floats, Floats]:
     parts += [np.asarray(wall.points, np.float64) for wall in scenario.walls]
     parts += [shape.points[:, :2] for shape in scenery(scenario)]
     if scenario.map is not None:
-        parts.append(_corners(scenario.map))
+        parts.append(scenario.map.known_corners())
     points = np.vstack(parts)
     if not len(points):
         points = np.zeros((1, 2))
