@@ -162,7 +162,7 @@ def profile(
     transport = discovery = ""
     loopback_only = environment.get("ROS_LOCALHOST_ONLY") == "1"
     if loopback_only or environment.get(RANGE, "") not in _RANGES_BEYOND_LOCALHOST:
-        variables = {RANGE: "SYSTEM_DEFAULT", "ROS_LOCALHOST_ONLY": "0", "ROS_STATIC_PEERS": ""}
+        variables = {RANGE: "SYSTEM_DEFAULT", "ROS_LOCALHOST_ONLY": "", "ROS_STATIC_PEERS": ""}
         transport = "<maxInitialPeersRange>32</maxInitialPeersRange>"
         peers = [*filter(None, environment.get("ROS_STATIC_PEERS", "").split(";")), "127.0.0.1"]
         if loopback_only:  # where participants find each other by multicast on that interface
