@@ -8,7 +8,8 @@ from test.learning.planners import Straight
 from unisim_ros import Scenario, Simulation
 from unisim_ros.learning.shrink import Shrinker, ShrinkError, edits
 from unisim_ros.learning.shrink.crash import signature
-from unisim_ros.recording import Outcome, Recording
+from unisim_ros.learning.shrink.failure import Failure, first_failure
+from unisim_ros.recording import Outcome, Recorder, Recording
 
 ROBOT = {"name": "robot", "goal": [9, 0]}
 CROWD = {"count": 6, "area": [0, 3, 9, 8], "randomize": {"max_speed": [0.2, 1]}}
@@ -91,6 +92,34 @@ def test_it_keeps_the_named_agents_and_the_triggers_that_the_failure_needs(shrin
     shrunk = shrink({"agents": agents, "triggers": triggers, "expectations": expected})
     assert names(shrunk) == ["robot", "named", "walker"]
     assert [trigger.do[0].agent for trigger in shrunk.scenario.triggers] == ["walker"]
+
+
+def test_people_keep_their_walks_when_others_are_removed(shrink):
+    people = {"name": "person", "count": 8, "wander": {"wait": 4}, "area": [1, -2, 9, 2]}
+    room = [[-1, -2.5], [10, -2.5], [10, 2.5], [-1, 2.5], [-1, -2.5]]
+    expected = [{"kind": "no_collision", "agents": ["robot"]}]
+    scene = {"agents": [ROBOT], "crowds": [people], "walls": [room], "expectations": expected}
+    shrunk = shrink({**scene, "seed": 4})
+    _, person = shrunk.scenario.agents
+    assert person.wander.order == "loop" and person.name != "person_0"
+
+
+@pytest.mark.parametrize("keys", [{}, {"goal": [-9, 1]}, {"wander": [[-9, 1], [9, 0], [-4, 0]]}])
+def test_people_move_as_before_once_their_places_are_listed(tmp_path, keys):
+    agents = [{"x": -9, "y": -1, "wander": True, **keys}]
+    scene = {"map": Scenario.load("warehouse").map.to_dict(), "agents": agents, "dt": 0.25}
+    scenario = Scenario.from_dict({**scene, "crowds": [{"count": 3, "wander": True}]}, stored=True)
+    before = Simulation(scenario, "cpu", threads=1)
+    with Recorder(before, tmp_path / "run"):
+        before.step(240)
+    walks = first_failure(
+        Recording(tmp_path / "run"), (), Failure(Outcome("", False, ""), "")
+    ).walks
+    assert len(walks) == 4 and all(len(places) > 1 for places in walks.values())
+    listed = edits.with_walks(edits.with_listed_agents(scenario.to_dict()), walks)
+    after = Simulation(Scenario.from_dict(listed, stored=True), "cpu", threads=1)
+    after.step(240)
+    assert after.state.x.tolist() == before.state.x.tolist()
 
 
 def test_the_start_is_cut_if_that_lets_more_go(shrink):

@@ -11,6 +11,7 @@ import numpy as np
 from unisim_ros.engine import Simulation
 from unisim_ros.scenario import Scenario
 from unisim_ros.scenario.plain import Data
+from unisim_ros.scenario.schema.tasks.wander import MAX_PLACES
 from unisim_ros.scenario.schema.top_level import task_takers
 
 Part = tuple[str, int]  # a top-level key, and an index if that has a list
@@ -59,6 +60,22 @@ def with_listed_agents(data: Data) -> Data:
     return {**data, "defaults": defaults, "agents": agents, "crowds": []}
 
 
+def with_walks(data: Data, walks: Mapping[str, Sequence[Sequence[float]]]) -> Data:
+    """The listed agents of these names, which wander, go to these places in turn.
+
+    A place that is drawn depends on the agent's id and on the time, so any removal would change it.
+    """
+
+    def walking(keys: Data) -> Data:
+        places = [list(place) for place in walks[keys["name"]]][:MAX_PLACES]
+        if len(places) == 1:
+            places.append([keys["x"], keys["y"]])  # a scenario needs two
+        return {**keys, "wander": {**keys["wander"], "places": places, "order": "loop"}}
+
+    agents = [walking(keys) if keys["name"] in walks else keys for keys in data["agents"]]
+    return {**data, "agents": agents}
+
+
 def with_unstated_tolerances(data: Data) -> Data:
     """A recording stores a goal tolerance that was not stated as the agent's radius."""
     if "goal_tolerance" in data["defaults"]:
@@ -92,6 +109,9 @@ def with_starts(data: Data, poses: Mapping[str, Sequence[float]]) -> Data:
 def with_round_poses(data: Data) -> Data:
     def rounded(keys: Data) -> dict[str, Any]:
         pose = {name: round(keys[name], DECIMALS) + 0.0 for name in ("x", "y", "theta")}
+        if (wander := keys["wander"]) and wander["places"]:
+            places = [[round(x, DECIMALS) for x in place] for place in wander["places"]]
+            pose["wander"] = {**wander, "places": places}
         return {**pose, "goal": keys["goal"] and [round(x, DECIMALS) for x in keys["goal"]]}
 
     return {**data, "agents": [{**keys, **rounded(keys)} for keys in data["agents"]]}

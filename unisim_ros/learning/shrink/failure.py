@@ -17,6 +17,7 @@ SAME_PLACE = 1.0  # m
 LEAD_IN, POSE_PERIOD = 3.0, 0.5  # s
 
 Poses = dict[str, tuple[float, float, float]]  # x, y and theta, by name
+Walks = dict[str, list[tuple[float, float]]]  # the places to which each has set out, by name
 
 
 class ShrinkError(ValueError):
@@ -35,6 +36,8 @@ class Failure:
     driven: frozenset[str] = frozenset()  # the agents that the planners had commanded
     sets_tolerance: bool = False  # a planner's goal tolerance has replaced one that was not stated
     lead_in: Poses = field(default_factory=dict)  # at least `LEAD_IN` before it, if not the start
+    walks: Walks = field(default_factory=dict)  # of the agents that wander
+    lead_in_walks: Walks = field(default_factory=dict)  # the same, from `lead_in` on
 
     def __str__(self) -> str:
         return f"{self.outcome.name}: {self.outcome.message}"
@@ -69,7 +72,9 @@ def first_failure(
     sim.input_listeners.append(note_input)
     judge, driven = Judge(sim, expectations), DrivenAgents(sim)
     history, period = [(0.0, _poses(sim))], sim.scenario.steps_in(POSE_PERIOD)
+    walkers = _Walkers(sim)
     for _ in replay:
+        walkers.look(replay.time)
         if replay.tick % period == 0:
             history.append((replay.time, _poses(sim)))
         if judge.settled:
@@ -94,15 +99,47 @@ def first_failure(
     began = replay.time
     if found.cause == "absence":  # when the agents came to where they have ended
         began = next((time for time, poses in history if _are_at(places, poses)), began)
-    earlier = [poses for time, poses in history if 0 < time <= began - LEAD_IN] or [{}]
+    earlier = [entry for entry in history if 0 < entry[0] <= began - LEAD_IN]
+    later_start, lead_in = earlier[-1] if earlier else (0.0, {})
     return replace(
         found,
         steps=replay.tick,
         places=places,
         driven=names,
         sets_tolerance=bool(tolerances),
-        lead_in=earlier[-1],
+        lead_in=lead_in,
+        walks=walkers.since(0.0),
+        lead_in_walks=walkers.since(later_start),
     )
+
+
+class _Walkers:
+    """Notes where each agent that wanders from the start has set out to, and when."""
+
+    def __init__(self, sim: Simulation) -> None:
+        self._sim = sim
+        self._names = {n for row, n in enumerate(sim.agents.names) if sim.agents.spec(row).wander}
+        self._goals = self._read()  # which no walk has given
+        self._legs: dict[str, list[tuple[float, tuple[float, float]]]] = {}
+
+    def _read(self) -> dict[str, tuple[float, float]]:
+        state = self._sim.state
+        goals = zip(self._sim.agents.names, zip(state.goal_x.tolist(), state.goal_y.tolist()))
+        return {name: goal for name, goal in goals if name in self._names}
+
+    def look(self, time: float) -> None:
+        before, self._goals = self._goals, self._read() if self._names else {}
+        for name, goal in self._goals.items():
+            if goal != before.get(name) and math.isfinite(goal[0]):
+                self._legs.setdefault(name, []).append((time, goal))
+
+    def since(self, time: float) -> Walks:
+        """Each begins with the place that the agent was bound for, or staying at, by then."""
+        walks = {}
+        for name, legs in self._legs.items():
+            done = max(0, sum(began <= time for began, _ in legs) - 1)
+            walks[name] = [place for _, place in legs[done:]]
+        return walks
 
 
 def _poses(sim: Simulation) -> Poses:

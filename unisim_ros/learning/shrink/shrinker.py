@@ -86,7 +86,7 @@ class Shrinker:
             self._remove_parts(split)
         # Some bodies only steer an agent towards the place where it fails.
         if (later := edits.with_starts(self._data, self._latest.lead_in)) != self._data:
-            self._remove_parts(later)
+            self._remove_parts(edits.with_walks(later, self._latest.lead_in_walks))
         self._attempt(edits.with_round_poses(self._data))
         scenario, steps = Scenario.from_dict(self._data, stored=True), self._steps
         if self.failure.cause != "absence":
@@ -105,8 +105,8 @@ class Shrinker:
     def _reproduce(self) -> None:
         """In the first form of the recorded scenario that still fails."""
         recorded = self._data
-        forms = []
-        for data in (edits.with_listed_agents(recorded), recorded):
+        listed, forms = edits.with_listed_agents(recorded), []
+        for data in (edits.with_walks(listed, self.failure.walks), listed, recorded):
             forms += [edits.with_unstated_tolerances(data), data]
         for index, data in enumerate(forms):
             if data not in forms[:index] and self._attempt(data, again=True):
