@@ -6,6 +6,7 @@ import argparse
 import dataclasses
 import shlex
 import tempfile
+import time
 import warnings
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,8 @@ from unisim_ros.cli.options import add_json
 from unisim_ros.cli.output import SUCCESS, note, show, warn
 from unisim_ros.cli.runs import add_run
 from unisim_ros.scenario import Scenario
+
+LINE_PERIOD = 10.0  # s between lines about trials that lead nowhere
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +47,22 @@ def execute(arguments: argparse.Namespace) -> int:
     hasty = dataclasses.replace(chosen, parameters={"end_when_settled": True, **chosen.parameters})
     tell = cache(note)  # each line once
     has_map = chosen.parameters.get("publish_map") is False
-    shrinker = Shrinker(recording, hasty, cache(warn), lambda s: tell(_news(s)), keeps_map=has_map)
+    due = time.monotonic() + LINE_PERIOD
+
+    def rejected(scenario: Scenario, instead: str) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + LINE_PERIOD
+            note(f"trial {shrinker.runs}, with {_contents(scenario)}: {instead}")
+
+    shrinker = Shrinker(
+        recording,
+        hasty,
+        cache(warn),
+        lambda scenario: tell(f"it fails in the same way with: {_contents(scenario)}"),
+        keeps_map=has_map,
+        rejected=rejected,
+    )
     note(f"shrinking the failure {shrinker.failure}")
     shrunk = shrinker.shrink()
     scenario, steps = shrunk.scenario, shrunk.steps
@@ -79,6 +97,5 @@ def _size(scenario: Scenario) -> dict[str, int]:
     }
 
 
-def _news(scenario: Scenario) -> str:
-    left = ", ".join(f"{name} {count:,}" for name, count in _size(scenario).items() if count)
-    return f"it fails in the same way with: {left}"
+def _contents(scenario: Scenario) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in _size(scenario).items() if count)

@@ -54,6 +54,15 @@ def test_a_missed_goal_keeps_its_deadline_and_what_stopped_the_robot(shrink, by,
     assert [each.kind for each in shrunk.scenario.expectations] == ["goals"]
 
 
+def test_each_trial_that_leads_nowhere_is_reported(shrink):
+    told = []
+    scene = {"agents": [ROBOT, {"x": 3}], "expectations": ["goals"]}
+    shrink(
+        scene, Straight(stops_within=1), rejected=lambda s, why: told.append((s.agent_count, why))
+    )
+    assert told == [(1, "it passes")]
+
+
 def test_a_crash_keeps_what_caused_it_and_not_the_cause_of_another(shrink):
     agents = [{"name": "first", "x": 3, "y": 0.8}, ROBOT, {"name": "second", "x": 6, "y": 0.8}]
     scene = {"agents": agents, "crowds": [CROWD], "walls": [ROOM], "expectations": ["goals"]}

@@ -34,6 +34,7 @@ class Shrunk:
 class Shrinker:
     """For the first failure in `recording`. `progress` is told of each smaller scenario.
 
+    `rejected` is told of each trial that did not fail in the same way, and of what it did instead.
     `keeps_map` is for planners with a map of their own, which the world has to match.
     """
 
@@ -45,9 +46,11 @@ class Shrinker:
         progress: Callable[[Scenario], object] = lambda _: None,
         *,
         keeps_map: bool = False,
+        rejected: Callable[[Scenario, str], object] = lambda *_: None,
     ) -> None:
         self._recording, self._planners = recording, planners
         self._warn, self._progress, self._keeps_map = warn, progress, keeps_map
+        self._rejected = rejected
         self.runs = 0
         self._instead = ""  # what the last run gave, if it did not fail in the same way
         scenario = recording.scenario
@@ -138,6 +141,8 @@ class Shrinker:
         if found := self._failure_in(scenario, self._steps):
             self._data, self._latest = data, found
             self._progress(scenario)
+        else:
+            self._rejected(scenario, self._instead)
         return bool(found)
 
     def _failure_in(self, scenario: Scenario, steps: int) -> Failure | None:
