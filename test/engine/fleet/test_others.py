@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from test.engine.fleet.runs import arrive, start, track
+from test.engine.fleet.runs import RECTANGLE, arrive, start, track
 from testbed import fleets
 from unisim_ros import GoalWarning, Scenario, ScenarioError, Simulation
 from unisim_ros.scenario import sample_scenarios
@@ -71,6 +71,14 @@ def test_the_others_keep_out_of_the_room_that_a_commanded_robot_needs_to_brake()
             sim.step()
     assert sims[0].collision_count == 0
     assert sims[0].state.x.tolist() == sims[1].state.x.tolist()
+
+
+def test_a_footprint_backs_past_a_corner_beside_it_that_bars_its_turn():
+    """The post is 1 mm from its right side, and the rack's face as near to its front corner."""
+    robot = {"driver": "fleet", "footprint": RECTANGLE, "max_accel": 1, "goal": [3, 6]}
+    post = {"closed": True, "points": [[0.07, -0.3012], [0.17, -0.6], [-0.03, -0.6]]}
+    face = [[0.2, -0.4012], [1.4, 0.0]]
+    arrive(start({"dt": 0.1, "agents": [robot], "walls": [post, face]}), 25)
 
 
 def test_latency_hardly_slows_a_robot_on_a_straight_way():

@@ -157,13 +157,20 @@ struct PathFollower {
     return filter.limit(way_out(SafetyFilter(filter), wanted, safe, heading, course), false, cause);
   }
 
+  // A footprint that has no room for its turn creeps away from what is nearest. If that is beside
+  // it, such as a rack's corner, it keeps going one way until it is past, or can go no farther.
+  FN real creeping_sense(const SafetyFilter& filter, Vec heading) const {
+    const real closing = dot(heading, first_line(filter, [&](int k) { return filter.allowed[k]; }));
+    if (fabs(closing) > 0.2) return closing > 0 ? -1.0 : 1.0;
+    const SafetyFilter::Speeds safe = filter.safe_speeds(0);
+    const real least = 0.05 * s.model.max_speed[i];
+    return (s.now.v[i] > 0 ? safe.ahead > least : safe.back > -least) ? 1.0 : -1.0;
+  }
+
   NOINLINE_FN Twist way_out(const SafetyFilter& filter, Twist wanted, Twist safe, Vec heading,
                             Vec course) const {
-    // A footprint that has no room for its turn creeps away from what is nearest.
-    if (has_corners(s, i) && safe.v == 0 && fabs(safe.omega) < 0.2 * fabs(wanted.omega)) {
-      const Vec nearest = first_line(filter, [&](int k) { return filter.allowed[k]; });
-      return {(dot(heading, nearest) > 0 ? -0.3 : 0.3) * s.model.max_speed[i], wanted.omega};
-    }
+    if (has_corners(s, i) && safe.v == 0 && fabs(safe.omega) < 0.2 * fabs(wanted.omega))
+      return {0.3 * s.model.max_speed[i] * creeping_sense(filter, heading), wanted.omega};
     // One that grazes a body or a wall turns along it.
     if (max_of(fabs(safe.v), fabs(s.now.v[i])) >= 0.5 * fabs(wanted.v)) return wanted;
     const real sense = wanted.v > 0 ? 1.0 : -1.0;
