@@ -107,6 +107,14 @@ def test_a_station_that_no_robot_can_use_is_refused_by_name(wall, cause):
         warehouse({"stations": ENDS}, robot(0), walls=[room(8), wall])
 
 
+def test_a_station_off_the_map_is_refused_and_such_a_goal_is_called_so():
+    grid = {"grid": [[0] * 12] * 7 + [[100] * 12], "resolution": 1, "origin": [-7, -4, 0]}
+    with pytest.raises(ScenarioError, match=r"\(a\) at \(6, 0\) is off the map"):
+        warehouse({"stations": ENDS}, robot(0), walls=[], map=grid)
+    with pytest.warns(UserWarning, match=r"goal at \(9.00, 0.00\): off the map"):
+        warehouse(None, robot(0, goal=[9, 0], driver="fleet"), walls=[], map=grid).step(4)
+
+
 STRIP = {"name": "strip", "points": [[2, -9], [4, -9], [4, 9], [2, 9]]}
 
 

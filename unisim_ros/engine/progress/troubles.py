@@ -93,7 +93,8 @@ def _barrier(world: World, cause: str, id: int, x: float, y: float) -> str:
         zone = zones.name_at((x, y), world.agents.spec(id).radius) or "a keep-out zone"
         return f"inside {zone}, or too near it"
     if cause == "in_wall":
-        return "inside a wall, or too near one"
+        off_map = world.scene.scenario._obstacles.off_map(np.array([x]), np.array([y]))
+        return "off the map" if off_map[0] else "inside a wall, or too near one"
     return "shut off by walls" + " or zones" * bool(zones.names)
 
 

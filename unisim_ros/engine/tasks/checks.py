@@ -70,7 +70,10 @@ class _Ways:
         x, y = (world.read(name)[0, indices] for name in "xy")
         for first in np.unique(self._floor.regions_at(x, y), return_index=True)[1].tolist():
             name, start = world.agents.name_of(ids[first]), (x.item(first), y.item(first))
-            for subject, end in ends:
+            off_map = self._floor.obstacles.off_map(*np.transpose([start, *(e for _, e in ends)]))
+            for (subject, end), beyond in zip(ends, off_map[1:] > off_map[0]):
+                if beyond:
+                    raise ScenarioError(f"{subject} is off the map, and {name} is on it")
                 self.require(start, end, f"{subject} is cut off from {name}")
 
     def require(self, start: Point, end: Point, complaint: str) -> None:

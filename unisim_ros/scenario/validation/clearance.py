@@ -57,6 +57,12 @@ class Obstacles:
     def to_world(self, u: Floats, v: Floats) -> tuple[Floats, Floats]:
         return self._x + (self._cos * u - self._sin * v), self._y + (self._sin * u + self._cos * v)
 
+    def off_map(self, x: Floats, y: Floats) -> Mask:
+        if self.map is None:
+            return np.zeros(np.shape(x), bool)
+        cells = np.array(self.to_grid(x, y)).T / self.map.resolution
+        return np.asarray(((cells < 0) | (cells > self.map.grid.shape[::-1])).any(axis=-1))
+
     def touch_discs(self, x: Floats, y: Floats, radius: ArrayLike) -> Mask:
         """Which of the discs `[n]` touch an obstacle or lie inside one."""
         radii = np.broadcast_to(np.asarray(radius, np.float64), x.shape)
