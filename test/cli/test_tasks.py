@@ -40,7 +40,7 @@ def test_a_run_and_its_picture_name_the_slow_station(unisim, tmp_path):
     demand = "expectations: [{kind: throughput, at_least: 450}]"
     status, out = unisim("run", "site.yaml", "--duration=80", "--record=run", more=demand)
     assert status == 1
-    assert re.search(r"busiest station \$low \\ one\$: in use (9.|100)%", out)
+    assert re.search(r"busiest station \$low \\ one\$: booked (9.|100)%", out)
     assert "FAILED: at least 450 tasks an hour: it was 2" in out
     assert unisim("check", "run")[0] == 1
     _, drawn = unisim("plot", "run", "--json")
@@ -69,6 +69,18 @@ def test_a_map_or_a_scenario_is_drawn_without_a_run(unisim, tmp_path):
     assert sorted(p.name for p in tmp_path.glob("*.png")) == ["site_plan.png", "warehouse_plan.png"]
     assert unisim("plot", "site.yaml", "-o", "site.gif")[0] == 2
     assert unisim("plot", "site.yaml", "--start=3")[0] == 2
+
+
+def test_a_run_takes_one_value_for_a_key(unisim):
+    assert "by 2 robots" in unisim("run", "site.yaml", "--steps=1", "--set=crowds[0].count=2")[1]
+    assert unisim("run", "site.yaml", "--set=crowds[0].count=2,3")[0] == 2
+    assert unisim("run", "site.yaml", "--set=crowds[0].cuont=2")[0] == 2
+
+
+def test_a_sweep_says_why_its_runs_failed(unisim):
+    demand = "expectations: [{kind: throughput, at_least: 1000000}]"
+    status, out = unisim("sweep", "site.yaml", "--seeds=1", "--steps=9", "--serial", more=demand)
+    assert status == 1 and "seed0: expected" in out and "shrink" not in out
 
 
 def test_the_summary_tells_a_commanded_robot_from_the_fleet(unisim):

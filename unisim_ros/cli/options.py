@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from unisim_ros.cli.output import note, warn
@@ -48,6 +48,22 @@ def add_length(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="simulated time in place of --steps, rounded up to whole steps",
     )
+
+
+def grid_of(axes: Sequence[str]) -> dict[str, list[Any]]:
+    """The values of each `--set`."""
+    from unisim_ros.learning.sweep.grid import parse_axis
+
+    grid = {}
+    for axis in axes:
+        try:
+            key, values = parse_axis(axis)
+        except ValueError as error:
+            raise ValueError(f"--set {error}") from None
+        if key in grid:
+            raise ValueError(f"--set gives {key} twice; list its values once, as in {key}=A,B")
+        grid[key] = values
+    return grid
 
 
 def add_backend(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,14 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from unisim_ros.cli import planners, task_summary
-from unisim_ros.cli.options import add_backend, add_json, add_length, checked, report_backend
+from unisim_ros.cli.options import (
+    add_backend,
+    add_json,
+    add_length,
+    checked,
+    grid_of,
+    report_backend,
+)
 from unisim_ros.cli.output import progress, show_rows, warn
 from unisim_ros.cli.runs import add_observers, conclude, observed, open_report
 from unisim_ros.engine import Simulation, Work, describe_troubles, select_backend
@@ -38,6 +45,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="in place of the scenario's seed",
     )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="in place of a key's value, as in crowds[0].count=50; it may be repeated",
+    )
     add_observers(parser)
     planners.add_arguments(parser)
     planners.add_run_arguments(parser)
@@ -47,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     open_report(arguments)
-    scenario = Scenario.load(arguments.scenario)
+    scenario = _load(arguments.scenario, arguments.set)
     if arguments.seed is not None:
         scenario = dataclasses.replace(scenario, seed=arguments.seed)
     tally = Tally()
@@ -67,6 +81,19 @@ def execute(arguments: argparse.Namespace) -> int:
     if board:
         _show_leaderboard(board)
     return conclude(summary, outcomes, arguments)
+
+
+def _load(source: str, settings: Sequence[str]) -> Scenario:
+    if not settings:
+        return Scenario.load(source)
+    from unisim_ros.learning.sweep.grid import checked_grid
+    from unisim_ros.learning.sweep.variants import scenarios_of
+
+    grid = grid_of(settings)
+    for key, values in grid.items():
+        if len(values) > 1:
+            raise ValueError(f"--set gives {key} {len(values)} values; unisim sweep tries several")
+    return next(scenarios_of(source, checked_grid(grid)))[1]
 
 
 def _simulate(

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from unisim_ros.cli import planners
-from unisim_ros.cli.options import add_backend, add_json, add_length, checked
+from unisim_ros.cli.options import add_backend, add_json, add_length, checked, grid_of
 from unisim_ros.cli.output import FAILURE, SUCCESS, note, show, show_rows, warn
 from unisim_ros.cli.runs import add_junit
 from unisim_ros.engine.runner import DEFAULT_STEPS
@@ -137,7 +137,7 @@ def execute(arguments: argparse.Namespace) -> int:
             steps = DEFAULT_STEPS  # not a whole race, since the node does not end with one
     logging.getLogger("distributed.client").addFilter(_is_news)
     first, count = arguments.first_seed, arguments.seeds
-    grid = _grid(arguments.set)
+    grid = grid_of(arguments.set)
     sweep = Sweep(
         arguments.scenario,
         count if first is None else range(first, first + count),
@@ -174,29 +174,14 @@ def execute(arguments: argparse.Namespace) -> int:
             _show(report, list(grid), as_json=False)
         report.write_junit(arguments.junit, text.getvalue())
     _show(report, list(grid), as_json=arguments.json)
-    if given and not arguments.json:
-        _show_failures(report, planners.options_of(given))
+    if not arguments.json:
+        _show_failures(report, planners.options_of(given) if given else ())
     return SUCCESS if report.passed else FAILURE
 
 
 def _is_news(record: logging.LogRecord) -> bool:
     """The sweep reports a lost scheduler in one line, and a result that is lost is made again."""
     return not (record.exc_info or "Couldn't gather" in str(record.msg))
-
-
-def _grid(axes: Sequence[str]) -> dict[str, list[Any]]:
-    from unisim_ros.learning.sweep.grid import parse_axis
-
-    grid = {}
-    for axis in axes:
-        try:
-            key, values = parse_axis(axis)
-        except ValueError as error:
-            raise ValueError(f"--set {error}") from None
-        if key in grid:
-            raise ValueError(f"--set gives {key} twice; list its values once, as in {key}=A,B")
-        grid[key] = values
-    return grid
 
 
 @contextmanager
@@ -262,7 +247,8 @@ def _show_failures(report: Report, options: Sequence[str]) -> None:
     lines: dict[str, Any] = {"failures": failed[:_LISTED] + more}
     if first := next(iter(report.recordings().values()), None):
         lines["watch"] = shlex.join(["unisim", "serve", first])
-        lines["shrink"] = shlex.join(["unisim", "shrink", first, *options])
+        if options:
+            lines["shrink"] = shlex.join(["unisim", "shrink", first, *options])
     print()
     show(lines, as_json=False)
 

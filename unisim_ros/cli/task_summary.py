@@ -38,7 +38,7 @@ def _as_lines(report: TaskReport, commanded: dict[str, int]) -> dict[str, str]:
     if visited := [station for station in report.stations if station.visits]:
         busiest = max(visited, key=lambda station: station.utilization)
         lines["busiest_station"] = (
-            f"{busiest.name}: in use {busiest.utilization:.0%} of the time, "
+            f"{busiest.name}: booked {busiest.utilization:.0%} of the time, "
             f"with {busiest.mean_queue_time:,.1f} s of queueing for a visit"
         )
     if commanded and (others := report.robots - len(commanded)):

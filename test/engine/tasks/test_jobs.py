@@ -5,7 +5,7 @@ import pytest
 
 from test.engine.scenes import room
 from test.engine.tasks.scenes import ENDS, distances, job, robot, run, station, warehouse
-from unisim_ros import Scenario, ScenarioError, Simulation
+from unisim_ros import GoalWarning, Scenario, ScenarioError, Simulation
 from unisim_ros.scenario import sample_scenarios
 
 
@@ -111,7 +111,7 @@ def test_a_station_off_the_map_is_refused_and_such_a_goal_is_called_so():
     grid = {"grid": [[0] * 12] * 7 + [[100] * 12], "resolution": 1, "origin": [-7, -4, 0]}
     with pytest.raises(ScenarioError, match=r"\(a\) at \(6, 0\) is off the map"):
         warehouse({"stations": ENDS}, robot(0), walls=[], map=grid)
-    with pytest.warns(UserWarning, match=r"goal at \(9.00, 0.00\): off the map"):
+    with pytest.warns(GoalWarning, match=r"goal at \(9.00, 0.00\): off the map"):
         warehouse(None, robot(0, goal=[9, 0], driver="fleet"), walls=[], map=grid).step(4)
 
 

@@ -109,10 +109,14 @@ def _draw_map(floor: Any, losses: Losses) -> None:
     )
     if len(losses.collisions):
         floor.plot(*losses.collisions.T, "x", color="#1546b0", ms=6, mew=1.5, label="collision")
+    below_spot = floor.transData + ScaledTranslation(0, -0.22, floor.figure.dpi_scale_trans)
     for rank, spot in enumerate(losses.hot_spots, 1):
-        floor.plot(spot.x, spot.y, "o", ms=12, mfc="white", mec=INK, zorder=6)
-        style = {"marker": f"${rank}$", "color": INK, "ls": "", "ms": 7, "mew": 0.3}
-        floor.plot(spot.x, spot.y, label=literal(str(spot)), zorder=6, **style)
+        floor.plot(spot.x, spot.y, "o", ms=17, mfc="none", mec=INK, mew=0.8, zorder=6)
+        style = {"color": INK, "ls": "", "zorder": 6, "transform": below_spot}
+        floor.plot(spot.x, spot.y, "o", ms=12, mfc="white", mew=0.8, **style)
+        floor.plot(
+            spot.x, spot.y, marker=f"${rank}$", ms=7, mew=0.3, label=literal(str(spot)), **style
+        )
     floor.update_datalim(losses.positions)
     floor.set(xlabel="x (m)", ylabel="y (m)")
     fit_view(floor, 10 * side)
@@ -143,4 +147,4 @@ def _draw_stations(bars: Any, report: TaskReport) -> None:
     rows = np.arange(len(busiest))
     bars.barh(rows, [100 * each.utilization for each in busiest], color=_COLOURS[3])
     bars.set_yticks(rows, [literal(each.name[:20]) for each in busiest], size=8)
-    bars.set(xlim=(0, 100), xlabel="busiest stations: in use (%)")
+    bars.set(xlim=(0, 100), xlabel="busiest stations: booked (%)")

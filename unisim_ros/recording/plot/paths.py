@@ -54,8 +54,8 @@ class Picture:
         floor.add_collection(self.trails)
         floor.add_collection(self._bodies)
         starts = trace.frames[0].poses[: 50 * few]
-        floor.plot(*starts[:, :2].T, "o", ms=4, mfc="white", mec=INK, mew=0.7, label="start")
-        (self._goals,) = floor.plot([], [], "+", color=INK, ms=7, mew=0.8, label="goal")
+        floor.plot(*starts[:, :2].T, "o", ms=4, mfc="white", mec=INK, mew=0.7, label="start" * few)
+        (self._goals,) = floor.plot([], [], "+", color=INK, ms=7, mew=0.8, label="goal" * few)
         (self.hits,) = floor.plot(
             [], [], "x", color=ALARM, ms=8, mew=2, zorder=7, label="collision"
         )
