@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from test.datasets.maps import map_file
 from test.engine.fleet.runs import RECTANGLE, arrive, start, track
 from testbed import fleets
 from unisim_ros import GoalWarning, Scenario, ScenarioError, Simulation
@@ -79,6 +80,30 @@ def test_a_footprint_backs_past_a_corner_beside_it_that_bars_its_turn():
     post = {"closed": True, "points": [[0.07, -0.3012], [0.17, -0.6], [-0.03, -0.6]]}
     face = [[0.2, -0.4012], [1.4, 0.0]]
     arrive(start({"dt": 0.1, "agents": [robot], "walls": [post, face]}), 25)
+
+
+def test_two_footprints_that_meet_corner_to_corner_back_off():
+    shape = [[0.5, 0.35], [0.5, -0.35], [-0.5, -0.35], [-0.5, 0.35]]
+    agents = [
+        {"x": 1.6483243136362355, "y": 1.4187627970037842, "theta": 0.16699275683278425},
+        {"x": 2.5143369590492677, "y": 2.2771483408514794, "theta": -2.962133950197622},
+    ]
+    agents[0]["goal"], agents[1]["goal"] = [2.76, -0.17], [1.42, 3.85]
+    defaults = {"driver": "fleet", "footprint": shape, "max_accel": 1, "max_speed": 1.5}
+    arrive(start({"dt": 0.1, "defaults": defaults, "agents": agents}), 30)
+
+
+@pytest.mark.parametrize(
+    "pose",
+    [
+        {"x": -4.519, "y": 11.282, "theta": 0.099, "goal": [-8, 14]},  # askew in a gap
+        {"x": -2.672, "y": -1.653, "theta": 0.173, "goal": [-4, -8]},  # facing a rack's end
+    ],
+)
+def test_a_footprint_gets_out_of_a_place_that_it_has_overshot_into(pose):
+    shape = [[0.7, 0.3], [0.7, -0.3], [-0.3, -0.3], [-0.3, 0.3]]
+    robot = {"driver": "fleet", "footprint": shape, "max_accel": 1, "max_speed": 1.5, **pose}
+    arrive(start({"dt": 0.1, "map": map_file("warehouse"), "agents": [robot]}), 30)
 
 
 def test_latency_hardly_slows_a_robot_on_a_straight_way():

@@ -169,7 +169,8 @@ struct PathFollower {
 
   NOINLINE_FN Twist way_out(const SafetyFilter& filter, Twist wanted, Twist safe, Vec heading,
                             Vec course) const {
-    if (has_corners(s, i) && safe.v == 0 && fabs(safe.omega) < 0.2 * fabs(wanted.omega))
+    const bool halted = fabs(safe.v) < 1e-3 * s.model.max_speed[i];
+    if (has_corners(s, i) && halted && fabs(safe.omega) < 0.2 * fabs(wanted.omega))
       return {0.3 * s.model.max_speed[i] * creeping_sense(filter, heading), wanted.omega};
     // One that grazes a body or a wall turns along it.
     if (max_of(fabs(safe.v), fabs(s.now.v[i])) >= 0.5 * fabs(wanted.v)) return wanted;

@@ -91,13 +91,14 @@ struct Graph {
   bool allows(Segment leg, real slack) const {
     if (zone_detour(s, leg.a, leg.b, 0) == INF) return false;
     if (slack >= WALL_GAP) return true;
+    const real ends =
+        min_of(wall_distance(s, leg.a, size.ample()), wall_distance(s, leg.b, size.ample()));
+    if (slack + size.radius < min_of(size.half_width, ends) - TINY) return false;
     for (const auto& [end, other] : {std::pair{leg.a, leg.b}, std::pair{leg.b, leg.a}})
       if (const Segment* line = straight_at(end))
         return distance2(*line, other) < square(0.1 * size.half_width) &&
                (fabs(cross(toward(line->a, line->b), toward(end, other))) < 0.2 ||
                 same(end, other));
-    const real ends =
-        min_of(wall_distance(s, leg.a, size.ample()), wall_distance(s, leg.b, size.ample()));
     return slack + size.radius >= max_of(ends - TINY, TINY);
   }
 
@@ -147,6 +148,19 @@ struct Graph {
         const real slack = slack_along(leg);
         if (allows(leg, slack)) legs.push_back(edge_along(leg, n, slack));
       }
+    return legs;
+  }
+
+  // The legs straight ahead or back, for a robot that has overshot into a gap that it is not lined
+  // up with.
+  List<Edge> legs_along(Vec p, Vec heading) const {
+    List<Edge> legs;
+    for (const i32 n : nodes_near(p, 4.0 * size.pitch())) {
+      const Segment leg = {p, points[n]};
+      if (fabs(cross(toward(leg.a, leg.b), heading)) > 0.2 || !can_turn(leg.b)) continue;
+      if (const real slack = slack_along(leg); slack >= size.half_width - size.radius)
+        legs.push_back(edge_along(leg, n, slack));
+    }
     return legs;
   }
 

@@ -38,6 +38,7 @@ class Search {
     const i32 node = r.tail_node();
     first_legs_ = node >= 0 && reach < 2 ? graph_->edges[node]
                                          : graph_->legs_at(r.tail(), true, reach * graph_->pitch);
+    if (node < 0 && first_legs_.empty()) first_legs_ = graph_->legs_along(r.tail(), start_.way);
     if (node >= 0) labels_[node] = start_;
   }
 
