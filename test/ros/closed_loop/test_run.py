@@ -42,6 +42,20 @@ def test_every_run_is_the_same(run, build):
     assert ran["checksum"] != run()[1]["checksum"]
 
 
+def test_the_moment_of_a_message_during_discovery_does_not_move_the_start(run):
+    """Whether DDS has to repeat one can depend on process ids."""
+    planner = (
+        "from geometry_msgs.msg import Twist, Vector3; from std_srvs.srv import SetBool; "
+        "p = n.create_publisher(Twist, '/robot1/cmd_vel', 1); "
+        "c = n.create_client(SetBool, '/unisim/pause'); "
+        "n.create_timer(0.07, lambda: p.publish(Twist(angular=Vector3(z=time.time() % 1)))); "
+        "time.sleep({}); c.call_async(SetBool.Request(data=False)); rclpy.spin(n)"
+    )
+    planners = ([sys.executable, "-c", NODE + planner.format(late)] for late in (0.61, 0.64))
+    (_, first, _), (status, second, _) = (run(*words(each)) for each in planners)
+    assert (status, first["checksum"]) == (0, second["checksum"])
+
+
 def test_repeat_names_the_step_and_topic_that_differ(run):
     fickle = (
         "from geometry_msgs.msg import Twist; t = Twist(); t.linear.x = os.getpid() / 1e8; "

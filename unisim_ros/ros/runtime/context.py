@@ -227,7 +227,7 @@ class NodeContext:
         now = time.monotonic()
         if now < self._next_timer:
             return
-        self._next_timer = now + TIMER_PERIOD
+        self._next_timer = (now // TIMER_PERIOD + 1) * TIMER_PERIOD
         if self.paused or self.is_blocked() or now - self._stepped > MAX_POLL_GAP:
             self.take_messages()
         self.flush()
@@ -240,6 +240,10 @@ class NodeContext:
         still = (self.paused or self.is_blocked()) and not self.preparing
         if now - self._stepped > TIMER_PERIOD and still:
             self.publish(new_subscribers_only=now - self._published < REPUBLISH_PERIOD)
+
+    def time_to_timer(self) -> float:
+        """It keeps its phase, so that no message's moment moves the start of a repeatable run."""
+        return max(self._next_timer - time.monotonic(), 0.0)
 
     def take_messages(self, everything: bool = False) -> None:
         """Delivers the waiting commands, unless a long request such as unisim/step is running."""

@@ -77,7 +77,7 @@ class StepSchedule:
         if self._ctx.services.busy:
             return 0.0
         if stopped:
-            return TIMER_PERIOD
+            return self._ctx.time_to_timer()
         return min(max(self._last + self._wanted_period() - time.monotonic(), 0.0), TIMER_PERIOD)
 
     def claim_step(self) -> bool:
