@@ -56,6 +56,16 @@ def test_the_moment_of_a_message_during_discovery_does_not_move_the_start(run):
     assert (status, first["checksum"]) == (0, second["checksum"])
 
 
+def test_the_byte_by_which_dds_orders_its_peers_does_not_follow_the_process_id(run):
+    planner = (
+        "from geometry_msgs.msg import Twist; t = Twist(); "
+        "p = n.create_publisher(Twist, '/robot1/cmd_vel', 1); "
+        "t.linear.x = n.get_publishers_info_by_topic(p.topic_name)[0].endpoint_gid[4] / 256; "
+        "n.create_timer(0.5, lambda: p.publish(t)); rclpy.spin(n)"
+    )
+    assert run(*words([sys.executable, "-c", NODE + planner]), "--repeat", 2, duration=1)[0] == 0
+
+
 def test_repeat_names_the_step_and_topic_that_differ(run):
     fickle = (
         "from geometry_msgs.msg import Twist; t = Twist(); t.linear.x = os.getpid() / 1e8; "

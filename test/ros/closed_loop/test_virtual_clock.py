@@ -1,5 +1,6 @@
 """The virtual clock under ordinary programs, with no ROS. A wait of an hour must take no time."""
 
+import fcntl
 import os
 import signal
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from unisim_ros.ros.closed_loop.clock import has_ended
+from unisim_ros.ros.closed_loop.programs import Programs
 from unisim_ros.ros.closed_loop.supervisor import NO_CRASH, NO_HANG, ClosedLoop, Unsupported
 
 HOUR = 3600
@@ -204,3 +206,18 @@ def test_a_python_thread_that_never_waits_lets_its_worker_have_the_gil(run):
         print(round(time.monotonic() - began, 3))
     """
     assert run(python(program), timeout=10) == ("0.0\n", None)
+
+
+def test_shared_memory_that_another_program_has_taken_since_is_left_to_it(tmp_path):
+    free, taken = (Path("/dev/shm", f"fastrtps_test{os.getpid()}{end}") for end in "ab")
+    with open(f"{taken}_el", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for file in (free, Path(f"{free}_el"), taken):
+            file.touch()
+        programs = Programs()
+        (programs.folder / "segments").write_text(f"{free.name}\n{taken.name}\n")
+        programs.close()
+        left = sorted(taken.parent.glob(f"fastrtps_test{os.getpid()}*"))
+    for file in left:
+        file.unlink()
+    assert left == [taken, Path(lock.name)]

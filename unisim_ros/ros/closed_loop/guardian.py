@@ -4,6 +4,7 @@ It is a program of its own, so that it also does so when the supervisor has been
 the run's process group, and imports nothing of the package.
 """
 
+import fcntl
 import os
 import shutil
 import signal
@@ -23,6 +24,19 @@ def _is_of_run(pid: int, mark: bytes) -> bool:
         return False
 
 
+def _is_abandoned(name: str) -> bool:
+    """Some ports are used in every domain, so another program may have taken one since."""
+    for lock in (f"{name}_el", f"{name}_sl"):
+        try:
+            with open(Path("/dev/shm", lock), "rb") as file:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except FileNotFoundError:
+            continue
+        except OSError:
+            return False
+    return True
+
+
 def clean_up(folder: Path) -> None:
     mark = os.fsencode(f"{MARK}={folder}")
     while True:
@@ -33,7 +47,7 @@ def clean_up(folder: Path) -> None:
             with suppress(OSError):
                 os.kill(pid, signal.SIGKILL)
     with suppress(OSError):
-        for name in set((folder / SEGMENTS).read_text().split()):
+        for name in filter(_is_abandoned, set((folder / SEGMENTS).read_text().split())):
             for file in (name, f"{name}_el", f"{name}_sl", f"sem.{name}_mutex"):
                 Path("/dev/shm", file).unlink(missing_ok=True)
     shutil.rmtree(folder, ignore_errors=True)

@@ -171,7 +171,9 @@ static void before_sending(size_t size) {
   if (known != self->pid) process_of(run, known = self->pid)->is_node = true;
   if (turn != run.shared->turns) sent = 0;
   if (sent > BURST) yield(), sent = 0;
-  sent += 2 * size + OVERHEAD, turn = run.shared->turns;
+  size_t counted = 1024;  // in coarse steps, since a size can vary with the digits of a process id
+  while (counted < size) counted *= 2;
+  sent += 2 * counted + OVERHEAD, turn = run.shared->turns;
 }
 
 EXPORT ssize_t sendto(int file, const void* buffer, size_t size, int flags, __CONST_SOCKADDR_ARG to,

@@ -76,15 +76,6 @@ EXPORT int pthread_rwlock_unlock(pthread_rwlock_t* lock) {
   return released(lock, REAL(pthread_rwlock_unlock)(lock));
 }
 
-static void share_locks(void) {
-  if (has_turn()) run.shared->shares_locks = true;
-}
-
-EXPORT int pthread_mutexattr_setpshared(pthread_mutexattr_t* attributes, int shared) {
-  if (shared) share_locks();
-  return REAL(pthread_mutexattr_setpshared)(attributes, shared);
-}
-
 EXPORT int pthread_condattr_setpshared(pthread_condattr_t* attributes, int shared) {
   if (shared && has_turn()) refuse("shares a condition variable with another process");
   return REAL(pthread_condattr_setpshared)(attributes, shared);
@@ -149,19 +140,15 @@ EXPORT int sem_clockwait(sem_t* semaphore, clockid_t clock, const struct timespe
 
 EXPORT int sem_post(sem_t* semaphore) { return released(semaphore, REAL(sem_post)(semaphore)); }
 
-EXPORT int sem_init(sem_t* semaphore, int shared, unsigned value) {
-  if (shared) share_locks();
-  return REAL(sem_init)(semaphore, shared, value);
-}
-
 EXPORT sem_t* sem_open(const char* name, int flags, ...) {
   va_list more;
   va_start(more, flags);
   const mode_t mode = flags & O_CREAT ? va_arg(more, mode_t) : 0;
   const unsigned value = flags & O_CREAT ? va_arg(more, unsigned) : 0;
   va_end(more);
-  share_locks();
-  return REAL(sem_open)(name, flags, mode, value);
+  sem_t* semaphore = REAL(sem_open)(name, flags, mode, value);
+  if (semaphore != SEM_FAILED) note_shared(semaphore, sizeof *semaphore);
+  return semaphore;
 }
 
 // A thread may park within an initialiser, and the C library's own wait for that is not ours.

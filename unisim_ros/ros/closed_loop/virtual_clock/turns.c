@@ -177,6 +177,7 @@ enum Waking park(enum Wait wait, const void* address, int64_t deadline) {
   }
   self->state = PARKED, self->wait = wait, self->order = ++s->orders;
   self->address = (uintptr_t)address, self->deadline = deadline;
+  self->in_shared_memory = wait == LOCK && is_shared(address);
   if (address) ++s->waiters[bucket_of(self->address)];
   switch_threads();
   if (is_poll) polled_at = s->now;
@@ -184,7 +185,8 @@ enum Waking park(enum Wait wait, const void* address, int64_t deadline) {
 }
 
 // Those that have waited longest. Shared memory has another address in each process, so there all
-// with the same offset in a page are woken, and find out for themselves.
+// with the same offset in a page are woken, and find out for themselves. Private locks must not be:
+// their offsets vary with the lengths of strings, and the order of the threads would too.
 int wake(enum Wait wait, const void* address, int most) {
   struct Shared* s = run.shared;
   int woken = 0;
@@ -194,7 +196,8 @@ int wake(enum Wait wait, const void* address, int most) {
       if (t->state != PARKED || t->wait != wait) continue;
       const uintptr_t difference = t->address ^ (uintptr_t)address;
       if (t->pid != self->pid) {
-        if (s->shares_locks && wait == LOCK && difference % PAGE == 0) make_ready(s, t, WOKEN);
+        if (t->in_shared_memory && wait == LOCK && difference % PAGE == 0 && is_shared(address))
+          make_ready(s, t, WOKEN);
       } else if (!difference && (!first || t->order < first->order)) {
         first = t;
       }

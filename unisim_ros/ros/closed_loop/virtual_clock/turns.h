@@ -59,8 +59,9 @@ struct Thread {
   int64_t deadline;
   uintptr_t address;
   pthread_t handle;
-  int passed_over;  // signals of its condition since that woke it
-  int files;        // how many it waits for; above MAX_FILES, any file wakes it
+  bool in_shared_memory;  // the lock at `address`
+  int passed_over;        // signals of its condition since that woke it
+  int files;              // how many it waits for; above MAX_FILES, any file wakes it
   ino_t inodes[MAX_FILES];
 };
 
@@ -84,7 +85,6 @@ struct Shared {
   bool paced;                      // time is to pass no faster than real time
   int64_t paced_until;             // the real time at which `now` was due
   int used;                        // threads, with gaps
-  bool shares_locks;               // some process has made a lock for shared memory
   pid_t leaving_pid, leaving_tid;  // a thread that has passed the turn on as it exits
   int crash_status;
   char crashed[NAME_LENGTH], unsupported[NAME_LENGTH], cause[NAME_LENGTH];
@@ -114,6 +114,10 @@ int pass_over(const void* condition);
 int wake(enum Wait wait, const void* address, int most);
 void yield(void);
 void poke(void);
+
+// mappings.c
+void note_shared(const void* begin, size_t size);
+bool is_shared(const void* address);
 
 // processes.c
 void join_run(void);
