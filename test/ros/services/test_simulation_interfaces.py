@@ -1,7 +1,9 @@
 """The services of simulation_interfaces."""
 
 import math
+import re
 import shlex
+import signal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,6 +23,7 @@ from test.ros.talking import (
     LATCHED,
     OK,
     fleet,
+    node_after,
     planar,
     play,
     reset,
@@ -30,6 +33,7 @@ from test.ros.talking import (
     twist,
 )
 from unisim_ros.msg import FleetInfo, FleetState
+from unisim_ros.recording.entry_writer import SNAPSHOT_ENTRIES
 from unisim_ros.ros.harness import Domain
 from unisim_ros.ros.node import SimulatorNode
 from unisim_ros.srv import SnapshotFile
@@ -369,36 +373,51 @@ def test_a_restore_and_a_replay_keep_namespaces(start, tmp_path):
     assert replaying.listen(Odometry, "/site/r7/odom").first().pose.pose.position.x == -5
 
 
-def test_500_spawns_and_deletes_while_others_drive_leak_nothing(start):
-    client = start({"crowds": [{"count": 20}]}, real_time_factor=5)
-    status = Path(f"/proc/{client.simulator.process.pid}")
+# On a signal, it prints the bytes that are allocated. Resident memory would also count freed ones.
+HEAP_REPORT = (
+    "import ctypes as c, gc, signal; info = c.CDLL(None).mallinfo2; "
+    "info.restype = type('Info', (c.Structure,), {'_fields_': [('n', 10 * c.c_size_t)]}); "
+    "used = lambda n: n[4] + n[7]; "  # hblkhd and uordblks
+    "signal.signal(signal.SIGUSR1, lambda *_: [gc.collect(), print('heap', used(info().n))])"
+)
 
-    def spawned_topics():
-        return [name for name, _ in client.node.get_topic_names_and_types() if name[2].isdigit()]
+
+def test_500_spawns_and_deletes_while_others_drive_leak_nothing(start):
+    command = ["env", "PYTHONMALLOC=malloc", "PYTHONUNBUFFERED=1", *node_after(HEAP_REPORT)]
+    client = start({"crowds": [{"count": 20}]}, real_time_factor=5, command=command)
+    process = client.simulator.process
+
+    def heaps():
+        return re.findall(r"^heap (\d+)\n", client.simulator.log, re.MULTILINE)
+
+    def topics():
+        """Without r0's: a client that is still looking up their types may miss their end."""
+        return {n for n, _ in client.node.get_topic_names_and_types() if not n.startswith("/r0/")}
 
     def resources():
+        play(client, False)
+        client.step(SNAPSHOT_ENTRIES)  # the node keeps each spawn until its next snapshot
         settle(client)
-        client.wait_until(lambda: not spawned_topics(), "the last agent's topics to go")
-        lines = dict(line.split(":", 1) for line in (status / "status").read_text().splitlines())
-        topics = client.node.get_topic_names_and_types()
-        return int(lines["RssAnon"].split()[0]), len(list((status / "fd").iterdir())), topics
+        client.wait_until(lambda: not any(n[2].isdigit() for n in topics()), "the topics to go")
+        known = len(heaps())
+        process.send_signal(signal.SIGUSR1)
+        heap = int(client.wait_until(lambda: heaps()[known:], "the heap's size")[0])
+        files = len(list(Path(f"/proc/{process.pid}/fd").iterdir()))
+        return heap, files, topics()
 
-    def churn(numbers, keys="lidar: true"):
+    def churn(numbers):
+        play(client)
         for number in numbers:
-            assert spawn(client, f"r{number}", keys, at=pose(30, 30)).result.result == OK
+            assert spawn(client, f"r{number}", "lidar: true", at=pose(30, 30)).result.result == OK
             assert call(client, "delete_entity", entity=f"r{number}").result.result == OK
 
-    # This fills the bounded histories of the topics that list agents and inputs.
-    churn([0] * 500, "{lidar: true, topics: false}")
-    play(client)
-    churn([0] * 20)
-    kilobytes, files, topics = resources()
+    churn([0] * 200)  # which fills the pools of the middleware's discovery
+    heap, *others = resources()
     churn(range(50, 550))
     after = resources()
-    assert after[1:] == (files, topics)
-    assert not [name for name, _ in topics if name.startswith("/r4")]
+    assert [*after[1:]] == others
     # Fast DDS keeps about 250 bytes for each topic name that it has ever seen.
-    assert after[0] - kilobytes < 3000
+    assert after[0] - heap < 3_000_000
     state = client.step(0).state
     assert (len(state.id), state.step > 0, state.collision_count) == (20, True, 0)
 
