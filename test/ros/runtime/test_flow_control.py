@@ -44,9 +44,9 @@ def test_a_reader_that_runs_only_while_the_sender_waits_gets_everything(ends, mo
 def test_a_frozen_reader_is_not_waited_for_again(ends, monkeypatch):
     (flow, _, writer), naps = ends, []
     monkeypatch.setattr(flow_control.time, "sleep", naps.append)
-    for _ in range(2):  # its socket goes on filling after the first wait
-        send(flow, writer, 500)
+    send(flow, writer, 50)
     assert naps
     naps.clear()
-    send(flow, writer, 500)
+    for _ in range(5):  # in which its socket goes on filling
+        send(flow, writer, 50)
     assert not naps

@@ -26,7 +26,7 @@ class FlowControl:
     def __init__(self, domain: int) -> None:
         first = FIRST_PORT + PORTS_EACH * domain
         self._ports = {b"%04X" % port for port in range(first, first + PORTS_EACH)}
-        self._stuck: set[tuple[bytes, int]] = set()  # those that waiting has not helped
+        self._stuck: dict[bytes, int] = {}  # the sockets that waiting has not helped
         self.begin_round()
 
     def begin_round(self) -> None:
@@ -39,25 +39,28 @@ class FlowControl:
 
     def _wait(self) -> int:
         """Returns the most bytes that then wait in a socket that is being read."""
-        waiting = self._sockets()
-        full = first = {socket for socket in waiting if socket[1] > FULL}
-        self._stuck &= full
+        first = waiting = self._sockets()
+        self._stuck = _unread(self._stuck, waiting)
         began = time.monotonic()
-        while full - self._stuck:
+        while any(size > FULL and inode not in self._stuck for inode, size in waiting.items()):
             if time.monotonic() - began > self._wait_left:
-                self._stuck |= full & first
+                self._stuck |= _unread(first, waiting)
                 break
             time.sleep(min(max(MIN_NAP, time.monotonic() - began), MAX_NAP))
             waiting = self._sockets()
-            full = {socket for socket in waiting if socket[1] > FULL}
         self._wait_left -= time.monotonic() - began
-        return max((size for _, size in waiting - full), default=0)
+        return max((size for size in waiting.values() if size <= FULL), default=0)
 
-    def _sockets(self) -> set[tuple[bytes, int]]:
-        """The inode of each, and the bytes that wait in it."""
+    def _sockets(self) -> dict[bytes, int]:
+        """The bytes that wait in each, by its inode."""
         try:
             with open(SOCKETS, "rb", buffering=0) as file:
                 rows = [line.split() for line in file.readall().splitlines()[1:]]
         except OSError:  # some sandboxes lack it
-            return set()
-        return {(row[9], int(row[4][9:], 16)) for row in rows if row[1][-4:] in self._ports}
+            return {}
+        return {row[9]: int(row[4][9:], 16) for row in rows if row[1][-4:] in self._ports}
+
+
+def _unread(before: dict[bytes, int], now: dict[bytes, int]) -> dict[bytes, int]:
+    """The full sockets that have not shrunk. A frozen reader's grows until it overflows."""
+    return {inode: now[inode] for inode, size in before.items() if FULL < size <= now.get(inode, 0)}

@@ -49,12 +49,9 @@ LARGE_FLEET = 10_000  # agents; the state of more overflows a reader's socket
 SEGMENT = 2**25  # bytes, as many as the 512 fragments that a reader's queue holds
 _SHARED_FOLDER = "/dev/shm"
 _INBOUND_BY_UDP = "<unicastLocatorList><locator><udpv4/></locator></unicastLocatorList>"
-_NACK_SUPPRESSION = {  # which was renamed along with the heartbeat period
-    heartbeat: f"<{name}><sec>0</sec><nanosec>500000000</nanosec></{name}>"
-    for heartbeat, name in (
-        ("heartbeat_period", "nack_supression_duration"),
-        ("heartbeatPeriod", "nackSupressionDuration"),
-    )
+_REPEATS = {  # the element in Fast DDS 3 and in 2, and its nanoseconds
+    PLAIN: (("nack_response_delay", "nackResponseDelay"), 10**8),
+    MANY_TOPICS: (("nack_supression_duration", "nackSupressionDuration"), 5 * 10**8),
 }
 
 
@@ -182,6 +179,14 @@ def profile(
         segment=SEGMENT,
         shared_memory="<transport_id>unisim_shm</transport_id>" * shared,
         inbound=_INBOUND_BY_UDP * shared,
-        nack_suppression=_NACK_SUPPRESSION[heartbeat] * (kind == MANY_TOPICS),
+        repeats=_repeats(kind, camel_case=not heartbeat.islower()),
     )
     return text, variables
+
+
+def _repeats(kind: str, camel_case: bool) -> str:
+    if kind not in _REPEATS:
+        return ""
+    names, nanoseconds = _REPEATS[kind]
+    name = names[camel_case]
+    return f"<{name}><sec>0</sec><nanosec>{nanoseconds}</nanosec></{name}>"

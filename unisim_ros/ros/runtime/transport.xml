@@ -41,8 +41,11 @@
     <topic><resourceLimitsQos><allocated_samples>1</allocated_samples></resourceLimitsQos></topic>
     <times>
       <$heartbeat><sec>1</sec><nanosec>0</nanosec></$heartbeat>
-      <!-- For many_topics. Without it each message sets off a timer, and each of those sorts all. -->
-      $nack_suppression
+      <!-- A reader whose history is full asks for 256 messages again as soon as it has refused
+           them, which would take a whole core. So plain answers after 0.1 s. In many_topics a
+           request is ignored for 0.5 s after sending, which also spares a timer for each message.
+           The history of large_messages is too short for either. -->
+      $repeats
     </times>
   </data_writer>
 
