@@ -85,7 +85,7 @@ def speed(track: Path, count: int = 1000, seconds: float = 60.0) -> list[Any]:
 
 
 def plugin_sweep(races: int = 10) -> None:
-    """The sweep of the example's races, for fewer seeds. Its start is counted once in the estimate."""
+    """The sweep of the example's races, for fewer seeds. The estimate counts its start once."""
     with tempfile.TemporaryDirectory() as scratch:
         one, all_of_them = (
             cpu_seconds(
