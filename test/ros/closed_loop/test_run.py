@@ -66,6 +66,17 @@ def test_the_byte_by_which_dds_orders_its_peers_does_not_follow_the_process_id(r
     assert run(*words([sys.executable, "-c", NODE + planner]), "--repeat", 2, duration=1)[0] == 0
 
 
+def test_a_run_uses_none_of_the_ports_that_all_domains_share(run, tmp_path):
+    planner = (
+        "import glob; own = {os.path.realpath(f).rpartition('[')[2][:-1] "
+        "for f in glob.glob('/proc/self/fd/*')}; rows = map(str.split, open('/proc/net/udp')); "
+        "ports = [int(row[1][-4:], 16) for row in rows if row[9] in own]; "
+        f"open({str(tmp_path / 'ports')!r}, 'w').write(str(ports)); rclpy.spin(n)"
+    )
+    run(*words([sys.executable, "-c", NODE + planner]), duration=0.1)
+    assert min(json.loads((tmp_path / "ports").read_text())) >= 7400  # where the domains begin
+
+
 def test_repeat_names_the_step_and_topic_that_differ(run):
     fickle = (
         "from geometry_msgs.msg import Twist; t = Twist(); t.linear.x = os.getpid() / 1e8; "

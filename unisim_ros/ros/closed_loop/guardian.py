@@ -25,7 +25,7 @@ def _is_of_run(pid: int, mark: bytes) -> bool:
 
 
 def _is_abandoned(name: str) -> bool:
-    """Some ports are used in every domain, so another program may have taken one since."""
+    """A watched run shares its domain, so another program may have taken a port since."""
     for lock in (f"{name}_el", f"{name}_sl"):
         try:
             with open(Path("/dev/shm", lock), "rb") as file:

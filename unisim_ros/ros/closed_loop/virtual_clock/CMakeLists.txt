@@ -1,6 +1,6 @@
 # The library that is preloaded into the programs of a repeatable run.
 add_library(unisim_clock MODULE
-  files.c locks.c mappings.c processes.c random.c supervisor.c time.c turns.c)
+  fast_dds.c files.c locks.c mappings.c processes.c random.c supervisor.c time.c turns.c)
 
 find_package(Threads REQUIRED)
 target_link_libraries(unisim_clock PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -2,13 +2,8 @@
 #include "turns.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
-#include <sys/mman.h>
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -196,17 +191,3 @@ EXPORT int pipe2(int ends[2], int flags) {
 }
 
 EXPORT int pipe(int ends[2]) { return pipe2(ends, 0); }
-
-// Fast DDS leaves its shared memory behind when it is killed, so guardian.py is given the names.
-EXPORT int shm_open(const char* name, int flags, mode_t mode) {
-  const int file = REAL(shm_open)(name, flags, mode);
-  const char *folder = getenv("UNISIM_RUN"), *bare = name + (name[0] == '/');
-  const bool of_fast_dds = !strncmp(bare, "fastrtps_", 9) || !strncmp(bare, "fastdds_", 8);
-  if (file >= 0 && flags & O_EXCL && of_fast_dds && folder) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/segments", folder);
-    const int list = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
-    if (list >= 0) dprintf(list, "%s\n", bare), close(list);
-  }
-  return file;
-}

@@ -1,7 +1,6 @@
 // Random numbers that follow the run's seed, and the identifiers that DDS makes of them.
 #include "turns.h"
 
-#include <link.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -38,25 +37,4 @@ EXPORT unsigned _ZNSt13random_device9_M_getvalEv(void* device) {
   unsigned number = 0;
   while (getrandom(&number, sizeof number, 0) < 0 && errno == EINTR) continue;
   return number;
-}
-
-static int is_in_fast_dds(struct dl_phdr_info* library, size_t size, void* address) {
-  (void)size;
-  if (!strstr(library->dlpi_name, "/libfastrtps") && !strstr(library->dlpi_name, "/libfastdds"))
-    return false;
-  for (const ElfW(Phdr)* part = library->dlpi_phdr; part < library->dlpi_phdr + library->dlpi_phnum;
-       ++part)
-    if (part->p_type == PT_LOAD &&
-        (uintptr_t)address - (library->dlpi_addr + part->p_vaddr) < part->p_memsz)
-      return true;
-  return false;
-}
-
-// Fast DDS orders its peers by the lowest byte of their process ids, so it gets the process's place
-// in the run there. The rest keeps the names of its shared memory unique, and has ten digits.
-EXPORT pid_t getpid(void) {
-  const pid_t pid = REAL(getpid)();
-  if (!run.shared || !dl_iterate_phdr(is_in_fast_dds, __builtin_return_address(0))) return pid;
-  const struct Process* own = process_of(run, pid);
-  return own ? 1 << 30 | pid << 8 | (own - run.shared->processes) % 256 : pid;
 }
