@@ -40,7 +40,7 @@ from unisim_ros.engine.scripts.controller import Controller, ScriptWarning
 from unisim_ros.engine.scripts.loading import PluginError, controller_class, source_file
 from unisim_ros.engine.scripts.view import View
 from unisim_ros.engine.simulation import Simulation
-from unisim_ros.engine.tasks.report import StationReport, TaskReport
+from unisim_ros.engine.tasks.report import SHARES, StationReport, TaskReport
 from unisim_ros.engine.wheels.readings import VARIANCE_FLOOR
 from unisim_ros.engine.work_estimate import DIFFERENTIATING, Work
 from unisim_ros.engine.world.agents import Agents
@@ -59,6 +59,7 @@ __all__ = [
     "NOBODY",
     "NO_EVENTS",
     "PARAMETER_KEYS",
+    "SHARES",
     "TELEMETRY",
     "VARIANCE_FLOOR",
     "WALL",

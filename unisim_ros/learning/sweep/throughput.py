@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from unisim_ros.engine import Simulation
+from unisim_ros.engine import SHARES, Simulation
 from unisim_ros.learning.sweep.grid import describe, label
 from unisim_ros.learning.sweep.intervals import mean
 from unisim_ros.recording.plot import literal, save_picture
@@ -18,7 +18,7 @@ COLUMNS = {
     "tasks_per_hour": "per_hour",
     "task_time": "mean_time",
     "task_time_p95": "p95_time",
-    **{f"{share}_share": share for share in ("driving", "waiting", "loading", "idle")},
+    **{f"{share}_share": share for share in SHARES},
     "jammed": "jammed",
 }
 
