@@ -11,6 +11,9 @@ from scipy import stats
 
 from unisim_ros.cli.main import main
 from unisim_ros.learning.sweep import throughput
+from unisim_ros.recording import Replay
+from unisim_ros.recording.analysis.selection import Selection
+from unisim_ros.recording.plot.lost_time import Losses, draw_losses
 from unisim_ros.scenario import sample_scenarios
 
 SITE = """
@@ -69,6 +72,24 @@ def test_a_map_or_a_scenario_is_drawn_without_a_run(unisim, tmp_path):
     assert sorted(p.name for p in tmp_path.glob("*.png")) == ["site_plan.png", "warehouse_plan.png"]
     assert unisim("plot", "site.yaml", "-o", "site.gif")[0] == 2
     assert unisim("plot", "site.yaml", "--start=3")[0] == 2
+
+
+def test_a_station_in_a_wall_is_refused_and_drawn(unisim, tmp_path):
+    assert unisim("plot", "site.yaml", more="    - {name: walled, x: 8, y: 0}") == (2, "")
+    assert (tmp_path / "site_plan.png").exists()
+
+
+def test_the_rank_of_a_hot_spot_covers_no_name(unisim):
+    assert unisim("run", "site.yaml", "--duration=60", "--record=run")[0] == 0
+    losses = Losses(Selection(Replay("run", backend="cpu")))
+    station, spot = losses.scenario.tasks.stations[1], losses.hot_spots[0]
+    for dy in (0.6, 0.9, 1.2):
+        losses.hot_spots = [spot._replace(x=station.x + 0.3, y=station.y + dy)]
+        figure = draw_losses(losses, "run")
+        figure.draw_without_rendering()
+        (rank,) = (line for line in figure.axes[0].lines if line.get_marker() == "$1$")
+        names = [name.get_window_extent() for name in figure.axes[0].texts]
+        assert len(names) == 2 and not rank.get_window_extent().count_overlaps(names)
 
 
 def test_a_run_takes_one_value_for_a_key(unisim):

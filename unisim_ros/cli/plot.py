@@ -9,9 +9,9 @@ from typing import Any
 
 from unisim_ros.cli.output import SUCCESS, show
 from unisim_ros.cli.runs import add_selection, is_bag, selected
-from unisim_ros.scenario import Scenario, sample_scenarios
+from unisim_ros.scenario import Scenario, ScenarioError, sample_scenarios
 from unisim_ros.scenario.samples import find_scenario
-from unisim_ros.scenario.scenario import read_document
+from unisim_ros.scenario.scenario import read_document, read_unchecked
 
 _WRITTEN = (".yaml", ".yml", ".json", ".map")
 
@@ -57,7 +57,12 @@ def _draw_plan(arguments: argparse.Namespace, path: Path) -> dict[str, Any]:
     keys = None if file.suffix.lower() == ".map" else read_document(file)
     if keys is None or (isinstance(keys, dict) and "image" in keys):
         keys = {"map": file.name, "agents": []}
-    plot_plan(Scenario.from_dict(keys, file.parent, source=str(file)), file.name, path)
+    try:
+        scenario = Scenario.from_dict(keys, file.parent, source=str(file))
+    except ScenarioError as error:  # the picture is what helps to move something out of a wall
+        plot_plan(read_unchecked(keys, file.parent, str(file)), file.name, path)
+        raise ValueError(f"{error}\nThe floor is drawn in {path} all the same.") from None
+    plot_plan(scenario, file.name, path)
     return {}
 
 

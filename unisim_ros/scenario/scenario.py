@@ -70,8 +70,7 @@ class Scenario(ScenarioSpec):
         """
         folder = Path(base or "")
         with reading(source), files_in(None if stored else folder):
-            sections = _read_sections(mapping, folder, source)
-            scenario = cls(**sections, source=source, _folder=folder.absolute())
+            scenario = _unchecked(mapping, folder, source)
             consistency.check_count(scenario, mapping)
             consistency.check_names(scenario, mapping)
             consistency.check_starts(scenario, scenario._obstacles, mapping)
@@ -138,6 +137,17 @@ def _write_given(section: type, given: Mapping[str, Any]) -> dict[str, Any]:
             else:
                 data[name] = _write_given(kind.section, value)
     return data
+
+
+def read_unchecked(mapping: Mapping[str, Any], folder: Path, source: str) -> Scenario:
+    """Only for drawing: each key is sound, but they may not fit together."""
+    with reading(source), files_in(folder):
+        return _unchecked(mapping, folder, source)
+
+
+def _unchecked(mapping: Mapping[str, Any], folder: Path, source: str) -> Scenario:
+    sections = _read_sections(mapping, folder, source)
+    return Scenario(**sections, source=source, _folder=folder.absolute())
 
 
 def _read_sections(written: Any, folder: Path, source: str) -> dict[str, Any]:

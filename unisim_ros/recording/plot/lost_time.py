@@ -18,6 +18,8 @@ _COLOURS = ("#4c9be8", "#d62728", "#f59f3b", "#59a14f", "#c4c8ce")  # of `ACTIVI
 _LABELS = ("driving", "waiting in traffic", "waiting in a queue", "loading", "idle")
 _MOST_POINTS = 200  # of the chart
 _MOST_BARS = 8  # stations
+_BADGE = 6  # points of radius
+_SIDES = 16 * np.array([(0, -1), (0, 1), (1, 0), (-1, 0)])  # points from a spot to its badge
 _SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 
 
@@ -67,7 +69,7 @@ def draw_losses(losses: Losses, title: str) -> Any:
     figure = Figure(figsize=(10, 8.5), layout="constrained")
     above, below = figure.subfigures(2, height_ratios=[3, 1.1])
     floor = above.subplots()
-    _draw_map(floor, losses)
+    badges = _draw_map(floor, losses)
     facts = [f"agents: {losses.most_agents:,}", f"collisions: {losses.collision_count:,}"]
     if (report := losses.report) and (span := losses.end - losses.start):
         facts += [f"tasks done: {losses.done:,}"]
@@ -81,10 +83,12 @@ def draw_losses(losses: Losses, title: str) -> Any:
     else:
         chart = below.subplots()
     _draw_activities(chart, losses)
+    _place_badges(floor, badges)
     return figure
 
 
-def _draw_map(floor: Any, losses: Losses) -> None:
+def _draw_map(floor: Any, losses: Losses) -> list[list[Any]]:
+    """Returns the badge of each hot spot: a disc and its rank, which still lie on the spot."""
     from matplotlib.collections import PolyCollection
     from matplotlib.colors import LinearSegmentedColormap
     from matplotlib.transforms import ScaledTranslation
@@ -109,14 +113,13 @@ def _draw_map(floor: Any, losses: Losses) -> None:
     )
     if len(losses.collisions):
         floor.plot(*losses.collisions.T, "x", color="#1546b0", ms=6, mew=1.5, label="collision")
-    below_spot = floor.transData + ScaledTranslation(0, -0.22, floor.figure.dpi_scale_trans)
+    badges = []
     for rank, spot in enumerate(losses.hot_spots, 1):
-        floor.plot(spot.x, spot.y, "o", ms=17, mfc="none", mec=INK, mew=0.8, zorder=6)
-        style = {"color": INK, "ls": "", "zorder": 6, "transform": below_spot}
-        floor.plot(spot.x, spot.y, "o", ms=12, mfc="white", mew=0.8, **style)
-        floor.plot(
-            spot.x, spot.y, marker=f"${rank}$", ms=7, mew=0.3, label=literal(str(spot)), **style
-        )
+        at, style = (spot.x, spot.y), {"color": INK, "ls": "", "zorder": 6}
+        floor.plot(*at, "o", ms=17, mfc="none", mew=0.8, **style)
+        disc = floor.plot(*at, "o", ms=2 * _BADGE, mfc="white", mew=0.8, **style)
+        number = {"marker": f"${rank}$", "ms": 7, "mew": 0.3, "label": literal(str(spot))}
+        badges.append(disc + floor.plot(*at, **number, **style))
     floor.update_datalim(losses.positions)
     floor.set(xlabel="x (m)", ylabel="y (m)")
     fit_view(floor, 10 * side)
@@ -125,6 +128,27 @@ def _draw_map(floor: Any, losses: Losses) -> None:
         below = floor.transAxes + ScaledTranslation(0, -0.42, floor.figure.dpi_scale_trans)
         where = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
         floor.legend(ncol=3, frameon=False, fontsize=8, **where)
+    return badges
+
+
+def _place_badges(floor: Any, badges: list[list[Any]]) -> None:
+    """Each goes to the side of its spot where it is on the floor and covers the fewest names."""
+    from matplotlib.transforms import Bbox, ScaledTranslation
+
+    figure = floor.figure.figure
+    figure.draw_without_rendering()
+    taken, scale = [name.get_window_extent() for name in floor.texts], figure.dpi / 72
+    for parts in badges:
+        spot = floor.transData.transform(parts[0].get_xydata()[0])
+        boxes = [Bbox([spot + scale * side] * 2).padded(scale * _BADGE) for side in _SIDES]
+        cost = [
+            box.count_overlaps(taken) + 10 * (floor.bbox.count_contains(box.get_points()) < 2)
+            for box in boxes
+        ]
+        taken.append(boxes[best := cost.index(min(cost))])
+        shift = ScaledTranslation(*_SIDES[best] / 72, figure.dpi_scale_trans)
+        for part in parts:
+            part.set_transform(floor.transData + shift)
 
 
 def _draw_activities(chart: Any, losses: Losses) -> None:
