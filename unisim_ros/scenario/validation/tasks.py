@@ -20,12 +20,11 @@ def check_tasks(scenario: ScenarioSpec, obstacles: Obstacles, written: Any) -> N
         for number, zone in enumerate(scenario.zones)
         if zone.kind == "keep_out"
     ]
-    any_keep_out = Obstacles(None, (), zones=scenario.zones)
 
     def first_misplaced(points: Points) -> tuple[int, str] | None:
         """Its index, and the cause."""
         x, y = np.reshape(points, (-1, 2)).T
-        for name, each in barred if any_keep_out.touch_discs(x, y, 0.0).any() else barred[:1]:
+        for name, each in barred if points else ():
             for k in np.flatnonzero(each.touch_discs(x, y, 0.0)).tolist():
                 return k, f"at ({x[k]:g}, {y[k]:g}) is inside {name}; move it to free space"
         return None
