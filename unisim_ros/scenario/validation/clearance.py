@@ -102,6 +102,12 @@ class Obstacles:
         return np.array([edge for wall in self.walls for edge in wall.edges()], np.float64)
 
     @cached_property
+    def _boxes(self) -> Floats:
+        """`[low and high corner, walls, 2]`."""
+        ends = [[[*map(end, zip(*wall.points))] for wall in self.walls] for end in (min, max)]
+        return np.array(ends, np.float64)
+
+    @cached_property
     def _blocked_before(self) -> NDArray[np.int32]:
         """`[row, c]`: how many of the row's first c cells are blocked."""
         assert self.map is not None
@@ -134,14 +140,12 @@ class Obstacles:
         x, y, radius = x[order], y[order], radius[order]
         reach = radius.max()
         touching, within = np.zeros(len(x), bool), np.zeros(len(x), bool)
-        for wall in self.walls:
-            xs, ys = zip(*wall.points, strict=True)
-            if min(ys) - reach > y[-1] or max(ys) + reach < y[0]:
-                continue
-            band = _between(y, min(ys) - reach, max(ys) + reach)
-            near = band.start + np.flatnonzero(
-                (x[band] >= min(xs) - reach) & (x[band] <= max(xs) + reach)
-            )
+        lows, highs = self._boxes[0] - reach, self._boxes[1] + reach
+        in_reach = (lows <= (x.max(), y[-1])).all(axis=1) & (highs >= (x.min(), y[0])).all(axis=1)
+        for k in np.flatnonzero(in_reach).tolist():
+            wall, (left, bottom), (right, top) = self.walls[k], lows[k].tolist(), highs[k].tolist()
+            band = _between(y, bottom, top)
+            near = band.start + np.flatnonzero((x[band] >= left) & (x[band] <= right))
             near_y = y[near]
             for (ax, ay), (bx, by) in wall.edges() if len(near) else ():
                 some = near[_between(near_y, min(ay, by) - reach, max(ay, by) + reach)]
