@@ -29,6 +29,19 @@ def checked(kind: Kind) -> Callable[[str], Any]:
     return read
 
 
+def add_workers(parser: argparse.ArgumentParser) -> Any:
+    """Returns the group of these options, which exclude each other."""
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument(
+        "--workers",
+        type=checked(Integer(1, 1024)),
+        metavar="N",
+        help="how many local processes to use; the default is one for each core",
+    )
+    place.add_argument("--serial", action="store_true", help="run in this process, without Dask")
+    return place
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
 

@@ -8,15 +8,21 @@ import shlex
 import tempfile
 import time
 import warnings
+from concurrent.futures import Executor
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from unisim_ros.cli import planners
-from unisim_ros.cli.options import add_json
+from unisim_ros.cli.options import add_json, add_workers
 from unisim_ros.cli.output import SUCCESS, note, show, warn
 from unisim_ros.cli.runs import add_run
 from unisim_ros.scenario import Scenario
 
+if TYPE_CHECKING:
+    from unisim_ros.ros.closed_loop.planners import Planners
+
+MOST_WORKERS = 8  # by default; a trial further ahead is seldom needed
 LINE_PERIOD = 10.0  # s between lines about trials that lead nowhere
 
 
@@ -29,18 +35,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the scenario to write; the default is NAME_small.yaml here",
     )
     add_run(parser)
+    add_workers(parser)
     planners.add_arguments(parser)
     add_json(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
+    from unisim_ros.learning.sweep import cluster
+
+    if not (chosen := planners.chosen(arguments)):
+        raise ValueError("shrink needs --planner, with the command of the recorded run")
+    if arguments.serial:
+        return _shrink(arguments, chosen)
+    cluster.require_dask()
+    workers = arguments.workers or min(cluster.cores(), MOST_WORKERS)
+    with cluster.connected(None, workers, for_planners=True) as client:
+        return _shrink(arguments, chosen, client.get_executor(pure=False), workers)
+
+
+def _shrink(
+    arguments: argparse.Namespace,
+    chosen: Planners,
+    executor: Executor | None = None,
+    workers: int = 1,
+) -> int:
     from unisim_ros.learning.shrink import Shrinker
     from unisim_ros.recording import Recording
     from unisim_ros.recording.errors import user_path
     from unisim_ros.recording.scenario_files import SCENARIO_FILE, write_scenario
 
-    if not (chosen := planners.chosen(arguments)):
-        raise ValueError("shrink needs --planner, with the command of the recorded run")
     path = user_path(arguments.output or f"{Path(arguments.bag).resolve().name}_small.yaml")
     recording = Recording(arguments.bag, arguments.run)
     SCENARIO_FILE.check(path)
@@ -62,6 +85,8 @@ def execute(arguments: argparse.Namespace) -> int:
         lambda scenario: tell(f"it fails in the same way with: {_contents(scenario)}"),
         keeps_map=has_map,
         rejected=rejected,
+        executor=executor,
+        workers=workers,
     )
     note(f"shrinking the failure {shrinker.failure}")
     shrunk = shrinker.shrink()

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from unisim_ros.cli import planners
-from unisim_ros.cli.options import add_backend, add_json, add_length, checked, grid_of
+from unisim_ros.cli.options import add_backend, add_json, add_length, add_workers, checked, grid_of
 from unisim_ros.cli.output import FAILURE, SUCCESS, note, show, show_rows, warn
 from unisim_ros.cli.runs import add_junit
 from unisim_ros.engine.runner import DEFAULT_STEPS
@@ -99,15 +99,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-recordings", action="store_true", help="keep no recording of the runs that fail"
     )
-    place = parser.add_mutually_exclusive_group()
-    place.add_argument(
-        "--workers",
-        type=checked(Integer(1, 1024)),
-        metavar="N",
-        help="how many local processes to use; the default is one for each core",
-    )
-    place.add_argument("--serial", action="store_true", help="run in this process, without Dask")
-    place.add_argument(
+    add_workers(parser).add_argument(
         "--scheduler", metavar="ADDRESS", help="run on this Dask cluster, as in tcp://HOST:8786"
     )
     planners.add_arguments(parser)

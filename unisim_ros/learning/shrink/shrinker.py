@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import math
-import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
-from unisim_ros.engine import Simulation
-from unisim_ros.learning.planners import Planners, error_of, one_line
+from unisim_ros.learning.planners import Planners
 from unisim_ros.learning.shrink import edits
-from unisim_ros.learning.shrink.crash import signature
 from unisim_ros.learning.shrink.failure import Failure, ShrinkError, first_failure
-from unisim_ros.learning.shrink.search import removable
-from unisim_ros.recording import Outcome, Recording, RecordingError
-from unisim_ros.recording.failures import NO_CRASH, NO_HANG
-from unisim_ros.scenario import Expectation, Scenario, ScenarioError
+from unisim_ros.learning.shrink.search import next_trials
+from unisim_ros.learning.shrink.trial import Trial, try_data, try_scenario
+from unisim_ros.recording import Recording
+from unisim_ros.scenario import Expectation, Scenario
 from unisim_ros.scenario.plain import Data
 
 # Simulated seconds. A removal may delay a collision, and so may a planner's later version.
@@ -36,6 +33,7 @@ class Shrinker:
 
     `rejected` is told of each trial that did not fail in the same way, and of what it did instead.
     `keeps_map` is for planners with a map of their own, which the world has to match.
+    An `executor` runs `workers` trials at once, which changes nothing but the time.
     """
 
     def __init__(
@@ -47,10 +45,12 @@ class Shrinker:
         *,
         keeps_map: bool = False,
         rejected: Callable[[Scenario, str], object] = lambda *_: None,
+        executor: Executor | None = None,
+        workers: int = 1,
     ) -> None:
         self._recording, self._planners = recording, planners
         self._warn, self._progress, self._keeps_map = warn, progress, keeps_map
-        self._rejected = rejected
+        self._rejected, self._executor, self._workers = rejected, executor, workers
         self.runs = 0
         self._instead = ""  # what the last run gave, if it did not fail in the same way
         scenario = recording.scenario
@@ -74,7 +74,7 @@ class Shrinker:
         if recording.cut_short:  # It cannot say by what, so the planners run again.
             data = edits.with_unstated_tolerances(scenario.to_dict())
             steps = recording.last.tick + scenario.steps_in(PATIENCE)
-            again = self._run(Scenario.from_dict(data, stored=True), steps)
+            again = self._note(try_data(self._planners, data, steps))
             found = again if again and not again.expectation else found
             why = "it was cut short before an expectation failed, and no planner crashes there now"
         if found is None:
@@ -90,7 +90,8 @@ class Shrinker:
         # Some bodies only steer an agent towards the place where it fails.
         if (later := edits.with_starts(self._data, self._latest.lead_in)) != self._data:
             self._remove_parts(edits.with_walks(later, self._latest.lead_in_walks))
-        self._attempt(edits.with_round_poses(self._data))
+        if (rounded := edits.with_round_poses(self._data)) != self._data:
+            self._attempt([rounded])
         scenario, steps = Scenario.from_dict(self._data, stored=True), self._steps
         if self.failure.cause != "absence":
             seconds = math.ceil(self._latest.steps * scenario.dt + MARGIN)
@@ -99,7 +100,7 @@ class Shrinker:
 
     def confirm(self, scenario: Scenario, steps: int) -> None:
         """Raises `ShrinkError` unless this scenario, as read from its file, fails in that way."""
-        if not self._failure_in(scenario, steps):
+        if not self._same_failure(try_scenario(self._planners, scenario, steps)):
             raise ShrinkError(
                 f"the shrunk scenario did not fail again ({self._instead}); check with "
                 "unisim run --repeat that the planners' runs repeat"
@@ -112,7 +113,7 @@ class Shrinker:
         for data in (edits.with_walks(listed, self.failure.walks), listed, recorded):
             forms += [edits.with_unstated_tolerances(data), data]
         for index, data in enumerate(forms):
-            if data not in forms[:index] and self._attempt(data, again=True):
+            if data not in forms[:index] and any(self._attempt([data])):
                 return
         raise ShrinkError(
             f'{self._recording.path}: the failure does not reproduce. It was "{self.failure}", '
@@ -123,54 +124,34 @@ class Shrinker:
     def _remove_parts(self, data: Data) -> None:
         """`data` is taken up only if something can be removed from it."""
         parts = edits.parts_of(data, self._kept, keeps_map=self._keeps_map)
-        removable(parts, partial(self._attempt_without, data))
+        answers: list[bool] = []
+        while trials := next_trials(parts, answers, self._workers):
+            answers += self._attempt([edits.without(data, some) for some in trials])
 
-    def _attempt_without(self, data: Data, parts: list[edits.Part]) -> bool:
-        return self._attempt(edits.without(data, parts))
+    def _attempt(self, candidates: Sequence[Data]) -> list[bool]:
+        """Whether each fails in the same way, up to the first that does, which is then taken up."""
+        jobs = [partial(try_data, self._planners, data, self._steps) for data in candidates]
+        trials: Iterable[Trial] = (job() for job in jobs)
+        if self._executor:
+            trials = [each.result() for each in [*map(self._executor.submit, jobs)]]
+        for index, (data, trial) in enumerate(zip(candidates, trials)):
+            if found := self._same_failure(trial):
+                self._data, self._latest = data, found
+                self._progress(Scenario.from_dict(data, stored=True))
+                return [False] * index + [True]
+            if trial.ran:
+                self._rejected(Scenario.from_dict(data, stored=True), trial.summary)
+        return [False] * len(candidates)
 
-    def _attempt(self, data: Data, again: bool = False) -> bool:
-        """Takes `data` as the smallest so far, if it fails in the same way."""
-        if data == self._data and not again:
-            return True
-        try:
-            scenario = Scenario.from_dict(data, stored=True)
-            Simulation(scenario, "cpu", threads=1)
-        except ScenarioError as error:  # such as a trigger whose agent has been removed
-            self._instead = str(error)
-            return False
-        if found := self._failure_in(scenario, self._steps):
-            self._data, self._latest = data, found
-            self._progress(scenario)
-        else:
-            self._rejected(scenario, self._instead)
-        return bool(found)
-
-    def _failure_in(self, scenario: Scenario, steps: int) -> Failure | None:
-        found = self._run(scenario, steps)
+    def _same_failure(self, trial: Trial) -> Failure | None:
+        found = self._note(trial)
         if not (found and self.failure.is_like(found)):
             return None
         return None if found.sets_tolerance and not self.failure.sets_tolerance else found
 
-    def _run(self, scenario: Scenario, steps: int) -> Failure | None:
-        """How the run fails, if it does so by an expectation or by its planners."""
-        self.runs += 1
-        with tempfile.TemporaryDirectory(prefix="unisim_shrink_") as scratch:
-            logs, record = Path(scratch), Path(scratch, "run")
-            verdict = self._planners.run(scenario, steps, logs, record, self._warn).verdict
-            if verdict.passed:
-                self._instead = "it passes"
-                return None
-            error, crash = error_of(verdict, scenario), None
-            failed = error or verdict.outcomes[0]
-            self._instead = f'it is "{failed.name}: {one_line(failed.message)}"'
-            if error and error.name not in (NO_CRASH, NO_HANG):
-                return None
-            if error:
-                outcome = Outcome(error.name, False, one_line(error.message))
-                crash = Failure(outcome, signature(error, logs))
-            try:
-                return first_failure(
-                    Recording(record), () if crash else scenario.expectations, crash
-                )
-            except RecordingError:  # as after a crash before the first step
-                return crash
+    def _note(self, trial: Trial) -> Failure | None:
+        self.runs += trial.ran
+        self._instead = trial.summary
+        for warning in trial.warnings:
+            self._warn(warning)
+        return trial.failure

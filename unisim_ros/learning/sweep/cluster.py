@@ -25,8 +25,14 @@ def require_dask() -> None:
         import distributed  # noqa: F401
     except ImportError:
         raise ImportError(
-            'a sweep needs Dask, unless it is serial: pip install "dask[distributed]"'
+            'this needs Dask, unless it is serial: pip install "dask[distributed]"'
         ) from None
+
+
+def cores() -> int:
+    from dask.system import CPU_COUNT  # which knows of affinity and of a container's quota
+
+    return int(CPU_COUNT)
 
 
 @contextmanager

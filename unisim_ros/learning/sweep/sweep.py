@@ -114,7 +114,7 @@ class Sweep:
         backend = _optional("backend", Choice(*BACKENDS), backend)
         if not serial:
             cluster.require_dask()
-        most = 0 if serial else min(workers or max(_cores() // (threads or 1), 1), len(self))
+        most = 0 if serial else min(workers or max(cluster.cores() // (threads or 1), 1), len(self))
         with opened(user_path(folder), self._manifest()) as store, ExitStack() as stack:
             client = None
             if self._grid and any(variant.has_tasks for variant in self._variants):
@@ -244,9 +244,3 @@ def _read(name: str, kind: Kind, value: Any) -> Any:
 
 def _optional(name: str, kind: Kind, value: Any) -> Any:
     return None if value is None else _read(name, kind, value)
-
-
-def _cores() -> int:
-    from dask.system import CPU_COUNT  # which knows of affinity and of a container's quota
-
-    return int(CPU_COUNT)
