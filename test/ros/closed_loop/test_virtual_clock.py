@@ -221,3 +221,23 @@ def test_shared_memory_that_another_program_has_taken_since_is_left_to_it(tmp_pa
     for file in left:
         file.unlink()
     assert left == [taken, Path(lock.name)]
+
+
+def test_shared_memory_of_a_program_that_is_slow_to_die_is_removed(tmp_path):
+    segment, programs = Path(f"/dev/shm/fastrtps_test{os.getpid()}c"), Programs()
+    (programs.folder / "segments").write_text(f"{segment.name}\n")
+    code = f"""
+        import fcntl, signal
+        fcntl.flock(lock := open("{segment}_el", "w"), fcntl.LOCK_EX)
+        memory = b"1" * 500_000_000  # which Linux frees before it closes the files
+        open("{segment}", "w"), signal.pause()
+    """
+    program = programs.start(python(code), {}, tmp_path / "log")
+    while not segment.exists() and program.process.poll() is None:
+        time.sleep(0.01)
+    assert program.process.poll() is None
+    programs.close()
+    left = list(segment.parent.glob(f"{segment.name}*"))
+    for file in left:
+        file.unlink()
+    assert not left

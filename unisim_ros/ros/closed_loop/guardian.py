@@ -9,11 +9,13 @@ import os
 import shutil
 import signal
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
 MARK = "UNISIM_RUN"  # this variable holds the run's private folder in each of its processes
 SEGMENTS = "segments"  # a file there, in which the clock's library lists Fast DDS's shared memory
+DYING = 3.0  # s
 
 
 def _is_of_run(pid: int, mark: bytes) -> bool:
@@ -24,17 +26,26 @@ def _is_of_run(pid: int, mark: bytes) -> bool:
         return False
 
 
-def _is_abandoned(name: str) -> bool:
-    """A watched run shares its domain, so another program may have taken a port since."""
+def _is_abandoned(name: str, deadline: float) -> bool:
+    """A process that has been killed keeps its locks for a moment after it has lost its variables.
+
+    One that is kept for longer is another program's, in the domain of a watched run.
+    """
     for lock in (f"{name}_el", f"{name}_sl"):
-        try:
-            with open(Path("/dev/shm", lock), "rb") as file:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except FileNotFoundError:
-            continue
-        except OSError:
-            return False
+        while _is_locked(Path("/dev/shm", lock)):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.01)
     return True
+
+
+def _is_locked(path: Path) -> bool:
+    try:
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+    return False
 
 
 def clean_up(folder: Path) -> None:
@@ -46,8 +57,10 @@ def clean_up(folder: Path) -> None:
         for pid in left:
             with suppress(OSError):
                 os.kill(pid, signal.SIGKILL)
+    deadline = time.monotonic() + DYING
     with suppress(OSError):
-        for name in filter(_is_abandoned, set((folder / SEGMENTS).read_text().split())):
+        names = set((folder / SEGMENTS).read_text().split())
+        for name in (name for name in names if _is_abandoned(name, deadline)):
             for file in (name, f"{name}_el", f"{name}_sl", f"sem.{name}_mutex"):
                 Path("/dev/shm", file).unlink(missing_ok=True)
     shutil.rmtree(folder, ignore_errors=True)
