@@ -110,6 +110,19 @@ def test_stock_nav2_gets_the_goal_and_reaches_it_again_after_a_reset(launch, sco
     assert "has not recovered" not in launched.log
 
 
+@pytest.mark.skipif(not find_spec("nav2_simple_commander"), reason="needs Nav2")
+def test_the_log_says_that_nav2_was_still_driving_at_the_end(tmp_path):
+    from unisim_ros import Scenario
+    from unisim_ros.ros.closed_loop.planners import OWN_LOCALIZATION, Planners
+
+    robot = {"namespace": "", "urdf": "rover", "x": -9, "y": -1, "goal": [1.5, 0]}
+    scenario = Scenario.from_dict({"map": str(MAP), "agents": [robot]})
+    stock = ("ros2", "launch", "nav2_bringup", "bringup_launch.py", f"map:={MAP}")
+    planners = Planners(((*stock, "use_sim_time:=true"),), OWN_LOCALIZATION)
+    result = planners.run(scenario, scenario.steps_in(7), tmp_path, tmp_path / "run")
+    assert any(line.startswith("Nav2 was still driving") for line in result.node_said("INFO"))
+
+
 def test_rviz_shows_the_robots_model(launch, probe):
     report = probe("rviz2", "rviz2")
     rviz = report(launch("robot.launch.py", rviz=True), "/rviz2")

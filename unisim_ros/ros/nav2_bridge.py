@@ -65,6 +65,7 @@ class _Stack:
         ]
         self._active = self._cancelled = self.stale = False
         self.sent: tuple[float, float] | None = None  # the goal that Nav2 has been given
+        self._result: Any = None  # the future of that goal, until it has been reported
         self._tolerance = 0.0  # Nav2's, if it stands in for the agent's
         self._work = self._serve()
 
@@ -83,7 +84,7 @@ class _Stack:
             yield from self._cancel()
 
     def was_reset(self) -> None:
-        self.stale, self.sent = self._active, None
+        self.stale, self.sent, self._result = self._active, None, None
         self._work, self._cancelled = self._serve(self._cancelled), False
 
     def _cancel(self) -> Steps:
@@ -140,27 +141,27 @@ class _Stack:
 
     def _send_goals(self) -> Steps:
         """Until Nav2 fails to take one."""
-        handle = result = None
+        handle = self._result = None
         while True:
             state, row = self._ctx.sim.state, self._agent.row
             goal = float(state.goal_x[row]), float(state.goal_y[row])
             if math.isnan(goal[0]):
-                if handle and result:
+                if handle and self._result:
                     handle.cancel_goal_async()
-                self.sent = result = None
+                self.sent = self._result = None
             elif goal != self.sent:
                 if self._tolerance:
                     self._judge_by(self._tolerance)
                 if goal == self._ctx.topic_goals.get(self._agent.id):  # Nav2 has read it too
-                    result = None
+                    self._result = None
                 elif handle := (yield from self._send(goal)):
-                    result = handle.get_result_async()
+                    self._result = handle.get_result_async()
                 else:
                     return
                 self.sent = goal
-            if result and result.done():
-                self._report(result.result().status)
-                result = None
+            if self._result and self._result.done():
+                self._report(self._result.result().status)
+                self._result = None
             yield
 
     def _send(self, goal: tuple[float, float]) -> Steps:
@@ -182,10 +183,17 @@ class _Stack:
             self._ctx.log.warning(f"{agent.name} would touch a wall at its goal.")
         return future.result()
 
+    def _left(self) -> float:
+        state, row = self._ctx.sim.state, self._agent.row
+        return math.hypot(state.goal_x[row] - state.x[row], state.goal_y[row] - state.y[row])
+
+    def report_unfinished(self) -> None:
+        if self._result and not self._result.done():
+            name, left = self._agent.name, self._left()
+            self._ctx.log.info(f"Nav2 was still driving {name}, with {left:.2f} m to go.")
+
     def _report(self, status: int) -> None:
-        state, agent = self._ctx.sim.state, self._agent
-        row = agent.row
-        left = math.hypot(state.goal_x[row] - state.x[row], state.goal_y[row] - state.y[row])
+        agent, left = self._agent, self._left()
         if status == GoalStatus.STATUS_SUCCEEDED:
             self._ctx.log.info(f"Nav2 has finished, with {agent.name} {left:.2f} m from its goal.")
             estimated = self._tolerance and not self._ctx.settings.publish_map_to_odom
@@ -267,7 +275,8 @@ class Nav2Bridge(Component):
 
     def close(self) -> None:
         ctx = self._ctx
-        for agent, _ in self.stacks.by_namespace.values():
+        for agent, stack in self.stacks.by_namespace.values():
+            stack.report_unfinished()
             served = agent.id in self.served or agent.id in ctx.topic_goals
             if not served and math.isfinite(ctx.sim.state.goal_x[agent.row]):
                 ctx.log.warning(
