@@ -76,7 +76,7 @@ def _shrink(
         nonlocal due
         if time.monotonic() >= due:
             due = time.monotonic() + LINE_PERIOD
-            note(f"trial {shrinker.runs}, with {_contents(scenario)}: {instead}")
+            note(f"trial {shrinker.runs} ({_contents(scenario)}) ends otherwise: {instead}")
 
     shrinker = Shrinker(
         recording,
@@ -88,7 +88,7 @@ def _shrink(
         executor=executor,
         workers=workers,
     )
-    note(f"shrinking the failure {shrinker.failure}")
+    note(f'shrinking the failure "{shrinker.failure}"')
     shrunk = shrinker.shrink()
     scenario, steps = shrunk.scenario, shrunk.steps
     seconds = float(f"{steps * scenario.dt:.9g}")
