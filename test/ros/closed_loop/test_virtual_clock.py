@@ -192,6 +192,15 @@ def test_nothing_outlives_the_supervisor(tmp_path, number):
     eventually(lambda: has_ended(int(pid)) and not os.path.exists(folder))
 
 
+@pytest.mark.parametrize("users", ["logs/new", ""])
+def test_no_run_finds_the_ros_logs_of_another(run, tmp_path, monkeypatch, users):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ROS_LOG_DIR", users)
+    program = python("import os, time; os.mkdir(f'{os.environ[\"ROS_LOG_DIR\"]}/{time.time()}')")
+    assert run(program) == run(program) == ("", None)
+    assert len(list(tmp_path.glob("logs/new/*/*"))) == (2 if users else 0)
+
+
 def test_a_program_sees_all_the_processors(run):
     output, _ = run(python("import os; print(sorted(os.sched_getaffinity(0)))"))
     assert output == f"{sorted(os.sched_getaffinity(0))}\n"

@@ -9,6 +9,7 @@ import shlex
 import shutil
 import signal
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -100,10 +101,21 @@ class ClosedLoop:
         self._attempt.callback(self._programs.close)
         self.scratch = self._programs.folder
         own = {"TMPDIR": str(self.scratch), "PYTHONUNBUFFERED": "1"}
-        self._variables = {"ROS_LOG_DIR": str(self.scratch), **self._ros_variables, **own}
+        self._variables = {**self._ros_variables, **own, "ROS_LOG_DIR": self._new_log_folder()}
         self.clock = VirtualClock(self.scratch, self._seed, self._paced)
         self._attempt.callback(self.clock.close)
         self._next_census = 0.0
+
+    def _new_log_folder(self) -> str:
+        """ROS names its logs by the time and the process id, and every run has the same times.
+
+        `ros2 launch` waits for another name if one is taken, which would change the run.
+        """
+        if not (users := self._ros_variables.get("ROS_LOG_DIR")):
+            return str(self.scratch)
+        parent = Path(users).expanduser().absolute()
+        parent.mkdir(parents=True, exist_ok=True)
+        return tempfile.mkdtemp(prefix="unisim_", dir=parent)
 
     def start(self, words: Sequence[str]) -> Program:
         self.planners.append(self._start(words, f"planner_{len(self.planners) + 1}.log"))
