@@ -39,6 +39,8 @@ def halo() -> list[Any]:
 
 def draw_floor(floor: Any, scenario: Scenario, faint: bool = False) -> None:
     """All that never moves. `faint` makes it a backdrop for many small bodies, without names."""
+    from matplotlib.transforms import ScaledTranslation
+
     _draw_walls(floor, scenario, faint)
     _draw_roads(floor, scenario)
     _draw_zones(floor, scenario, faint)
@@ -51,8 +53,10 @@ def draw_floor(floor: Any, scenario: Scenario, faint: bool = False) -> None:
         name, point = literal(station.name), (station.x, station.y)
         at_the_edge = station.x > floor.dataLim.x1 - 0.1 * floor.dataLim.width
         offset, side = ((-5, 4), "right") if at_the_edge else ((5, 4), "left")
-        style = {"textcoords": "offset points", "size": 7, "path_effects": halo()}
-        floor.annotate(name, point, offset, ha=side, **style)
+        # Matplotlib 3.5 cannot do "offset points" in a subfigure.
+        shift = ScaledTranslation(*np.divide(offset, 72), floor.figure.dpi_scale_trans)
+        style = {"textcoords": floor.transData + shift, "size": 7, "path_effects": halo()}
+        floor.annotate(name, point, point, ha=side, **style)
 
 
 def fit_view(floor: Any, least: float) -> float:
