@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 from scipy import stats
 
@@ -86,10 +87,11 @@ def test_the_rank_of_a_hot_spot_covers_no_name(unisim):
     for dy in (0.6, 0.9, 1.2):
         losses.hot_spots = [spot._replace(x=station.x + 0.3, y=station.y + dy)]
         figure = draw_losses(losses, "run")
-        figure.draw_without_rendering()
+        (canvas := FigureCanvasAgg(figure)).draw()
         (rank,) = (line for line in figure.axes[0].lines if line.get_marker() == "$1$")
         names = [name.get_window_extent() for name in figure.axes[0].texts]
-        assert len(names) == 2 and not rank.get_window_extent().count_overlaps(names)
+        assert len(names) == 2
+        assert not rank.get_window_extent(canvas.get_renderer()).count_overlaps(names)
 
 
 def test_a_run_takes_one_value_for_a_key(unisim):
