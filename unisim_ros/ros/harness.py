@@ -82,6 +82,10 @@ class Domain:
             return
         raise SimulatorError(f"every ROS domain from {DOMAINS[0]} to {DOMAINS[-1]} is in use")
 
+    @property
+    def ports(self) -> range:
+        return range(_first_port(self.id), _first_port(self.id + 1))
+
     def environment(self) -> dict[str, str]:
         """This process's environment, for a ROS program that is to join on loopback only."""
         env = {name: value for name, value in os.environ.items() if name not in _WAYS_OUT}

@@ -11,9 +11,11 @@ from pathlib import Path
 
 import pytest
 
+from unisim_ros.ros.closed_loop import guardian
 from unisim_ros.ros.closed_loop.clock import has_ended
 from unisim_ros.ros.closed_loop.programs import Programs
 from unisim_ros.ros.closed_loop.supervisor import NO_CRASH, NO_HANG, ClosedLoop, Unsupported
+from unisim_ros.ros.harness import Domain
 
 HOUR = 3600
 
@@ -250,3 +252,18 @@ def test_shared_memory_of_a_program_that_is_slow_to_die_is_removed(tmp_path):
     for file in left:
         file.unlink()
     assert not left
+
+
+def test_a_run_begins_without_the_ports_that_were_left_in_its_domain(tmp_path, monkeypatch):
+    monkeypatch.setattr(guardian, "SHARED_MEMORY", str(tmp_path))
+    with Domain() as domain:
+        first = 7400 + 250 * domain.id
+        kept = [f"fastdds_port{first + 15}{end}" for end in ("", "_el")]
+        kept.append(f"fastdds_port{first + 250}")
+        left = [f"fastrtps_port{first + 11}", f"sem.fastdds_port{first + 13}_mutex"]
+        for name in (*kept, *left):
+            (tmp_path / name).touch()
+        with open(tmp_path / kept[1]) as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            ClosedLoop(tmp_path, domain=domain).close()
+    assert {file.name for file in tmp_path.iterdir()} == set(kept)

@@ -10,11 +10,13 @@ import shutil
 import signal
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 MARK = "UNISIM_RUN"  # this variable holds the run's private folder in each of its processes
 SEGMENTS = "segments"  # a file there, in which the clock's library lists Fast DDS's shared memory
+SHARED_MEMORY = "/dev/shm"
 DYING = 3.0  # s
 
 
@@ -32,7 +34,7 @@ def _is_abandoned(name: str, deadline: float) -> bool:
     One that is kept for longer is another program's, in the domain of a watched run.
     """
     for lock in (f"{name}_el", f"{name}_sl"):
-        while _is_locked(Path("/dev/shm", lock)):
+        while _is_locked(Path(SHARED_MEMORY, lock)):
             if time.monotonic() > deadline:
                 return False
             time.sleep(0.01)
@@ -48,6 +50,16 @@ def _is_locked(path: Path) -> bool:
     return False
 
 
+def remove_abandoned(names: Iterable[str], patience: float = 0.0) -> None:
+    """The files of each piece of Fast DDS's shared memory that no process has locked."""
+    deadline = time.monotonic() + patience
+    for name in set(names):
+        if _is_abandoned(name, deadline):
+            for file in (name, f"{name}_el", f"{name}_sl", f"sem.{name}_mutex"):
+                with suppress(OSError):
+                    Path(SHARED_MEMORY, file).unlink()
+
+
 def clean_up(folder: Path) -> None:
     mark = os.fsencode(f"{MARK}={folder}")
     while True:
@@ -57,12 +69,8 @@ def clean_up(folder: Path) -> None:
         for pid in left:
             with suppress(OSError):
                 os.kill(pid, signal.SIGKILL)
-    deadline = time.monotonic() + DYING
     with suppress(OSError):
-        names = set((folder / SEGMENTS).read_text().split())
-        for name in (name for name in names if _is_abandoned(name, deadline)):
-            for file in (name, f"{name}_el", f"{name}_sl", f"sem.{name}_mutex"):
-                Path("/dev/shm", file).unlink(missing_ok=True)
+        remove_abandoned((folder / SEGMENTS).read_text().split(), patience=DYING)
     shutil.rmtree(folder, ignore_errors=True)
     os.killpg(0, signal.SIGKILL)  # for those with no variables at all, and this process
 

@@ -20,6 +20,7 @@ from typing import Any
 from unisim_ros.recording.analysis.verdict import UNFINISHED, Outcome, Verdict
 from unisim_ros.recording.errors import user_path
 from unisim_ros.recording.failures import ENDS_WELL, NO_CRASH, NO_HANG
+from unisim_ros.ros.closed_loop import guardian
 from unisim_ros.ros.closed_loop.clock import VirtualClock, command_of, has_ended, thread_state
 from unisim_ros.ros.closed_loop.programs import Program, Programs, describe_end
 from unisim_ros.ros.harness import Domain
@@ -88,6 +89,8 @@ class ClosedLoop:
         self.folder, self.virtual, self._seed, self._paced = folder, virtual, seed, paced
         with ExitStack() as stack:
             joined = domain if isinstance(domain, Domain) else stack.enter_context(Domain(domain))
+            if not joined.chosen:
+                _remove_leftovers(joined)
             self._ros_variables = joined.environment()
             self._attempt = stack.enter_context(ExitStack())
             self._begin()
@@ -284,6 +287,13 @@ class ClosedLoop:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _remove_leftovers(domain: Domain) -> None:
+    """Fast DDS takes time to mend the ports that killed programs have left, which changes a run."""
+    files = " ".join(file.name for file in Path(guardian.SHARED_MEMORY).glob("*_port*"))
+    found = re.findall(r"(fast(?:rtps|dds)_port(\d+))", files)
+    guardian.remove_abandoned(name for name, port in found if int(port) in domain.ports)
 
 
 def _text(name: bytes) -> str:
