@@ -41,12 +41,13 @@ def test_a_reader_that_runs_only_while_the_sender_waits_gets_everything(ends, mo
     assert got == [MESSAGE] * 500
 
 
-def test_a_frozen_reader_is_not_waited_for_again(ends, monkeypatch):
+def test_a_frozen_reader_is_waited_for_only_twice(ends, monkeypatch):
     (flow, _, writer), naps = ends, []
     monkeypatch.setattr(flow_control.time, "sleep", naps.append)
-    send(flow, writer, 50)
-    assert naps
-    naps.clear()
+    for _ in range(2):
+        send(flow, writer, 45)
+        assert naps
+        naps.clear()
     for _ in range(5):  # in which its socket goes on filling
         send(flow, writer, 50)
     assert not naps

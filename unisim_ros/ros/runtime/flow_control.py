@@ -26,7 +26,9 @@ class FlowControl:
     def __init__(self, domain: int) -> None:
         first = FIRST_PORT + PORTS_EACH * domain
         self._ports = {b"%04X" % port for port in range(first, first + PORTS_EACH)}
-        self._stuck: dict[bytes, int] = {}  # the sockets that waiting has not helped
+        # The sockets that a wait has not helped. A reader that is only busy needs a second one.
+        self._slow: dict[bytes, int] = {}
+        self._stuck: dict[bytes, int] = {}
         self.begin_round()
 
     def begin_round(self) -> None:
@@ -40,11 +42,12 @@ class FlowControl:
     def _wait(self) -> int:
         """Returns the most bytes that then wait in a socket that is being read."""
         first = waiting = self._sockets()
-        self._stuck = _unread(self._stuck, waiting)
+        self._slow, self._stuck = _unread(self._slow, waiting), _unread(self._stuck, waiting)
         began = time.monotonic()
         while any(size > FULL and inode not in self._stuck for inode, size in waiting.items()):
             if time.monotonic() - began > self._wait_left:
-                self._stuck |= _unread(first, waiting)
+                self._stuck |= _unread(self._slow, waiting)
+                self._slow = _unread(first, waiting)
                 break
             time.sleep(min(max(MIN_NAP, time.monotonic() - began), MAX_NAP))
             waiting = self._sockets()
