@@ -115,9 +115,10 @@ def test_every_state_of_a_burst_of_steps_arrives(start):
 @pytest.mark.parametrize(
     ("own_topics", "others", "kind"),
     [
-        (2, 9_000, "plain"),
+        (2, 1_900, "plain"),
+        (2, 9_000, "medium_messages"),
         (2, 20_000, "large_messages"),
-        (200, 20_000, "plain"),
+        (200, 20_000, "medium_messages"),
         (400, 0, "many_topics"),
     ],
 )

@@ -42,9 +42,12 @@ RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 _RANGES_BEYOND_LOCALHOST = ("", "SUBNET", "SYSTEM_DEFAULT")  # ROS reads a typo as LOCALHOST
 
 KIND = "UNISIM_TRANSPORT"  # the variable that chooses among KINDS
-KINDS = PLAIN, MANY_TOPICS, LARGE_MESSAGES = "plain", "many_topics", "large_messages"
+PLAIN, MANY_TOPICS = "plain", "many_topics"
+MEDIUM_MESSAGES, LARGE_MESSAGES = "medium_messages", "large_messages"
+KINDS = PLAIN, MANY_TOPICS, MEDIUM_MESSAGES, LARGE_MESSAGES
 MANY_AGENTS = 100  # with topics of their own
 COSTLY_TIMERS = 300  # such agents
+MEDIUM_FLEET = 2_000  # agents; the states of more are too large and too few to repeat slowly
 LARGE_FLEET = 10_000  # agents; the state of more overflows a reader's socket
 SEGMENT = 2**25  # bytes, as many as the 512 fragments that a reader's queue holds
 _SHARED_FOLDER = "/dev/shm"
@@ -72,7 +75,7 @@ def start(argv: list[str], create: Callable[[], N]) -> N:
         node.get_logger().info(f"Fast DDS is set up by {own[0]}, not by the node's own profile.")
         return node
     cramped = kind == LARGE_MESSAGES and not _has_room()
-    kind, (variable, heartbeat) = PLAIN if cramped else kind, version
+    kind, (variable, heartbeat) = MEDIUM_MESSAGES if cramped else kind, version
     text, variables = profile(os.environ, heartbeat, kind)
     with tempfile.NamedTemporaryFile("w", prefix="unisim_", encoding="utf-8") as file:
         print(text, file=file, flush=True)
@@ -98,9 +101,12 @@ def start(argv: list[str], create: Callable[[], N]) -> N:
 def kind_for(scenario: Scenario) -> str:
     with_topics = sum(agent.topics for agent in scenario.agents)
     with_topics += sum(crowd.count for crowd in scenario.crowds if crowd.agent.topics)
-    if with_topics > MANY_AGENTS:  # whose bursts would overflow a queue in shared memory
-        return MANY_TOPICS if with_topics > COSTLY_TIMERS else PLAIN
-    return LARGE_MESSAGES if scenario.agent_count > LARGE_FLEET else PLAIN
+    if with_topics > COSTLY_TIMERS:
+        return MANY_TOPICS
+    # The bursts of many topics would overflow a queue in shared memory.
+    if scenario.agent_count > LARGE_FLEET and with_topics <= MANY_AGENTS:
+        return LARGE_MESSAGES
+    return MEDIUM_MESSAGES if scenario.agent_count > MEDIUM_FLEET else PLAIN
 
 
 def fit(node: Node, scenario: Scenario) -> None:

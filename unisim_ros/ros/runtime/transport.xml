@@ -44,7 +44,7 @@
       <!-- A reader whose history is full asks for 256 messages again as soon as it has refused
            them, which would take a whole core. So plain answers after 0.1 s. In many_topics a
            request is ignored for 0.5 s after sending, which also spares a timer for each message.
-           The history of large_messages is too short for either. -->
+           The histories of larger fleets' messages are too short for either. -->
       $repeats
     </times>
   </data_writer>
