@@ -392,7 +392,8 @@ def test_500_spawns_and_deletes_while_others_drive_leak_nothing(start):
 
     def topics():
         """Without r0's: a client that is still looking up their types may miss their end."""
-        return {n for n, _ in client.node.get_topic_names_and_types() if not n.startswith("/r0/")}
+        found = client.node.get_topic_names_and_types()
+        return {name: types for name, types in found if not name.startswith("/r0/")}
 
     def resources():
         play(client, False)
