@@ -70,7 +70,8 @@ class Scenario(ScenarioSpec):
         """
         folder = Path(base or "")
         with reading(source), files_in(None if stored else folder):
-            scenario = _unchecked(mapping, folder, source)
+            sections = _read_sections(mapping, folder, source)
+            scenario = cls(**sections, source=source, _folder=folder.absolute())
             consistency.check_count(scenario, mapping)
             consistency.check_names(scenario, mapping)
             consistency.check_starts(scenario, scenario._obstacles, mapping)
@@ -142,12 +143,8 @@ def _write_given(section: type, given: Mapping[str, Any]) -> dict[str, Any]:
 def read_unchecked(mapping: Mapping[str, Any], folder: Path, source: str) -> Scenario:
     """Only for drawing: each key is sound, but they may not fit together."""
     with reading(source), files_in(folder):
-        return _unchecked(mapping, folder, source)
-
-
-def _unchecked(mapping: Mapping[str, Any], folder: Path, source: str) -> Scenario:
-    sections = _read_sections(mapping, folder, source)
-    return Scenario(**sections, source=source, _folder=folder.absolute())
+        sections = _read_sections(mapping, folder, source)
+        return Scenario(**sections, source=source, _folder=folder.absolute())
 
 
 def _read_sections(written: Any, folder: Path, source: str) -> dict[str, Any]:
